@@ -1,0 +1,34 @@
+"""What the datamodules hand to the models. `B` is the batch, `T` time, `K` a clip's frames."""
+
+from typing import TypedDict
+
+from torch import Tensor
+
+
+class Batch(TypedDict):
+    """Steps to imitate. In a stream of windows, row b goes on from row b of the batch before.
+
+    Attributes:
+        frames: `(B, T, H, W, 3)` uint8.
+        actions: For each head, `(B, T)` int64.
+        first: `(B, T)` bool, true where nothing earlier may be remembered.
+        mask: `(B, T)` bool, true for steps that count in the loss. Padding does not.
+    """
+
+    frames: Tensor
+    actions: dict[str, Tensor]
+    first: Tensor
+    mask: Tensor
+
+
+class SegmentBatch(Batch):
+    """A segment in each row, from `first[:, 0]`, with the clip that describes its goal.
+
+    Attributes:
+        clip: `(B, K, H, W, 3)` uint8. Frames spread evenly from the segment's first to the one
+            after its last action, where the recording has it, so that the result is in view.
+        clip_mask: `(B, K)` bool, false for the padding at the end of a short clip.
+    """
+
+    clip: Tensor
+    clip_mask: Tensor

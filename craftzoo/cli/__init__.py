@@ -1,0 +1,1 @@
+"""The `craftzoo` command."""

@@ -1,0 +1,52 @@
+"""What every command shows: progress, warnings and failures."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from craftzoo.progress import Progress
+
+_LOG_EVERY = 30.0  # seconds
+_MOST_LINES = 20
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for each phase on a terminal, and an occasional plain line in a log file."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    if not sys.stderr.isatty():
+        yield _ProgressLines()
+        return
+    columns = (*rich.Progress.get_default_columns(), rich.TimeElapsedColumn())
+    with rich.Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as bars:
+        tasks: dict[str, rich.TaskID] = {}
+
+        def update(phase: str, done: float, total: float) -> None:
+            if phase not in tasks:
+                tasks[phase] = bars.add_task(phase, total=total, completed=int(done))
+            bars.update(tasks[phase], completed=done, total=total)
+
+        yield update
+
+
+class _ProgressLines:
+    def __init__(self) -> None:
+        self._shown: dict[str, tuple[float, float]] = {}
+
+    def __call__(self, phase: str, done: float, total: float) -> None:
+        share = min(done / total, 1.0) if total else 1.0
+        when, shown = self._shown.get(phase, (-_LOG_EVERY, -1.0))
+        if share != shown and (share == 1 or time.monotonic() - when >= _LOG_EVERY):
+            self._shown[phase] = time.monotonic(), share
+            print(f"{phase}: {share:.0%}", file=sys.stderr, flush=True)
+
+
+def print_problems(kind: str, messages: Sequence[str], rest_in: object) -> None:
+    """Print the first few `messages`, and where the rest can be read."""
+    for message in messages[:_MOST_LINES]:
+        print(f"{kind}: {message}", file=sys.stderr)
+    if len(messages) > _MOST_LINES:
+        print(f"... and {len(messages) - _MOST_LINES} more in {rest_in}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Whole jobs that join the parts. They return data and report progress; the command line prints."""

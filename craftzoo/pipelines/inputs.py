@@ -1,0 +1,94 @@
+"""From the paths that a user gives to the recordings that they hold."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from craftzoo.errors import InputError
+from craftzoo.files import digest, stamp, write_json_lines
+from craftzoo.recordings.contractor import find_log
+from craftzoo.recordings.cursor import load_cursor
+from craftzoo.recordings.episode import Source
+from craftzoo.recordings.reading import SUFFIXES, read
+
+FAILURES_NAME = "failures.jsonl"
+OUTPUT_MARK = ".craftzoo-output"
+"""A folder with this file holds our own videos, such as clips, and is not searched for input."""
+
+Inputs = str | Path | Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A recording that could not be used, and why."""
+
+    file: str
+    error: str
+
+
+def write_failures(folder: Path, failures: Sequence[Failure]) -> None:
+    """Write `failures.jsonl`, or remove an earlier run's if nothing failed."""
+    if failures:
+        write_json_lines(folder / FAILURES_NAME, map(vars, failures))
+    else:
+        (folder / FAILURES_NAME).unlink(missing_ok=True)
+
+
+def find_sources(inputs: Inputs, cursor: str | Path | None = None) -> list[Source]:
+    """List the recordings under `inputs` in name order, without opening any.
+
+    A path that is missing or of the wrong kind is listed too, and fails when it is opened.
+    """
+    given = [inputs] if isinstance(inputs, str | Path) else list(inputs)
+    found = (file for path in given for file in _files(Path(path).expanduser()))
+    files = list({Path(os.path.abspath(file)): None for file in found})  # noqa: PTH100
+    if not files:
+        raise InputError(
+            f"No recordings in {', '.join(map(str, given)) or 'an empty list of inputs'}. "
+            f"Give files ending in {', '.join(SUFFIXES)}, or folders that hold them."
+        )
+    cursor_key = digest(load_cursor(cursor).tobytes())
+    sources = [_source(file, name, cursor, cursor_key) for file, name in _names(files).items()]
+    return sorted(sources, key=lambda source: source.name)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    visited = set()
+    for folder, folders, names in os.walk(path, followlinks=True):
+        real = Path(folder).resolve()
+        if real in visited or (OUTPUT_MARK in names and Path(folder) != path):
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
+                yield Path(folder, name)
+
+
+def _names(files: Sequence[Path]) -> dict[Path, str]:
+    """Each file's own name, or where that repeats, its path from the folder that they share."""
+    namesakes = defaultdict(list)
+    for file in files:
+        namesakes[file.name].append(file)
+    names = {}
+    for group in namesakes.values():
+        shared = os.path.commonpath([file.parent for file in group])
+        names |= {file: file.relative_to(shared).as_posix() for file in group}
+    return names
+
+
+def _source(file: Path, name: str, cursor: str | Path | None, cursor_key: str) -> Source:
+    try:
+        stamps = [stamp(part) for part in (file, find_log(file)) if part]
+        weight = file.stat().st_size
+    except OSError:
+        stamps, weight = [], 0
+    key = digest(str(file), stamps, cursor_key)
+    return Source(name, str(file), key, weight, partial(read, file, cursor=cursor))

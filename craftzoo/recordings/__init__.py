@@ -1,0 +1,1 @@
+"""Readers that turn each recording format into an `Episode`."""

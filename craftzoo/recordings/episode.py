@@ -1,0 +1,66 @@
+"""The seam between recording formats and everything that uses them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from craftzoo.actions.space import Actions, ActionSpace
+from craftzoo.recordings.frames import Frames
+
+Events = Mapping[int, tuple[str, ...]]
+"""The sorted names of what happened, such as `mine_block:oak_log`, by step. Few steps have any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One recording of T steps. The action of step t leads from frame t to frame t + 1.
+
+    Attributes:
+        name: The recording's file name.
+        frames: The T frames, decoded on demand.
+        fps: Steps per second of play.
+        action_space: None for a video without actions.
+        actions: For each head, `(T,)` indices, idle steps included.
+        camera: Minecraft's pitch and yaw motion in degrees, before any rounding, `(T, 2)`.
+        idle: Where the player gave no input, `(T,)`.
+        gui: Where a menu was open, `(T,)`.
+        events: Each event, at the first step that shows its result.
+        rewards: The reward for each step's action, `(T,)`.
+        warnings: What the reader found odd but could work with.
+    """
+
+    name: str
+    frames: Frames
+    fps: float
+    action_space: ActionSpace | None = None
+    actions: Actions = field(default_factory=dict)
+    camera: NDArray[np.float64] | None = None
+    idle: NDArray[np.bool_] | None = None
+    gui: NDArray[np.bool_] | None = None
+    events: Events = field(default_factory=dict)
+    rewards: NDArray[np.float32] | None = None
+    warnings: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording that has been found but not opened. Cheap to make, and can be pickled.
+
+    Attributes:
+        name: Unique in its corpus: the `file` of segment tables.
+        location: The file or shard that holds it, for messages.
+        stamp: Changes whenever the recording does.
+        weight: Proportional to its length, for sharing work. Bytes will do.
+        open: Reads it, or raises `InputError`.
+    """
+
+    name: str
+    location: str
+    stamp: str
+    weight: int
+    open: Callable[[], Episode]

@@ -1,0 +1,79 @@
+"""A recording's frames, read lazily and resized on the way."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from craftzoo.recordings.resize import Image, Size, resize
+
+
+class Frames(ABC):
+    """RGB uint8 frames, each `(H, W, 3)`. No file stays open between reads.
+
+    `frames[t]` is one frame, and `frames[a:b]` an array `(T, H, W, 3)`.
+    """
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def size(self) -> Size:
+        """Height and width as stored."""
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A key that changes whenever the pixels may have. Kept features depend on it."""
+
+    @abstractmethod
+    def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
+        """Yield the frames at `steps`, which are in range and strictly increasing."""
+
+    def read(self, steps: Sequence[int] | None = None, size: Size | None = None) -> Iterator[Image]:
+        """Yield the frames at strictly increasing `steps` (all by default), resized to `size`."""
+        steps = range(len(self)) if steps is None else steps
+        if len(steps) == 0:
+            return
+        if steps[0] < 0 or steps[-1] >= len(self) or np.any(np.diff(steps) <= 0):
+            raise IndexError(f"Steps must increase, and lie between 0 and {len(self) - 1}.")
+        for frame in self._decode(steps):
+            yield resize(frame, size or self.size)
+
+    def stack(self, steps: Sequence[int], size: Size | None = None) -> Image:
+        """The frames at `steps`, in any order and with repeats, as `(T, H, W, 3)`."""
+        distinct, places = np.unique(np.asarray(steps, np.int64), return_inverse=True)
+        frames = np.empty((len(distinct), *(size or self.size), 3), np.uint8)
+        for place, frame in enumerate(self.read(distinct.tolist(), size)):
+            frames[place] = frame
+        return frames if np.array_equal(distinct, steps) else frames[places]
+
+    def __iter__(self) -> Iterator[Image]:
+        return self.read()
+
+    def __getitem__(self, index: int | slice) -> Image:
+        steps = range(len(self))[index]
+        return self.stack(steps) if isinstance(steps, range) else next(self.read([steps]))
+
+
+class ArrayFrames(Frames):
+    """Frames that are already in memory, `(T, H, W, 3)`."""
+
+    def __init__(self, array: Image, fingerprint: str) -> None:
+        self._array = array
+        self._fingerprint = fingerprint
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    @property
+    def size(self) -> Size:
+        return self._array.shape[1], self._array.shape[2]
+
+    @property
+    def fingerprint(self) -> str:
+        return self._fingerprint
+
+    def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
+        return (self._array[step] for step in steps)

@@ -1,0 +1,1 @@
+"""Detectors of skill boundaries, and the tables that hold their segments."""
