@@ -1,1 +1,1 @@
-"""LightningModules and their networks: a folder for each family, and `layers` for what they share."""
+"""LightningModules: a folder for each family, and `layers` for what they share."""

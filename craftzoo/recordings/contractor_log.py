@@ -1,4 +1,4 @@
-"""The `.jsonl` log of an OpenAI contractor recording: a line for each frame (docs/recordings.md)."""
+"""An OpenAI contractor log: a JSON line for each frame (docs/recordings.md)."""
 
 import codecs
 import json
@@ -20,8 +20,15 @@ DEGREES_PER_PIXEL = 0.15
 EVENT_KINDS = ("use_item", "mine_block", "craft_item", "kill_entity")
 
 _KEYBOARD = {
-    **{"w": "forward", "s": "back", "a": "left", "d": "right", "space": "jump"},
-    **{"left.shift": "sneak", "left.control": "sprint", "e": "inventory", "q": "drop"},
+    "w": "forward",
+    "s": "back",
+    "a": "left",
+    "d": "right",
+    "space": "jump",
+    "left.shift": "sneak",
+    "left.control": "sprint",
+    "e": "inventory",
+    "q": "drop",
     **{str(slot): key for slot, key in enumerate(HOTBAR, start=1)},
 }
 _BIT = {key: 1 << place for place, key in enumerate(KEYS)}

@@ -1,0 +1,1 @@
+"""Lightning callbacks: skill boundary detection between stages, and rollouts in training."""

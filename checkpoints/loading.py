@@ -1,0 +1,61 @@
+"""`craftzoo.load`: one call for every format."""
+
+import re
+from pathlib import Path
+
+from craftzoo.checkpoints import minestudio, openai
+from craftzoo.errors import InputError
+from craftzoo.zoo.policy import Policy
+
+_FILE_SUFFIXES = (*openai.SUFFIXES, ".model", ".safetensors", ".ckpt")
+
+
+def load(checkpoint: str | Path, *, model_file: str | Path | None = None) -> Policy:
+    """Load a policy, on the CPU and in eval mode. Nothing in the files is imported or run.
+
+    Args:
+        checkpoint: OpenAI's `.weights` file (or `.pt`, `.pth`), or MineStudio's Hub folder or id.
+        model_file: OpenAI's `.model` file, if it has another stem than the weights.
+
+    Raises:
+        InputError: A file is missing, damaged or unsafe, or its tensors do not fit its settings.
+    """
+    path = Path(checkpoint).expanduser()
+    if not path.exists():
+        if not _is_hub_id(checkpoint):
+            raise InputError(f"{path}: no such checkpoint. Check the path.")
+        path = _download(str(checkpoint))
+    if path.suffix in openai.SUFFIXES and path.is_file():
+        return openai.load_openai(path, Path(model_file).expanduser() if model_file else None)
+    if model_file:
+        raise InputError(f"{path} has its own settings. Leave out the .model file {model_file}.")
+    if path.is_dir() or path.name in minestudio.FILES:
+        return minestudio.load_minestudio(path if path.is_dir() else path.parent)
+    if path.suffix == ".model":
+        raise InputError(f"{path}: a .model file holds only settings. Give the .weights file.")
+    raise InputError(
+        f"{path}: not a known kind of checkpoint. Give a file ending in "
+        f"{', '.join(openai.SUFFIXES)}, or a folder with {' and '.join(minestudio.FILES)}."
+    )
+
+
+def _is_hub_id(name: str | Path) -> bool:
+    """Whether `name` reads as `owner/model`, rather than as a mistyped local path."""
+    return (
+        isinstance(name, str)
+        and re.fullmatch(r"\w[\w-]*/\w[\w.-]*", name) is not None
+        and not name.endswith(_FILE_SUFFIXES)
+        and not Path(name).parent.exists()
+    )
+
+
+def _download(hub_id: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(hub_id, allow_patterns=list(minestudio.FILES)))
+    except Exception as error:  # The Hub client raises its HTTP library's errors too.
+        raise InputError(
+            f"{hub_id}: no such file or folder, and the Hugging Face Hub did not serve it "
+            f"({type(error).__name__}). Check the name and the connection."
+        ) from error

@@ -1,0 +1,134 @@
+"""VPT as OpenAI and MineStudio publish it: their settings and key names, mapped to ours."""
+
+import re
+from collections.abc import Mapping
+from math import isqrt
+from typing import Any
+
+from torch import Tensor
+
+from craftzoo.checkpoints.tensors import assemble
+from craftzoo.errors import InputError
+from craftzoo.zoo.vpt import VPT
+
+Renames = tuple[tuple[str, str], ...]
+"""Patterns over our keys with their published spellings, applied in order."""
+
+BLOCK_RENAMES: Renames = (
+    (r"(blocks\.\d+)\.norm\.", r"\1.pre_r_ln."),
+    (r"\.attention\.(q|k|v)[a-z]+\.", r".r.orc_block.\1_layer."),
+    (r"\.attention\.mixture\.", ".r.orc_block.r_layer."),
+    (r"\.attention\.output\.", ".r.orc_block.proj_layer."),
+    (r"\.attention\.curves$", ".r.orc_block.b_nd"),
+    (r"\.expand\.", ".mlp0."),
+    (r"\.contract\.", ".mlp1.layer."),
+)
+HEAD_RENAMES: Renames = (
+    (r"^heads\.(\w+)\.", r"pi_head.\1.linear_layer."),
+    (r"^value\.linear\.", "value_head.linear."),
+    (r"^value\.", "value_head.normalizer."),
+)
+_RENAMES: Renames = (
+    *BLOCK_RENAMES,
+    *HEAD_RENAMES,
+    (r"(stacks\.\d+)\.norm\.", r"\1.n."),
+    (r"\.widen\.", ".firstconv."),
+    (r"^encoder\.", "net.img_process.cnn."),
+    (r"^embed\.", "net.img_process.linear."),
+    (r"^input_norm\.", "net.pre_lstm_ln."),
+    (r"^transformer\.blocks\.", "net.recurrent_layer.blocks."),
+    (r"^transformer\.last\.", "net.lastlayer."),
+    (r"^transformer\.norm\.", "net.final_ln."),
+)
+
+# Other values of these would compute something else from the same keys and shapes.
+_FIXED = {
+    "attention_mask_style": "clipped_causal",
+    "impala_kwargs": {"post_pool_groups": 1},
+    "pointwise_use_activation": False,
+    "recurrence_is_residual": True,
+    "recurrence_type": "transformer",
+    "scale_input_img": True,
+}
+_MAX_LAYERS = 256
+
+
+def rename(key: str, renames: Renames) -> str:
+    for pattern, replacement in renames:
+        key = re.sub(pattern, replacement, key)
+    return key
+
+
+def published_key(key: str) -> str:
+    """The name in published files of one of `VPT`'s keys."""
+    return rename(key, _RENAMES)
+
+
+def vpt_arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:
+    """`VPT`'s arguments for published network settings, whose other fields are ignored."""
+    groups = net.get("init_norm_kwargs", {}).get("group_norm_groups", 1)
+    checks = [(name, net.get(name, value), value) for name, value in _FIXED.items()]
+    for name, found, supported in [*checks, ("group_norm_groups", groups, 1)]:
+        if found != supported:
+            raise ValueError(f"{name} is {found!r}, and VPT policies have {supported!r}")
+    channels = [int(net["impala_width"] * base) for base in net.get("impala_chans", (16, 32, 32))]
+    if max(len(channels), net["n_recurrence_layers"]) > _MAX_LAYERS:
+        raise ValueError(f"it declares more than {_MAX_LAYERS} layers")
+    if not 0 < temperature < float("inf"):
+        raise ValueError(f"the temperature is {temperature}")
+    return {
+        "encoder": {"kind": "impala", "size": list(net["img_shape"][:2]), "channels": channels},
+        "width": net["hidsize"],
+        "heads": net["attention_heads"],
+        "blocks": net["n_recurrence_layers"],
+        "window": net["attention_memory_size"] - net["timesteps"],
+        "mlp_ratio": net.get("pointwise_ratio", 4),
+        "input_norm": net.get("use_pre_lstm_ln", True),
+        "temperature": temperature,
+    }
+
+
+def build_vpt(
+    net: Mapping[str, Any], temperature: float, state: Mapping[str, Tensor], source: object
+) -> VPT:
+    """A policy from published settings and tensors. `source` names them in messages."""
+    try:
+        arguments = vpt_arguments(net, temperature)
+    except (KeyError, ValueError, TypeError, AttributeError, OverflowError) as error:
+        cause = f"they lack {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{source}: these are not the settings of a VPT policy ({cause}). "
+            "Give the config that was published with the weights."
+        ) from error
+    # The rl-* files also hold a second value head, which only their training used.
+    kept = {key: value for key, value in state.items() if not key.startswith("aux_value_head.")}
+    return assemble(lambda: VPT(**arguments), kept, source, published_key)
+
+
+def settings_from_shapes(state: Mapping[str, Tensor]) -> dict[str, Any]:
+    """The network settings that the tensors imply, taking frames to be square.
+
+    Raises:
+        KeyError: `state` lacks one of VPT's tensors.
+    """
+
+    def count(prefix: str) -> int:
+        return len({key.removeprefix(prefix).split(".")[0] for key in state if prefix in key})
+
+    stacks, blocks = "net.img_process.cnn.stacks.", "net.recurrent_layer.blocks."
+    basis, window = state[f"{blocks}0.r.orc_block.b_nd"].shape
+    channels = [len(state[f"{stacks}{i}.n.weight"]) for i in range(count(stacks))]
+    area = len(state["net.img_process.cnn.dense.norm.weight"]) // channels[-1]
+    inner, width = state[f"{blocks}0.mlp0.layer.weight"].shape
+    return {
+        "img_shape": [isqrt(area) * 2 ** len(channels)] * 2,
+        "impala_width": 1,
+        "impala_chans": channels,
+        "hidsize": width,
+        "attention_heads": len(state[f"{blocks}0.r.orc_block.r_layer.bias"]) // basis,
+        "n_recurrence_layers": count(blocks),
+        "attention_memory_size": window,
+        "timesteps": 0,
+        "pointwise_ratio": inner // width,
+        "use_pre_lstm_ln": "net.pre_lstm_ln.weight" in state,
+    }

@@ -1,0 +1,1 @@
+"""YAML for LightningCLI and for whole pipelines."""

@@ -1,0 +1,1 @@
+"""The shard format, its writer, and the datamodules that every family shares."""

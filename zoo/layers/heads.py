@@ -1,0 +1,57 @@
+"""What a policy predicts from its last layer: actions, and a value."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+
+class ActionHeads(nn.ModuleDict):
+    """An independent categorical distribution for each head of an action space."""
+
+    def __init__(self, width: int, heads: Mapping[str, int], temperature: float) -> None:
+        super().__init__({head: nn.Linear(width, choices) for head, choices in heads.items()})
+        self.temperature = temperature
+
+    def forward(self, x: Tensor) -> dict[str, Tensor]:
+        """Map `(..., D)` to each head's float32 log-probabilities, `(..., choices)`."""
+        return {
+            head: (layer(x).float() / self.temperature).log_softmax(dim=-1)
+            for head, layer in self.items()
+        }
+
+
+def head_losses(
+    log_probs: Mapping[str, Tensor], actions: Mapping[str, Tensor]
+) -> dict[str, Tensor]:
+    """The cloning loss: each head's negative log-likelihood of `actions`, step by step, in nats."""
+    return {
+        head: -scores.gather(-1, actions[head].unsqueeze(-1)).squeeze(-1)
+        for head, scores in log_probs.items()
+    }
+
+
+class ValueHead(nn.Module):
+    """The value estimate of VPT's reinforcement learning, in the units of its returns.
+
+    Cloning gives it no gradient, which would stop DDP, so it starts frozen.
+    """
+
+    running_mean: Tensor
+    running_mean_sq: Tensor
+    debiasing_term: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(width, 1).requires_grad_(False)
+        self.register_buffer("running_mean", torch.zeros(1))
+        self.register_buffer("running_mean_sq", torch.zeros(1))
+        self.register_buffer("debiasing_term", torch.zeros(()))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Map `(..., D)` to `(...)`."""
+        weight = self.debiasing_term.clamp(min=1e-5)
+        mean = self.running_mean / weight
+        variance = (self.running_mean_sq / weight - mean**2).clamp(min=0.01)
+        value: Tensor = self.linear(x) * variance.sqrt() + mean
+        return value.squeeze(-1)

@@ -1,0 +1,86 @@
+"""VPT's image encoder: IMPALA's residual network (Espeholt et al. 2018) with normalisation."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import ceil
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from craftzoo.zoo.layers.encoder import FrameEncoder
+from craftzoo.zoo.layers.unit import LinearUnit, init_rows
+
+
+class Conv(nn.Module):
+    """GroupNorm with one group, then a 3x3 convolution. Without the norm, it has a bias."""
+
+    def __init__(self, inputs: int, outputs: int, init_norm: float, *, norm: bool = True) -> None:
+        super().__init__()
+        self.norm = nn.GroupNorm(1, inputs) if norm else nn.Identity()
+        self.layer = nn.Conv2d(inputs, outputs, 3, padding=1, bias=not norm)
+        init_rows(self.layer, init_norm)
+
+    def forward(self, x: Tensor) -> Tensor:
+        convolved: Tensor = self.layer(self.norm(x))
+        return convolved
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.conv0 = Conv(channels, channels, 1.5**0.25)
+        self.conv1 = Conv(channels, channels, 1.5**0.25)
+
+    def forward(self, x: Tensor) -> Tensor:
+        inner = functional.relu(self.conv0(x), inplace=True)
+        return x + functional.relu(self.conv1(inner), inplace=True)
+
+
+class Stack(nn.Module):
+    """Widen, halve the resolution, and refine."""
+
+    def __init__(self, inputs: int, outputs: int, *, takes_pixels: bool) -> None:
+        super().__init__()
+        self.widen = Conv(inputs, outputs, 1.0, norm=not takes_pixels)
+        self.norm = nn.GroupNorm(1, outputs)
+        self.blocks = nn.Sequential(Residual(outputs), Residual(outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        # ReLU commutes with the maximum, and after pooling it has a quarter of the work.
+        pooled = functional.max_pool2d(self.widen(x), 3, stride=2, padding=1)
+        refined: Tensor = self.blocks(self.norm(functional.relu(pooled)))
+        return refined
+
+
+class ImpalaEncoder(FrameEncoder):
+    """Stacks of convolutions, then one dense layer.
+
+    Args:
+        size: The frames' height and width.
+        channels: The width of each stack. VPT 1x has these, and 2x and 3x their multiples.
+        features: The length of the output.
+    """
+
+    def __init__(
+        self,
+        *,
+        size: Sequence[int] = (128, 128),
+        channels: Sequence[int] = (64, 128, 128),
+        features: int = 256,
+    ) -> None:
+        super().__init__()
+        height, width = size
+        self.size, self.shape = (height, width), (features,)
+        self.stacks = nn.Sequential(
+            *(
+                Stack(inputs, outputs, takes_pixels=place == 0)
+                for place, (inputs, outputs) in enumerate(pairwise((3, *channels)))
+            )
+        )
+        shrink = 2 ** len(channels)
+        area = ceil(height / shrink) * ceil(width / shrink)
+        self.dense = LinearUnit(channels[-1] * area, features, 1.4)
+
+    def encode(self, images: Tensor) -> Tensor:
+        features: Tensor = self.dense(self.stacks(images).flatten(1))
+        return features

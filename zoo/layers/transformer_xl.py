@@ -1,0 +1,144 @@
+"""The Transformer-XL of VPT (Dai et al. 2019; Baker et al. 2022), which every policy shares.
+
+`B` is the batch, `T` time, `D` the width, `h` the heads of size `e`, and `W` the window: a step
+sees itself and the `W - 1` steps before it. Results do not depend on how a sequence is chunked.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from craftzoo.errors import InputError
+from craftzoo.zoo.layers.unit import LinearUnit, scaled_linear
+
+_BASIS = 10  # Each query mixes this many learnt curves of bias against distance.
+_LONGEST_PASS = 256  # steps; attention over a longer call would grow with its square
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What a Transformer-XL carries from one call to the next.
+
+    Attributes:
+        past: For each block, the keys and values of the last steps, `(B, 2, h, W - 1, e)`.
+        age: The steps since each row's episode began, `(B,)`. Older entries are hidden.
+    """
+
+    past: tuple[Tensor, ...]
+    age: Tensor
+
+    def detach(self) -> "Memory":
+        return Memory(tuple(past.detach() for past in self.past), self.age)
+
+    def select(self, rows: Tensor) -> "Memory":
+        """The memory of some rows of the batch."""
+        return Memory(tuple(past[rows] for past in self.past), self.age[rows])
+
+
+class Attention(nn.Module):
+    """Causal attention over a window, with a bias that depends on the query and the distance."""
+
+    def __init__(self, width: int, heads: int, window: int, init_scale: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = scaled_linear(width, width, 0.1)
+        self.key = scaled_linear(width, width, 0.2, bias=False)
+        self.value = scaled_linear(width, width, init_scale**0.5, bias=False)
+        self.output = scaled_linear(width, width, init_scale**0.5)
+        self.mixture = scaled_linear(width, _BASIS * heads, 0.1)
+        self.curves = nn.Parameter(0.2 * torch.randn(_BASIS, window))  # column d is distance d
+
+    def forward(self, x: Tensor, past: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """Attend from `x` `(B, T, D)` to `past` and itself, except where `hidden`."""
+        query, key, value, mixture = (
+            layer(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for layer in (self.query, self.key, self.value, self.mixture)
+        )
+        seen = torch.cat([past.to(key.dtype), torch.stack([key, value], dim=1)], dim=3)
+        bias = _by_key(mixture @ self.curves.flip(1)).masked_fill(hidden, -torch.inf)
+        # VPT divides by the head size, not by its square root.
+        mixed = functional.scaled_dot_product_attention(
+            query, seen[:, 0], seen[:, 1], attn_mask=bias, scale=1 / query.shape[-1]
+        )
+        return self.output(mixed.transpose(1, 2).flatten(2)), seen[:, :, :, x.shape[1] :]
+
+
+def _by_key(band: Tensor) -> Tensor:
+    """Shift row t of `(..., T, W)` right by t, giving `(..., T, W - 1 + T)` with -inf around."""
+    steps, window = band.shape[-2:]
+    keys = window - 1 + steps
+    padded = functional.pad(band, (0, steps), value=-torch.inf)
+    return padded.flatten(-2)[..., : steps * keys].unflatten(-1, (steps, keys))
+
+
+class Block(nn.Module):
+    def __init__(
+        self, width: int, heads: int, window: int, mlp_ratio: int, init_scale: float
+    ) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.attention = Attention(width, heads, window, init_scale)
+        self.expand = LinearUnit(width, mlp_ratio * width)
+        self.contract = scaled_linear(mlp_ratio * width, width, init_scale)
+
+    def forward(self, x: Tensor, past: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.norm(x)  # In VPT the residual is the normalised input.
+        attended, past = self.attention(x, past, hidden)
+        x = x + attended
+        return x + self.contract(self.expand(x)), past
+
+
+class TransformerXL(nn.Module):
+    """Blocks of windowed attention, then VPT's tail: ReLU, a dense unit and a LayerNorm."""
+
+    def __init__(
+        self, *, width: int, heads: int, blocks: int, window: int, mlp_ratio: int = 4
+    ) -> None:
+        super().__init__()
+        if min(width, heads, window, mlp_ratio) < 1 or blocks < 0 or width % heads:
+            raise InputError(
+                f"A Transformer-XL needs positive sizes, and heads ({heads}) that divide its width "
+                f"({width}). It was given {blocks} blocks and a window of {window}."
+            )
+        self.window = window
+        self._past_shape = (2, heads, window - 1, width // heads)
+        self.blocks = nn.ModuleList(
+            Block(width, heads, window, mlp_ratio, (2 * blocks) ** -0.5) for _ in range(blocks)
+        )
+        self.last = LinearUnit(width, width)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(
+        self, x: Tensor, first: Tensor | None = None, memory: Memory | None = None
+    ) -> tuple[Tensor, Memory]:
+        """Transform `x` `(B, T, D)`.
+
+        Args:
+            x: A vector for each step.
+            first: `(B, T)`, true at any step that must see nothing before it.
+            memory: From the call before. None is empty.
+        """
+        if first is None:
+            first = torch.zeros(x.shape[:2], dtype=torch.bool, device=x.device)
+        if memory is None:
+            empty = x.new_zeros(len(x), *self._past_shape)
+            memory = Memory((empty,) * len(self.blocks), x.new_zeros(len(x), dtype=torch.int64))
+        outputs = []
+        for start in range(0, x.shape[1], _LONGEST_PASS):
+            span = slice(start, start + _LONGEST_PASS)
+            output, memory = self._attend(x[:, span], first[:, span], memory)
+            outputs.append(output)
+        return self.norm(self.last(functional.relu(torch.cat(outputs, dim=1)))), memory
+
+    def _attend(self, x: Tensor, first: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
+        steps = x.shape[1]
+        positions = torch.arange(1 - self.window, steps, device=x.device)  # of keys; 0 is x[:, 0]
+        began = torch.where(first, positions[-steps:], -memory.age[:, None]).cummax(dim=1).values
+        hidden = (positions < began[..., None]).unsqueeze(1)  # (B, 1, T, W - 1 + T)
+        pasts = []
+        for block, past in zip(self.blocks, memory.past, strict=True):
+            x, past = block(x, past, hidden)
+            pasts.append(past)
+        return x, Memory(tuple(pasts), steps - began[:, -1])

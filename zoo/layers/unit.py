@@ -1,0 +1,32 @@
+"""VPT's building block (normalise, transform, ReLU) and its initialisation."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def init_rows(layer: nn.Linear | nn.Conv2d, norm: float) -> None:
+    """Rescale the weights of each output to length `norm`, and zero the bias."""
+    with torch.no_grad():
+        dims = tuple(range(1, layer.weight.ndim))
+        layer.weight.mul_(norm / torch.linalg.vector_norm(layer.weight, dim=dims, keepdim=True))
+        if layer.bias is not None:
+            layer.bias.zero_()
+
+
+def scaled_linear(inputs: int, outputs: int, norm: float, *, bias: bool = True) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias=bias)
+    init_rows(layer, norm)
+    return layer
+
+
+class LinearUnit(nn.Module):
+    """LayerNorm, a linear layer without bias, ReLU."""
+
+    def __init__(self, inputs: int, outputs: int, init_norm: float = 1.0) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(inputs)
+        self.layer = scaled_linear(inputs, outputs, init_norm, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.relu(self.layer(self.norm(x)), inplace=True)

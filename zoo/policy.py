@@ -1,0 +1,109 @@
+"""The seam that every family of policies shares."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from lightning import LightningModule
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from craftzoo.actions import find_space
+from craftzoo.errors import InputError
+from craftzoo.recordings.resize import resize
+from craftzoo.zoo.layers.encoder import FrameEncoder
+from craftzoo.zoo.layers.heads import head_losses
+from craftzoo.zoo.layers.transformer_xl import Memory
+
+__all__ = ["Policy", "Prediction"]
+
+
+class Prediction(NamedTuple):
+    """A policy's output for T steps.
+
+    Attributes:
+        log_probs: For each head, `(B, T, choices)`.
+        latent: What the heads read, `(B, T, D)`.
+        memory: To pass to the call for the steps that follow.
+    """
+
+    log_probs: dict[str, Tensor]
+    latent: Tensor
+    memory: Memory
+
+
+class Policy(LightningModule):
+    """Predicts actions from frames, and from a goal if its family takes one.
+
+    The `encoder` has no memory, so its features can be computed in any order and kept. Only
+    `predict` depends on what came before.
+    """
+
+    encoder: FrameEncoder
+
+    def __init__(self, action_space: str) -> None:
+        super().__init__()
+        self.action_space = find_space(action_space)
+
+    def predict(
+        self,
+        features: Tensor,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+        goal: Tensor | None = None,
+    ) -> Prediction:
+        """Predict from the encoder's `features` `(B, T, ...)`. See `forward` for the rest."""
+        raise NotImplementedError
+
+    def forward(
+        self,
+        frames: Tensor | ArrayLike,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+        goal: Tensor | None = None,
+    ) -> Prediction:
+        """Predict an action for each frame.
+
+        Args:
+            frames: `(B, T, H, W, 3)` uint8 RGB, of any size.
+            first: `(B, T)` bool, true at any step that must see nothing before it.
+            memory: From the call before. None is empty.
+            goal: `(B, G)`, from `encode_goal`, for the families that have it.
+        """
+        return self.predict(self.encoder(self.prepare(frames)), first, memory, goal)
+
+    def nll(
+        self,
+        frames: Tensor | ArrayLike,
+        actions: Mapping[str, Tensor | ArrayLike],
+        first: Tensor | ArrayLike | None = None,
+        goal: Tensor | None = None,
+    ) -> Tensor:
+        """The negative log-likelihood of `actions` at each step, `(B, T)`, from empty memory.
+
+        `actions` has `(B, T)` indices for each head, and the heads' losses are summed.
+        """
+        if missing := self.action_space.heads.keys() - actions.keys():
+            raise InputError(
+                f"The actions lack the head {min(missing)!r}. This policy acts in "
+                f"{self.action_space.name}, with heads {', '.join(self.action_space.heads)}."
+            )
+        if first is not None:
+            first = torch.as_tensor(first, device=self.device)
+        log_probs = self(frames, first, goal=goal).log_probs
+        indices = {head: torch.as_tensor(actions[head], device=self.device) for head in log_probs}
+        return torch.stack(list(head_losses(log_probs, indices).values())).sum(dim=0)
+
+    def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
+        """Check `(B, T, H, W, 3)` frames, and give them the encoder's size and device."""
+        frames = torch.as_tensor(frames)
+        if frames.dtype != torch.uint8 or frames.ndim != 5 or frames.shape[-1] != 3:
+            raise InputError(
+                f"Frames must be uint8 with shape (B, T, H, W, 3), not {frames.dtype} with shape "
+                f"{tuple(frames.shape)}."
+            )
+        if frames.shape[2:4] != self.encoder.size:
+            images = [resize(i, self.encoder.size) for i in frames.flatten(0, 1).cpu().numpy()]
+            frames = torch.from_numpy(np.stack(images)).unflatten(0, frames.shape[:2])
+        return frames.to(self.device)

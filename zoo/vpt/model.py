@@ -1,0 +1,68 @@
+"""The VPT policy."""
+
+from math import prod
+from typing import Any
+
+from torch import Tensor, nn
+
+from craftzoo.errors import InputError
+from craftzoo.zoo.layers.encoders import build_encoder
+from craftzoo.zoo.layers.heads import ActionHeads, ValueHead
+from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
+from craftzoo.zoo.layers.unit import LinearUnit
+from craftzoo.zoo.policy import Policy, Prediction
+
+
+class VPT(Policy):
+    """A frame encoder, a Transformer-XL and a head for each part of the action.
+
+    The defaults are OpenAI's 1x size.
+
+    Args:
+        action_space: The name of the space that it acts in.
+        encoder: The frame encoder: its `kind` and its settings. By default, IMPALA at 1x.
+        width: The transformer's width.
+        heads: Its attention heads.
+        blocks: Its depth.
+        window: How many steps each block sees, the current one included.
+        mlp_ratio: How much wider each block's feed-forward layer is.
+        input_norm: Whether a LayerNorm precedes the blocks.
+        temperature: What the logits are divided by.
+    """
+
+    def __init__(
+        self,
+        *,
+        action_space: str = "minecraft",
+        encoder: dict[str, Any] | None = None,
+        width: int = 1024,
+        heads: int = 8,
+        blocks: int = 4,
+        window: int = 128,
+        mlp_ratio: int = 4,
+        input_norm: bool = False,
+        temperature: float = 1.0,
+    ) -> None:
+        super().__init__(action_space)
+        self.save_hyperparameters()
+        self.encoder = build_encoder(encoder or {"kind": "impala"})
+        self.embed = LinearUnit(prod(self.encoder.shape), width)
+        self.input_norm = nn.LayerNorm(width) if input_norm else nn.Identity()
+        self.transformer = TransformerXL(
+            width=width, heads=heads, blocks=blocks, window=window, mlp_ratio=mlp_ratio
+        )
+        self.heads = ActionHeads(width, self.action_space.heads, temperature)
+        self.value = ValueHead(width)
+
+    def predict(
+        self,
+        features: Tensor,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+        goal: Tensor | None = None,
+    ) -> Prediction:
+        if goal is not None:
+            raise InputError("VPT takes no goal. Leave it out, or load a policy that takes one.")
+        embedded = self.input_norm(self.embed(features.flatten(2)))
+        latent, memory = self.transformer(embedded, first, memory)
+        return Prediction(self.heads(latent), latent, memory)
