@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from craftzoo.errors import InputError
-from craftzoo.recordings import video
+from craftzoo.recordings import crafter, video
 from craftzoo.recordings.contractor import find_log, read_contractor
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Episode
 
-SUFFIXES = video.SUFFIXES
+SUFFIXES = video.SUFFIXES + crafter.SUFFIXES
 
 
 def read(path: str | Path, *, cursor: str | Path | None = None) -> Episode:
     """Open a recording. Its frames are decoded only when they are asked for.
 
     Args:
-        path: A video. Its log is found by name; without one, the episode has no actions.
+        path: A Crafter `.npz`, or a video. A video's log is found by name; without one, the
+            episode has no actions.
         cursor: A PNG to draw as the mouse cursor in menus, in place of our own arrow.
 
     Raises:
@@ -24,6 +25,8 @@ def read(path: str | Path, *, cursor: str | Path | None = None) -> Episode:
     path = Path(path)
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: not a recording. Give a file ending in {', '.join(SUFFIXES)}.")
+    if path.suffix.lower() in crafter.SUFFIXES:
+        return crafter.read_crafter(path)
     if log := find_log(path):
         return read_contractor(path, log, load_cursor(cursor))
     frames = video.VideoFrames(path)
