@@ -1,0 +1,9 @@
+description: Mine stone.
+world: crafter
+event: collect_stone
+steps: 30
+start:
+  near: stone
+  # The same in every atomic task, so that neither gives the task away.
+  add: [table]
+  inventory: {food: 5, drink: 4, wood: 4, wood_pickaxe: 1}
