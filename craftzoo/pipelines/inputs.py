@@ -5,8 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
+from craftzoo.datamodules.manifest import holds_shards
+from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp, write_json_lines
 from craftzoo.recordings.contractor import find_log
@@ -40,19 +43,32 @@ def write_failures(folder: Path, failures: Sequence[Failure]) -> None:
 def find_sources(inputs: Inputs, cursor: str | Path | None = None) -> list[Source]:
     """List the recordings under `inputs` in name order, without opening any.
 
-    A path that is missing or of the wrong kind is listed too, and fails when it is opened.
+    A path that is missing or of the wrong kind is listed too, and fails when it is opened. A
+    folder or URL of shards stands for the recordings in it, whose cursor was drawn in packing.
     """
     given = [inputs] if isinstance(inputs, str | Path) else list(inputs)
-    found = (file for path in given for file in _files(Path(path).expanduser()))
+    packed = [path for path in given if holds_shards(path)]
+    found = (
+        file for path in given if path not in packed for file in _files(Path(path).expanduser())
+    )
     files = list({Path(os.path.abspath(file)): None for file in found})  # noqa: PTH100
-    if not files:
-        raise InputError(
-            f"No recordings in {', '.join(map(str, given)) or 'an empty list of inputs'}. "
-            f"Give files ending in {', '.join(SUFFIXES)}, or folders that hold them."
-        )
     cursor_key = digest(load_cursor(cursor).tobytes())
     sources = [_source(file, name, cursor, cursor_key) for file, name in _names(files).items()]
-    return sorted(sources, key=lambda source: source.name)
+    for shards in {shards.root: shards for shards in map(Shards, packed)}.values():
+        sources += shards.sources()
+    if not sources:
+        raise InputError(
+            f"No recordings in {', '.join(map(str, given)) or 'an empty list of inputs'}. "
+            f"Give files ending in {', '.join(SUFFIXES)}, folders that hold them, or shards."
+        )
+    sources.sort(key=lambda source: source.name)
+    for one, other in pairwise(sources):
+        if one.name == other.name:
+            raise InputError(
+                f"{one.location} and {other.location} both hold a recording named {one.name}. "
+                "Give only one of them."
+            )
+    return sources
 
 
 def _files(path: Path) -> Iterator[Path]:

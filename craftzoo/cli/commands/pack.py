@@ -1,0 +1,75 @@
+"""Pack recordings into WebDataset shards, for training and segmenting.
+
+Run it again to resume, or to add recordings: those that are packed already are passed over.
+"""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from craftzoo.cli.console import print_problems, progress_bars
+from craftzoo.cli.options import positive_int
+
+
+def _size(text: str) -> tuple[int, int] | str:
+    if text == "native":
+        return text
+    if not (match := re.fullmatch(r"([1-9]\d*)(?:x([1-9]\d*))?", text)):
+        raise ArgumentTypeError(f"expected a size such as 128, 160x256 or native, not {text!r}")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a video (its log is found by name), a Crafter .npz, a folder of either, or shards",
+    )
+    parser.add_argument("--out", required=True, metavar="DIR", help="the folder for the shards")
+    parser.add_argument(
+        "--encoding",
+        choices=("exact", "compact"),
+        default="exact",
+        help="keep every pixel, or store H.264 that is many times smaller (default: exact)",
+    )
+    parser.add_argument(
+        "--size",
+        type=_size,
+        metavar="N|HxW|native",
+        help="the size to store frames at; best that of the model which will read them "
+        "(default: 128x128 for larger frames, and their own size for the rest)",
+    )
+    parser.add_argument(
+        "--cursor", metavar="PNG", help="the mouse cursor to draw in menus (default: our own arrow)"
+    )
+    parser.add_argument(
+        "--workers", type=positive_int, metavar="N", help="processes (default: one for each core)"
+    )
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.pipelines.pack import pack
+
+    with progress_bars() as progress:
+        packed = pack(
+            args.inputs,
+            args.out,
+            encoding=args.encoding,
+            size=args.size,
+            cursor=args.cursor,
+            workers=args.workers,
+            progress=progress,
+        )
+    print_problems("warning", packed.warnings, "the `warnings` of the packed episodes")
+    errors = [failure.error for failure in packed.failures]
+    print_problems("failed", errors, Path(args.out, FAILURES_NAME))
+    count = len(packed.steps)
+    print(
+        f"Packed {count:,} recording{'s' * (count != 1)} into {args.out}: "
+        f"{sum(packed.steps.values()):,} steps, {packed.bytes / 1e6:,.1f} MB."
+        + (f" {packed.reused:,} had been done before." if packed.reused else "")
+        + (f" The folder holds {packed.others:,} more from earlier runs." if packed.others else "")
+    )
+    return 1 if packed.failures else 0

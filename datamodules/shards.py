@@ -1,0 +1,182 @@
+"""Reading shards back as episodes, a few blocks of frames at a time."""
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import zstandard
+
+from craftzoo.datamodules.encodings import DECODING_ERRORS, ENCODINGS
+from craftzoo.datamodules.manifest import Entry, read_manifest
+from craftzoo.datamodules.splits import split_names
+from craftzoo.datamodules.steps import episode_from_json
+from craftzoo.datamodules.store import Store
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.resize import Image, Size
+
+_MOST_BLOCKS = 16  # in one request
+
+
+class Shards:
+    """The recordings that `craftzoo pack` or `craftzoo record` wrote. Only the manifest is read.
+
+    Args:
+        root: Their folder, or its URL in any form that fsspec knows.
+
+    Attributes:
+        names: The recordings' names, sorted.
+    """
+
+    def __init__(self, root: str | Path) -> None:
+        self._store = Store(root)
+        self.root = self._store.root
+        self.entries = read_manifest(self._store)
+        self.names = list(self.entries)
+
+    def read(self, name: str) -> Episode:
+        """Open a recording. Its frames are fetched and decoded only when they are asked for."""
+        if name not in self.entries:
+            raise InputError(f"{self.root}: no recording named {name!r}. Choose one of `names`.")
+        return _Shard(self._store, self.entries[name]).open()
+
+    def sources(self) -> list[Source]:
+        shards = (_Shard(self._store, entry) for entry in self.entries.values())
+        return [shard.source() for shard in shards]
+
+    def split(
+        self, split: str, val_fraction: float = 0.05, test_fraction: float = 0.0
+    ) -> list[str]:
+        """The names in `train`, `val` or `test`, as the datamodules divide them."""
+        usable = (name for name, entry in self.entries.items() if entry.action_space)
+        splits = split_names(usable, val_fraction, test_fraction)
+        if split not in splits:
+            raise InputError(f"Unknown split {split!r}. Choose one of: {', '.join(splits)}.")
+        return splits[split]
+
+    def check(self) -> None:
+        """Raise `InputError` for a shard that is missing or cut short. Goes by their sizes."""
+        entries = list(self.entries.values())
+        for start in range(0, len(entries), 256):
+            group = entries[start : start + 256]
+            sizes = self._store.sizes([entry.shard for entry in group])
+            for entry, size in zip(group, sizes, strict=True):
+                if size != entry.bytes:
+                    self.read(entry.name)
+
+
+class _Shard:
+    """A tar file, and what the manifest says of it."""
+
+    def __init__(self, store: Store, entry: Entry) -> None:
+        self.store, self.entry = store, entry
+        self.location = store.location(entry.shard)
+
+    def source(self) -> Source:
+        entry = self.entry
+        return Source(entry.name, self.location, entry.digest, entry.steps, self.open)
+
+    def damaged(self, cause: str) -> InputError:
+        return InputError(
+            f"{self.location}: the shard of {self.entry.name} is {cause}. Copy it again, or delete "
+            "it and pack again."
+        )
+
+    def fetch(self, start: int, end: int) -> bytes:
+        try:
+            data = self.store.read(self.entry.shard, start, end)
+        except FileNotFoundError:
+            raise self.damaged("missing") from None
+        if len(data) != end - start:
+            raise self.damaged(f"truncated: it should have {self.entry.bytes} bytes")
+        return data
+
+    def open(self) -> Episode:
+        entry = self.entry
+        if entry.encoding not in ENCODINGS:
+            raise InputError(
+                f"{self.location}: this craftzoo does not know the encoding {entry.encoding!r}. "
+                "Upgrade craftzoo."
+            )
+        offset, length = entry.index
+        index = self.fetch(offset, entry.bytes)[:length]  # Reading to the end proves it whole.
+        if digest(index) != entry.digest:
+            raise self.damaged("damaged, or not the one that the manifest lists")
+        try:
+            row = json.loads(zstandard.decompress(index))
+            frames = ShardFrames(self, row["block"], row["blocks"])
+            listed = (entry.name, entry.steps, list(entry.size), entry.encoding)
+            if (row["name"], row["steps"], row["size"], row["encoding"]) != listed:
+                raise ValueError("the manifest describes it wrongly")
+            return episode_from_json(row, frames)
+        except InputError as error:
+            raise InputError(f"{self.location}: {error}") from error
+        except (ValueError, TypeError, KeyError, zstandard.ZstdError) as error:
+            raise self.damaged(f"damaged ({error})") from error
+
+
+class ShardFrames(Frames):
+    """The frames in a shard.
+
+    Attributes:
+        original_size: Their size before packing. If that is not `size`, reading at a third size
+            resizes them twice, and so gives other pixels than the recording itself does.
+    """
+
+    def __init__(self, shard: _Shard, block: int, blocks: Sequence[Sequence[int]]) -> None:
+        self._shard, self._block = shard, block
+        self._blocks = np.array(blocks, np.int64)  # offset, length and CRC-32
+        self.original_size = shard.entry.original_size
+
+    def __len__(self) -> int:
+        return self._shard.entry.steps
+
+    @property
+    def size(self) -> Size:
+        return self._shard.entry.size
+
+    @property
+    def fingerprint(self) -> str:
+        return self._shard.entry.digest
+
+    def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
+        decode = ENCODINGS[self._shard.entry.encoding].decode
+        places = {
+            number: [step % self._block for step in group]
+            for number, group in groupby(steps, lambda step: step // self._block)
+        }
+        for run in _runs(list(places)):
+            for number, block in zip(run, self._fetch(run), strict=True):
+                try:
+                    yield from decode(block, self.size, places[number])
+                except DECODING_ERRORS as error:
+                    raise self._shard.damaged(f"damaged ({error})") from error
+
+    def _fetch(self, numbers: list[int]) -> Iterator[bytes]:
+        """Neighbouring blocks, with one request."""
+        rows = self._blocks[numbers[0] : numbers[-1] + 1].tolist()
+        start = rows[0][0]
+        data = self._shard.fetch(start, rows[-1][0] + rows[-1][1])
+        for number, (offset, length, checksum) in zip(numbers, rows, strict=True):
+            block = data[offset - start : offset - start + length]
+            if zlib.crc32(block) != checksum:
+                raise self._shard.damaged(f"damaged near step {number * self._block}")
+            yield block
+
+
+def _runs(numbers: list[int]) -> Iterator[list[int]]:
+    """Cut increasing numbers into runs of consecutive ones."""
+    start = 0
+    for end in range(1, len(numbers) + 1):
+        if (
+            end == len(numbers)
+            or numbers[end] > numbers[end - 1] + 1
+            or end - start == _MOST_BLOCKS
+        ):
+            yield numbers[start:end]
+            start = end

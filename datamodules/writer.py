@@ -1,0 +1,76 @@
+"""One recording as one WebDataset tar, whose bytes depend on nothing but the recording."""
+
+import io
+import json
+import re
+import tarfile
+import zlib
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+import zstandard
+
+from craftzoo.datamodules.encodings import ENCODINGS
+from craftzoo.datamodules.manifest import SHARD_FOLDER, Entry
+from craftzoo.datamodules.steps import check_steps, steps_to_json
+from craftzoo.files import digest
+from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.resize import Size
+
+_SAMPLE = 128  # steps; a whole number of blocks in every encoding
+_INDEX_MEMBER = "__index__"  # WebDataset passes over members that are named like this.
+
+
+def shard_name(name: str) -> str:
+    """The shard of the recording `name`. Its stem has no dot, at which WebDataset ends a key."""
+    readable = re.sub(r"[^A-Za-z0-9-]+", "_", PurePosixPath(name).stem).strip("_-")[:60]
+    return f"{SHARD_FOLDER}/{readable or 'recording'}-{digest(name)[:12]}.tar"
+
+
+def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entry:
+    """Write `episode` to `path`, which the caller renames to the entry's `shard`."""
+    check_steps(episode)
+    codec, shard = ENCODINGS[encoding], shard_name(episode.name)
+    frames = episode.frames.read(size=size)
+    blocks = []
+    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as tar:
+        for first in range(0, len(episode), _SAMPLE):
+            steps = range(first, min(first + _SAMPLE, len(episode)))
+            key = f"{PurePosixPath(shard).stem}-{first:07d}"
+            _add(tar, f"{key}.json", _json(steps_to_json(episode, steps) | {"size": size}))
+            encoded = [
+                codec.encode(list(islice(frames, codec.block))) for _ in steps[:: codec.block]
+            ]
+            offset = _add(tar, f"{key}.{codec.extension}", b"".join(encoded))
+            for block in encoded:
+                blocks.append((offset, len(block), zlib.crc32(block)))
+                offset += len(block)
+        layout = {"size": size, "encoding": encoding, "block": codec.block, "blocks": blocks}
+        whole = steps_to_json(episode, range(len(episode))) | {"warnings": episode.warnings}
+        index = zstandard.compress(_json(whole | layout))
+        index_offset = _add(tar, _INDEX_MEMBER, index)
+    return Entry(
+        name=episode.name,
+        steps=len(episode),
+        action_space=episode.action_space.name if episode.action_space else None,
+        encoding=encoding,
+        size=size,
+        original_size=getattr(episode.frames, "original_size", episode.frames.size),
+        shard=shard,
+        bytes=path.stat().st_size,
+        index=(index_offset, len(index)),
+        digest=digest(index),
+    )
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def _add(tar: tarfile.TarFile, name: str, data: bytes) -> int:
+    """Append a member with no time or owner, and return the offset of its data."""
+    member = tarfile.TarInfo(name)
+    member.size = len(data)
+    offset = tar.offset + tarfile.BLOCKSIZE
+    tar.addfile(member, io.BytesIO(data))
+    return offset
