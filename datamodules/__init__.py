@@ -3,6 +3,21 @@
 The datamodules are imported on first use, so that reading shards does not wait for PyTorch.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from craftzoo.datamodules.shards import Shards
 
-__all__ = ["Shards"]
+if TYPE_CHECKING:
+    from craftzoo.datamodules.segments import SegmentDataModule
+    from craftzoo.datamodules.windows import WindowDataModule
+
+__all__ = ["SegmentDataModule", "Shards", "WindowDataModule"]
+
+_HOMES = {"SegmentDataModule": "segments", "WindowDataModule": "windows"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,203 @@
+"""What the datamodules share: splits, checks against the model, and the place in an epoch."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from lightning import LightningDataModule
+from lightning.pytorch.trainer.states import TrainerFn
+from lightning.pytorch.utilities import rank_zero_warn
+from numpy.typing import NDArray
+
+from craftzoo.datamodules.loader import Loader, Plan, Reader
+from craftzoo.datamodules.shards import Shards
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.recordings.resize import Size
+
+Indices = NDArray[np.int64]
+
+
+def require_at_least(least: int, **settings: int) -> None:
+    for name, value in settings.items():
+        if value < least:
+            raise InputError(f"{name} is {value}. Make it {least} or more.")
+
+
+class ShardDataModule(LightningDataModule):
+    """Serves the splits of a folder of shards. A subclass says how to plan their batches."""
+
+    def __init__(
+        self,
+        root: str | Path,
+        batch_size: int,
+        num_workers: int,
+        seed: int,
+        val_fraction: float,
+        test_fraction: float,
+        mask_idle: bool,
+    ) -> None:
+        super().__init__()
+        require_at_least(1, batch_size=batch_size)
+        require_at_least(0, num_workers=num_workers, seed=seed)
+        self.root, self.batch_size, self.num_workers, self.seed = (
+            root,
+            batch_size,
+            num_workers,
+            seed,
+        )
+        self.val_fraction, self.test_fraction = val_fraction, test_fraction
+        self.mask_idle = mask_idle
+
+    @cached_property
+    def shards(self) -> Shards:
+        return Shards(self.root)
+
+    def names(self, split: str) -> list[str]:
+        """The recordings of `train`, `val`, `test` or `predict`, which is all that have actions.
+
+        While `test_fraction` is 0, `test` is `val`.
+        """
+        if split == "predict":
+            return [name for name, entry in self.shards.entries.items() if entry.action_space]
+        split = "val" if split == "test" and not self.test_fraction else split
+        return self.shards.split(split, self.val_fraction, self.test_fraction)
+
+    def setup(self, stage: str) -> None:
+        """Refuse data that is incomplete or does not fit the model, before any step is taken."""
+        entries = self.shards.entries.values()
+        spaces = sorted({entry.action_space for entry in entries if entry.action_space})
+        if len(spaces) != 1:
+            found = f"actions of {' and '.join(spaces)}" if spaces else "no recording with actions"
+            raise InputError(
+                f"{self.root}: the shards hold {found}. Pack the recordings of one game, each "
+                "video with its log."
+            )
+        space = getattr(self._model, "action_space", spaces[0])
+        if (wanted := getattr(space, "name", space)) != spaces[0]:
+            raise InputError(
+                f"{self.root}: the shards have the action space {spaces[0]}, and the model has "
+                f"{wanted}. Choose a model or config for {spaces[0]}, or shards of {wanted}."
+            )
+        self.shards.check()
+        if unlabelled := sum(entry.action_space is None for entry in entries):
+            rank_zero_warn(f"{self.root}: leaving out {unlabelled} recordings without actions.")
+        height, width = size = self._frame_size()
+        if any(entry.original_size != entry.size != size for entry in entries):
+            rank_zero_warn(
+                f"{self.root}: frames were resized in packing and will be again, to "
+                f"{height}x{width}. To train on the pixels that the model will meet in play, pack "
+                f"with --size {height}x{width}."
+            )
+
+    def train_dataloader(self) -> Loader:
+        recordings = self._recordings("train")
+        if len(recordings) == 0:
+            raise InputError(
+                f"{self.root}: no recording is left to train on. Lower val_fraction or "
+                "test_fraction, and check that a segment table covers more than the held-out ones."
+            )
+        return self._loader(recordings, training=True)
+
+    def val_dataloader(self) -> Loader | list[Loader]:
+        fitting = self.trainer is not None and self.trainer.state.fn == TrainerFn.FITTING
+        if fitting and len(self._recordings("val")) == 0:
+            if self.val_fraction:
+                rank_zero_warn(f"{self.root}: no recording can be held out, so none is validated.")
+            return []
+        return self._held_out("val")
+
+    def test_dataloader(self) -> Loader:
+        return self._held_out("test")
+
+    def predict_dataloader(self) -> Loader:
+        return self._loader(self._recordings("predict"), training=False)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"order": self._order_key()}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        fitting = self.trainer is not None and self.trainer.state.fn == TrainerFn.FITTING
+        if fitting and state_dict.get("order") != self._order_key():
+            rank_zero_warn(
+                "The data, its settings or the number of devices has changed since the checkpoint. "
+                "If that was saved within an epoch, the rest of it will repeat or skip some steps."
+            )
+
+    def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
+        """Shuffle by `random` for training. Without it, serve each step once, in a fixed order."""
+        raise NotImplementedError
+
+    def _order_settings(self) -> list[object]:
+        """What else the order of training batches depends on."""
+        raise NotImplementedError
+
+    def _order_key(self) -> str:
+        data = [(name, self.shards.entries[name].steps) for name in self.names("train")]
+        return digest(data, self.seed, self.batch_size, self._ranks, self._order_settings())
+
+    @property
+    def _model(self) -> Any:
+        return self.trainer.lightning_module if self.trainer else None
+
+    @property
+    def _rank(self) -> int:
+        return self.trainer.global_rank if self.trainer else 0
+
+    @property
+    def _ranks(self) -> int:
+        return self.trainer.world_size if self.trainer else 1
+
+    @cached_property
+    def _lengths(self) -> Indices:
+        return np.array([entry.steps for entry in self.shards.entries.values()], np.int64)
+
+    def _frame_size(self) -> Size:
+        """The size that the model's encoder takes, or else the largest in the shards."""
+        size = getattr(getattr(self._model, "encoder", None), "size", None)
+        height, width = size or max(entry.size for entry in self.shards.entries.values())
+        return height, width
+
+    def _recordings(self, split: str) -> Indices:
+        """Places in `shards.names`."""
+        names = set(self.names(split))
+        return np.flatnonzero([name in names for name in self.shards.names])
+
+    def _held_out(self, split: str) -> Loader:
+        recordings = self._recordings(split)
+        if len(recordings) == 0:
+            rank_zero_warn(
+                f"{self.root}: no recording is held out for {split}, so all of them are scored. "
+                "If the model was trained on them, the scores flatter it."
+            )
+            recordings = self._recordings("predict")
+        return self._loader(recordings, training=False)
+
+    def _loader(self, recordings: Indices, *, training: bool) -> Loader:
+        def plan(before: int) -> Plan:
+            random = np.random.default_rng([self.seed, before]) if training else None
+            return self._plan(recordings, random)
+
+        if len(recordings) == 0:
+            raise InputError(f"{self.root}: no recording has actions. Pack videos with their logs.")
+        heads = list(self.shards.read(self.shards.names[recordings[0]]).actions)
+        return Loader(
+            plan,
+            Reader(self.shards, heads, self._frame_size(), self.mask_idle),
+            workers=self.num_workers,
+            pin_memory=self.trainer is not None
+            and self.trainer.strategy.root_device.type == "cuda",
+            position=self._position if training else lambda: None,
+        )
+
+    def _position(self) -> tuple[int, int] | None:
+        """The training batches that were consumed before this epoch, and in it.
+
+        The first of these seeds the epoch's order. The epoch's number would not do: when
+        `max_steps` or `max_time` stops a run, Lightning resumes the same epoch under the next one.
+        """
+        if self.trainer is None or not self.trainer.training:
+            return None
+        progress = self.trainer.fit_loop.epoch_loop.batch_progress
+        return progress.total.completed - progress.current.completed, progress.current.completed

@@ -1,0 +1,145 @@
+"""From a plan of batches to tensors. The main process decides all order; workers only decode."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+from craftzoo.datamodules.shards import Shards
+from craftzoo.errors import InputError
+from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.resize import Size
+
+_KEPT_STEPS = 1_000_000  # of opened episodes, without their frames: about 40 MB in each process
+_EPISODE_COST = 100  # steps' worth of memory that even the shortest episode takes
+
+
+class Reader:
+    """Copies runs of steps out of shards and into batches."""
+
+    def __init__(self, shards: Shards, heads: Sequence[str], size: Size, mask_idle: bool) -> None:
+        self.shards, self.size = shards, size
+        self._heads, self._mask_idle = heads, mask_idle
+        self._episodes: OrderedDict[int, Episode] = OrderedDict()
+        self._kept = 0
+
+    def episode(self, recording: int) -> Episode:
+        if recording in self._episodes:
+            self._episodes.move_to_end(recording)
+            return self._episodes[recording]
+        episode = self.shards.read(self.shards.names[recording])
+        self._kept += len(episode) + _EPISODE_COST
+        while self._kept > _KEPT_STEPS and self._episodes:
+            self._kept -= len(self._episodes.popitem(last=False)[1]) + _EPISODE_COST
+        self._episodes[recording] = episode
+        return episode
+
+    def blank(self, rows: int, length: int) -> dict[str, Any]:
+        """A `Batch` of NumPy arrays that is all padding.
+
+        It also says where each step is from: the `recording`, as a place in `Shards.names`, and
+        the `step` in it. Both are -1 for padding.
+        """
+        shape = (rows, length)
+        return {
+            "frames": np.zeros((*shape, *self.size, 3), np.uint8),
+            "actions": {head: np.zeros(shape, np.int64) for head in self._heads},
+            "first": np.zeros(shape, np.bool_),
+            "mask": np.zeros(shape, np.bool_),
+            "recording": np.full(shape, -1, np.int64),
+            "step": np.full(shape, -1, np.int64),
+        }
+
+    def fill(self, batch: dict[str, Any], row: int, at: int, recording: int, steps: range) -> None:
+        """Write all but the frames of `steps` into a row, from column `at`."""
+        episode = self.episode(recording)
+        place, part = (row, slice(at, at + len(steps))), slice(steps.start, steps.stop)
+        for head, indices in episode.actions.items():
+            batch["actions"][head][place] = indices[part]
+        idle = episode.idle if self._mask_idle else None
+        batch["mask"][place] = True if idle is None else ~idle[part]
+        batch["recording"][place] = recording
+        batch["step"][place] = steps
+
+
+class Plan(Protocol):
+    """One rank's batches for one pass over a split. Its length is the same on every rank."""
+
+    def __len__(self) -> int: ...
+
+    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+        """Batch `index`. It is `resumed` if the model has not just seen the one before."""
+        ...
+
+
+@dataclass
+class _Batches(Dataset[Any]):
+    plan: Plan
+    reader: Reader
+    start: int
+
+    def __getitem__(self, index: int) -> Any:
+        try:
+            return self.plan.read(self.reader, index, resumed=index == self.start)
+        except InputError as error:
+            return error  # If it were raised, DataLoader would put a traceback into its message.
+
+
+class Loader:
+    """The batches of a split, for one rank.
+
+    It is not a `DataLoader`, whose sampler Lightning would replace with one that pads and
+    interleaves.
+
+    Args:
+        plan: Makes the plan of the pass that began after this many batches.
+        position: The batches consumed before this pass and in it, if a Trainer is counting.
+            Otherwise each iteration is a new pass.
+    """
+
+    def __init__(
+        self,
+        plan: Callable[[int], Plan],
+        reader: Reader,
+        *,
+        workers: int,
+        pin_memory: bool,
+        position: Callable[[], tuple[int, int] | None],
+    ) -> None:
+        self._plan, self._reader, self._position = plan, reader, position
+        self._workers, self._pin_memory = workers, pin_memory
+        self._length = len(plan(0))
+        self._passes = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Any]:
+        # As a generator, this starts at the first `next`. Lightning calls `iter` earlier, before
+        # it has put its counters right after a resume.
+        before, start = self._position() or (self._passes * len(self), 0)
+        self._passes += 1
+        indices = range(start, len(self))
+        batches = DataLoader(
+            _Batches(self._plan(before), self._reader, start),
+            batch_size=None,  # each item is a batch, whose arrays become tensors
+            sampler=indices,
+            num_workers=min(self._workers, len(indices)),
+            pin_memory=self._pin_memory,
+            generator=torch.Generator(),  # leaves the model's random numbers alone
+        )
+        for batch in batches:
+            if isinstance(batch, InputError):
+                raise batch
+            yield batch
+
+    # These two tell Lightning that the loader resumes. Its position is in Lightning's own state.
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass

@@ -1,0 +1,66 @@
+"""A segment table as one small array of the rows that batches are made of."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from lightning.pytorch.utilities import rank_zero_warn
+from numpy.typing import NDArray
+
+from craftzoo.datamodules.shards import Shards
+from craftzoo.errors import InputError
+from craftzoo.segmentation.table import read_table
+
+Pieces = NDArray[np.void]
+"""Each is `length` steps of a `recording` from `start`, in the segment from `first` to `last`."""
+
+_PIECE = np.dtype([(name, np.int32) for name in ("recording", "start", "length", "first", "last")])
+
+
+def table_pieces(path: str | Path, shards: Shards, max_length: int) -> Pieces:
+    """The segments of a table. It may cover more recordings than the shards hold, or fewer."""
+    table = read_table(path)
+    usable = {name for name, entry in shards.entries.items() if entry.action_space}
+    parts = []
+    for recording, (name, entry) in enumerate(shards.entries.items()):
+        if name not in usable or not table.get(name):
+            continue
+        if (last := max(segment.last for segment in table[name])) >= entry.steps:
+            raise InputError(
+                f"{path}: a segment of {name} ends at step {last}, but in {shards.root} that "
+                f"recording has {entry.steps} steps. The table was made from other recordings: "
+                "segment these shards."
+            )
+        parts.append(_cut(recording, [(s.first, s.last) for s in table[name]], max_length))
+    if not parts:
+        raise InputError(
+            f"{path}: the table has no segments for the recordings in {shards.root}. Its names are "
+            f"like {min(table, default=None)!r}, and theirs like {min(usable, default=None)!r}. "
+            "Segment these shards."
+        )
+    if len(parts) < max(len(usable), len(table)):
+        rank_zero_warn(
+            f"{path}: using the {len(parts)} recordings that are both among the table's "
+            f"{len(table)} and among the {len(usable)} in {shards.root}."
+        )
+    return np.concatenate(parts)
+
+
+def fixed_pieces(lengths: NDArray[np.int64], length: int) -> Pieces:
+    """Segments of `length` steps, and what is left at the end of each recording."""
+    parts = []
+    for recording, steps in enumerate(lengths.tolist()):
+        spans = [(first, min(first + length, steps) - 1) for first in range(0, steps, length)]
+        parts.append(_cut(recording, spans, length))
+    return np.concatenate(parts)
+
+
+def _cut(recording: int, spans: Sequence[tuple[int, int]], max_length: int) -> Pieces:
+    rows = []
+    for first, last in spans:
+        steps = last - first + 1
+        count = -(-steps // max_length)
+        for part in range(count):
+            start, stop = first + part * steps // count, first + (part + 1) * steps // count
+            rows.append((recording, start, stop - start, first, last))
+    return np.array(rows, _PIECE)

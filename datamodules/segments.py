@@ -1,0 +1,149 @@
+"""Segments from a table, each with the clip that describes its goal."""
+
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from lightning.pytorch.utilities import rank_zero_warn
+
+from craftzoo.datamodules.base import Indices, ShardDataModule, require_at_least
+from craftzoo.datamodules.clips import clip_steps
+from craftzoo.datamodules.loader import Plan, Reader
+from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
+from craftzoo.files import digest
+
+_POOL = 16  # batches whose pieces are sorted by length together
+
+
+class SegmentDataModule(ShardDataModule):
+    """Batches with a segment in each row, padded to the longest. Rows have similar lengths.
+
+    Args:
+        root: A folder of shards, or its URL.
+        table: A `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote.
+            Without one, recordings are cut every `max_length` steps, as for the original GROOT.
+        max_length: Steps in a row, at most. A longer segment becomes several rows of about equal
+            length, which all have the clip of the whole segment.
+        clip_length: Frames in a clip, at most.
+        batch_size: Rows in a batch, on each device.
+        num_workers: Decoding processes for each device. The batches do not depend on it.
+        seed: For the order of training. The splits do not depend on it.
+        val_fraction: The share of recordings held out for validation.
+        test_fraction: The share held out for testing. At 0, `test` uses those of validation.
+        mask_idle: Leave steps without input out of the loss. The model still sees their frames.
+    """
+
+    def __init__(
+        self,
+        root: str | Path,
+        table: str | Path | None = None,
+        *,
+        max_length: int = 128,
+        clip_length: int = 16,
+        batch_size: int = 8,
+        num_workers: int = 0,
+        seed: int = 0,
+        val_fraction: float = 0.05,
+        test_fraction: float = 0.0,
+        mask_idle: bool = False,
+    ) -> None:
+        super().__init__(
+            root, batch_size, num_workers, seed, val_fraction, test_fraction, mask_idle
+        )
+        require_at_least(1, max_length=max_length, clip_length=clip_length)
+        self.table, self.max_length, self.clip_length = table, max_length, clip_length
+        self._loaded: Pieces | None = None
+        self._replaced = False
+
+    def use_table(self, path: str | Path) -> None:
+        """Draw from another table, from the next epoch on. Call this on every rank.
+
+        Checkpoints remember the choice. A table that is refused leaves the old one in use.
+        """
+        self._loaded = table_pieces(path, self.shards, self.max_length)
+        self.table, self._replaced = str(Path(path).absolute()), True
+        if self.trainer is not None:  # Lightning otherwise keeps the first loaders and lengths.
+            self.trainer.reload_dataloaders_every_n_epochs = 1
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"table": self.table if self._replaced else None}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        table = state_dict.get("table")
+        resuming = self.trainer is None or self.trainer.state.fn == "fit"
+        if table and resuming and not self._replaced and Path(table).exists():
+            self.use_table(table)
+        super().load_state_dict(state_dict)
+
+    @property
+    def _pieces(self) -> Pieces:
+        if self._loaded is None and self.table is None:
+            rank_zero_warn(
+                f"No segment table is given, so recordings are cut every {self.max_length} steps. "
+                "To train on skills, set the datamodule's `table`."
+            )
+            self._loaded = fixed_pieces(self._lengths, self.max_length)
+        elif self._loaded is None:
+            self._loaded = table_pieces(str(self.table), self.shards, self.max_length)
+        return self._loaded
+
+    def _order_settings(self) -> list[object]:
+        return [digest(self._pieces.tobytes())]
+
+    def _recordings(self, split: str) -> Indices:
+        return np.intersect1d(super()._recordings(split), self._pieces["recording"])
+
+    def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
+        pieces = self._pieces
+        order = np.flatnonzero(np.isin(pieces["recording"], recordings))
+        together = self.batch_size * self._ranks
+        turns = np.arange(ceil(len(order) / together))
+        pools = np.zeros_like(order)
+        if random is not None:
+            random.shuffle(order)
+            random.shuffle(turns)
+            pools = np.arange(len(order)) // (_POOL * together)
+        order = order[np.lexsort((pieces["length"][order], pools))]
+        # Ranks take alternate rows of one sorted batch, so that each step costs them the same.
+        padded = np.pad(order, (0, len(turns) * together - len(order)), constant_values=-1)
+        rows = padded.reshape(-1, together)[turns, self._rank :: self._ranks]
+        return _Rows(pieces, rows, self.clip_length)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The plan for one rank. `rows` is `(batches, B)` places in `pieces`, or -1 for none."""
+
+    pieces: Pieces
+    rows: Indices
+    clip_length: int
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+        pieces = self.pieces[self.rows[index][self.rows[index] >= 0]]
+        clips = [
+            clip_steps(first, last, len(reader.episode(recording)), self.clip_length)
+            for recording, _, _, first, last in pieces.tolist()
+        ]
+        # A rank with nothing left gets one row of padding, and so keeps step with the others.
+        rows, longest_clip = max(len(pieces), 1), max(map(len, clips), default=1)
+        batch = reader.blank(rows, pieces["length"].max(initial=1))
+        batch["clip"] = np.zeros((rows, longest_clip, *reader.size, 3), np.uint8)
+        batch["clip_mask"] = np.zeros((rows, longest_clip), np.bool_)
+        batch["first"][:, 0] = batch["clip_mask"][:, 0] = True
+        for row, (recording, start, length, _, _) in enumerate(pieces.tolist()):
+            steps, clip = range(start, start + length), clips[row]
+            reader.fill(batch, row, 0, recording, steps)
+            batch["clip_mask"][row, : len(clip)] = True
+            wanted = sorted({*steps, *clip})
+            frames = reader.episode(recording).frames.read(wanted, reader.size)
+            for step, frame in zip(wanted, frames, strict=True):
+                if step in steps:
+                    batch["frames"][row, step - start] = frame
+                if step in clip:
+                    batch["clip"][row, clip.index(step)] = frame
+        return batch
