@@ -11,6 +11,9 @@ from craftzoo.actions.space import ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 
+SEEDS = 2**24
+"""How many seeds a run may have, and how many episodes."""
+
 
 class Demonstrator(Protocol):
     """A script that plays one episode of one world.
@@ -52,13 +55,18 @@ class World(gymnasium.Env[Image, Any], ABC):
 
     Attributes:
         actions: The heads that a policy needs to act here, and their codec.
+        idle_action: The action of a player who touches nothing.
         events: Every event that it can report.
         fps: The steps in a second of its videos.
+        revision: Raised whenever a seed would be recorded differently, so that recordings made
+            before are not mixed with new ones.
     """
 
     actions: ClassVar[ActionSpace]
+    idle_action: ClassVar[Any]
     events: ClassVar[tuple[str, ...]]
     fps: ClassVar[float]
+    revision: ClassVar[int] = 1
 
     @abstractmethod
     def __init__(self, *, start: Mapping[str, Any] | None = None) -> None:
@@ -79,9 +87,9 @@ def world_seeds(purpose: Literal["record", "play"], seed: int, count: int) -> ra
 
     Runs with different values of `seed` share none either, and a longer run extends a shorter.
     """
-    if not 0 <= seed < 2**24:
-        raise InputError(f"The seed must be from 0 to {2**24 - 1}, not {seed}.")
-    if not 1 <= count <= 2**24:
-        raise InputError(f"The number of episodes must be from 1 to {2**24}, not {count}.")
-    first = seed * 2**25 + (purpose == "play")
+    if not 0 <= seed < SEEDS:
+        raise InputError(f"The seed must be from 0 to {SEEDS - 1}, not {seed}.")
+    if not 1 <= count <= SEEDS:
+        raise InputError(f"The number of episodes must be from 1 to {SEEDS}, not {count}.")
+    first = 2 * SEEDS * seed + (purpose == "play")
     return range(first, first + 2 * count, 2)

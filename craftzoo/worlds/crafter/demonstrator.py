@@ -88,7 +88,8 @@ class Script(ABC):
         for need, skill in (("drink", "collect_drink"), ("food", "eat_cow")):
             level = view.inventory[need]
             wanted = level <= low or (self.skill == skill and level <= 2 * low - 2)
-            if wanted and SKILLS[skill].next_action(view):
+            under_way = self.skill == skill and self._fruitless < _PATIENCE
+            if wanted and (under_way or SKILLS[skill].next_action(view)):
                 return skill
         if view.inventory["energy"] <= 1 and not places_of(view, ["zombie", "skeleton"]):
             return "wake_up"

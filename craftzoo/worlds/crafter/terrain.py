@@ -40,7 +40,7 @@ def generate(seed: int) -> Terrain:
 
 
 # opensimplex's own array form starts threads, which are unsafe before a fork.
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True)
 def _simplex(x: _Field, y: _Field, z: float, order: Any, gradients: Any) -> _Field:
     values = np.empty(len(x))
     for cell in range(len(x)):

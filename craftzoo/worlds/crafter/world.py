@@ -8,7 +8,7 @@ from crafter import constants
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from craftzoo.actions.crafter import CRAFTER, NAMES
+from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
 from craftzoo.errors import InputError
 from craftzoo.recordings.crafter import STEPS_PER_SECOND
 from craftzoo.recordings.resize import Image
@@ -31,6 +31,7 @@ class CrafterWorld(World):
     """
 
     actions = CRAFTER
+    idle_action = NOOP
     events = tuple(constants.achievements)
     fps = STEPS_PER_SECOND
     metadata = {"render_modes": ["rgb_array"], "render_fps": STEPS_PER_SECOND}  # noqa: RUF012

@@ -1,0 +1,1 @@
+"""Policies and scripts in a loop with a world."""

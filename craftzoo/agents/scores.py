@@ -1,0 +1,41 @@
+"""Rates and means over episodes, with 95% intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from craftzoo.agents.rollout import Outcome
+from craftzoo.worlds import find_world
+from craftzoo.worlds.tasks import Task
+
+
+def success_interval(successes: int, episodes: int) -> list[float]:
+    """Wilson's interval, which stays honest at rates of 0 and 1."""
+    return [
+        float(end) for end in stats.binomtest(successes, episodes).proportion_ci(0.95, "wilson")
+    ]
+
+
+def mean_count(counts: Sequence[int]) -> dict[str, Any]:
+    """The `mean` and Student's `interval`, cut off at 0. A single episode gives no interval."""
+    mean = float(np.mean(counts))
+    if len(counts) < 2:
+        return {"mean": mean, "interval": None}
+    error = np.std(counts, ddof=1) / np.sqrt(len(counts))
+    margin = float(stats.t.ppf(0.975, len(counts) - 1) * error)
+    return {"mean": mean, "interval": [max(mean - margin, 0.0), mean + margin]}
+
+
+def summarise(task: Task, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The success rate, and the mean count of every event that the task's world has."""
+    successes = sum(outcome.events[task.event] > 0 for outcome in outcomes)
+    return {
+        "success_rate": successes / len(outcomes),
+        "success_interval": success_interval(successes, len(outcomes)),
+        "events": {
+            event: mean_count([outcome.events[event] for outcome in outcomes])
+            for event in find_world(task.world).events
+        },
+    }

@@ -1,0 +1,55 @@
+"""Record a world's scripted demonstrator, as shards.
+
+The demonstrator's true segments go to truth.jsonl, for scoring boundaries and choosing prompts.
+Training never reads them. Run the same command again to resume; other settings replace the
+episodes in the folder.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from craftzoo.cli.console import print_problems, progress_bars
+from craftzoo.cli.options import boolean, positive_int
+
+_SETTINGS = ("steps", "noise", "skills", "climb", "varied_starts", "daylight", "workers")
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("world", metavar="WORLD", help="the world to play: crafter")
+    add("--out", required=True, metavar="DIR", help="the folder for the shards")
+    add("--episodes", type=positive_int, default=100, metavar="N", help="how many (default: 100)")
+    add("--seed", type=int, default=0, metavar="S", help="chooses the worlds (default: 0)")
+    add("--steps", type=positive_int, metavar="N", help="most actions an episode (default: 150)")
+    add("--noise", type=float, metavar="SHARE", help="the share of random actions (default: 0)")
+    add("--skills", nargs="+", metavar="NAME", help="the skills to pick from (default: all)")
+    add(
+        "--climb",
+        type=float,
+        metavar="SHARE",
+        help="the share of episodes that climb the tool tree from nothing (default: 0.1)",
+    )
+    add(
+        "--varied_starts",
+        type=float,
+        metavar="SHARE",
+        help="the share of the others that start anywhere, with random goods (default: 0.8)",
+    )
+    add("--daylight", type=boolean, metavar="true|false", help="no night falls (default: false)")
+    add("--workers", type=positive_int, metavar="N", help="processes (default: one for each core)")
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.pipelines.record import TRUTH_NAME, record
+
+    given = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
+    with progress_bars() as progress:
+        done = record(
+            args.world, args.out, episodes=args.episodes, seed=args.seed, progress=progress, **given
+        )
+    print_problems("failed", [f.error for f in done.failures], Path(args.out, FAILURES_NAME))
+    reused = f" ({done.reused} from an earlier run)" if done.reused else ""
+    print(f"{len(done.truth)} episodes{reused}, {done.frames:,} frames: {args.out}")
+    print(f"{sum(map(len, done.truth.values())):,} true segments: {Path(args.out, TRUTH_NAME)}")
+    return 1 if done.failures else 0

@@ -1,0 +1,178 @@
+"""Playing tasks: one, to a folder of metrics and videos, or many under many prompts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from craftzoo.agents.rollout import Agent, DemonstratorAgent, Outcome, rollout
+from craftzoo.agents.scores import summarise
+from craftzoo.errors import InputError
+from craftzoo.files import owning, remove_partial_files, write_json, write_text
+from craftzoo.pipelines.inputs import OUTPUT_MARK
+from craftzoo.pipelines.prompts import task_prompts
+from craftzoo.progress import Progress, silent
+from craftzoo.recordings.resize import Image
+from craftzoo.recordings.video import write_video
+from craftzoo.worlds import find_world
+from craftzoo.worlds.tasks import Task, load_task
+from craftzoo.worlds.world import world_seeds
+
+if TYPE_CHECKING:  # The demonstrator plays without waiting for PyTorch.
+    from craftzoo.zoo.policy import Policy
+
+__all__ = ["play", "play_matrix"]
+
+FORMAT = 1
+METRICS_NAME = "metrics.json"
+VIDEO_FOLDER = "videos"
+_VIDEO_HEIGHT = 384  # Smaller frames are enlarged by a whole factor, up to this.
+
+
+def play(
+    task: str | Path,
+    out: str | Path,
+    *,
+    checkpoint: str | Path | None = None,
+    agent: str = "policy",
+    prompts: Sequence[str | Path] = (),
+    episodes: int = 30,
+    seed: int = 0,
+    videos: int = 4,
+    batch_size: int = 32,
+    device: str = "cpu",
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Play a task, write `metrics.json` and videos to `out`, and return the metrics.
+
+    Args:
+        task: A task's name, or its YAML file.
+        out: A folder. The results of an earlier run in it are replaced.
+        checkpoint: The policy, in any form that `craftzoo.load` takes.
+        agent: `policy`, or the world's `demonstrator`.
+        prompts: Videos or recordings that show what to do, or folders from `craftzoo record`, from
+            which clips of the task's event are drawn. Episodes take the clips in turn. By default,
+            a policy that takes a goal is shown the demonstrator doing the task in other worlds.
+        episodes: How many to play.
+        seed: Chooses the worlds, the clips and the sampled actions.
+        videos: How many episodes to save as video, counted from the first.
+        batch_size: How many worlds run side by side.
+        device: Where the policy runs, as PyTorch names it.
+        progress: Told of each step.
+    """
+    loaded, folder = load_task(task), Path(out).expanduser()
+    world_seeds("play", seed, episodes)  # Refuses a bad seed before a large model is read.
+    if videos < 0:
+        raise InputError(f"`videos` must be 0 or more, not {videos}.")
+    player = _agent(agent, loaded, checkpoint, prompts, seed, device)
+    with owning(folder):
+        outcomes = rollout(
+            loaded,
+            player,
+            episodes=episodes,
+            seed=seed,
+            keep=videos,
+            batch_size=batch_size,
+            progress=progress,
+        )
+        metrics = {
+            "format": FORMAT,
+            **summarise(loaded, outcomes),
+            "settings": {
+                "task": asdict(loaded),
+                "agent": agent,
+                "checkpoint": checkpoint and str(checkpoint),
+                "prompts": [str(path) for path in prompts],
+                "episodes": episodes,
+                "seed": seed,
+            },
+            "outcomes": [
+                {name: value for name, value in vars(outcome).items() if name != "frames"}
+                for outcome in outcomes
+            ],
+        }
+        (folder / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer videos.
+        _write_videos(folder / VIDEO_FOLDER, outcomes, find_world(loaded.world).fps)
+        write_json(folder / METRICS_NAME, metrics)
+    return metrics
+
+
+def play_matrix(
+    policy: "Policy",
+    tasks: Sequence[Task],
+    prompts: Mapping[str, Sequence[Image] | None],
+    *,
+    episodes: int = 30,
+    seed: int = 0,
+    keep: int = 0,
+    batch_size: int = 32,
+    progress: Progress = silent,
+) -> dict[str, dict[str, list[Outcome]]]:
+    """Play every task under every prompt. Returns the outcomes by task name, then prompt name.
+
+    Within a task, every prompt meets the same starts and the same random draws. Episode n takes
+    clip `n % len(clips)` of its prompt, and None is the prompt for a policy that takes no goal. The
+    other arguments are those of `rollout`.
+    """
+    from craftzoo.agents.policy import PolicyAgent, check_fit, evaluating
+
+    for task in tasks:
+        check_fit(policy, task)
+    matrix: dict[str, dict[str, list[Outcome]]] = {task.name: {} for task in tasks}
+    with evaluating(policy):
+        agents = {name: PolicyAgent(policy, prompts=clips) for name, clips in prompts.items()}
+        cells = [(task, name) for task in tasks for name in agents]
+        for done, (task, name) in enumerate(cells, start=1):
+            matrix[task.name][name] = rollout(
+                task, agents[name], episodes=episodes, seed=seed, keep=keep, batch_size=batch_size
+            )
+            progress("Playing", done, len(cells))
+    return matrix
+
+
+def _agent(
+    kind: str,
+    task: Task,
+    checkpoint: str | Path | None,
+    prompts: Sequence[str | Path],
+    seed: int,
+    device: str,
+) -> Agent:
+    if kind == "demonstrator":
+        if checkpoint or prompts:
+            raise InputError("The demonstrator takes no checkpoint or prompt. Leave them out.")
+        return DemonstratorAgent()
+    if kind != "policy":
+        raise InputError(f"Unknown agent {kind!r}. Choose policy or demonstrator.")
+    if not checkpoint:
+        raise InputError("A policy needs --checkpoint. Give one, or use --agent demonstrator.")
+
+    from craftzoo.agents.policy import PolicyAgent, check_fit, check_prompted
+    from craftzoo.checkpoints.loading import load
+
+    policy = load(checkpoint)
+    try:
+        policy.to(device)
+    except (RuntimeError, AssertionError) as error:  # PyTorch asserts that it was built with CUDA.
+        cause = str(error).splitlines()[0]
+        raise InputError(f"Cannot use the device {device!r} ({cause}). Try cpu.") from error
+    try:
+        check_fit(policy, task)
+        check_prompted(policy, prompted=bool(prompts) or policy.takes_goal)
+    except InputError as error:
+        raise InputError(f"{checkpoint}: {error}") from error
+    clips = task_prompts(task, prompts, seed) if policy.takes_goal else None
+    return PolicyAgent(policy, prompts=clips)
+
+
+def _write_videos(folder: Path, outcomes: Sequence[Outcome], fps: float) -> None:
+    if (folder / OUTPUT_MARK).exists():
+        for earlier in folder.glob("episode-*.mp4"):
+            earlier.unlink()
+        remove_partial_files(folder)
+    for number, outcome in enumerate(outcomes):
+        if outcome.frames is not None:
+            write_text(folder / OUTPUT_MARK, "")
+            factor = max(1, _VIDEO_HEIGHT // outcome.frames.shape[1])
+            frames = (frame.repeat(factor, 0).repeat(factor, 1) for frame in outcome.frames)
+            write_video(folder / f"episode-{number:03d}.mp4", frames, fps)

@@ -1,0 +1,136 @@
+"""Demonstrations from an embedded world, as shards (docs/crafter.md)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from craftzoo.datamodules.manifest import MANIFEST_NAME, read_manifest
+from craftzoo.datamodules.store import Store
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.pipelines.inputs import Failure
+from craftzoo.pipelines.pack import write_shards
+from craftzoo.progress import Progress, silent
+from craftzoo.recordings.episode import Episode, Source
+from craftzoo.segmentation.table import Segment, write_table
+from craftzoo.worlds import find_world
+from craftzoo.worlds.demonstration import Demonstration, demonstrate
+from craftzoo.worlds.world import Style, world_seeds
+
+__all__ = ["Recorded", "record"]
+
+TRUTH_NAME = "truth.jsonl"
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What is now in the folder.
+
+    Attributes:
+        truth: The demonstrator's own segments of each recording, labelled with their skills.
+        frames: The length of all recordings together.
+        reused: How many of them an earlier run had made.
+        failures: The episodes that could not be played.
+    """
+
+    truth: dict[str, list[Segment]]
+    frames: int
+    reused: int
+    failures: list[Failure]
+
+
+def record(
+    world: str,
+    out: str | Path,
+    *,
+    episodes: int,
+    seed: int = 0,
+    steps: int = Style.steps,
+    noise: float = Style.noise,
+    skills: Sequence[str] = Style.skills,
+    climb: float = Style.climb,
+    varied_starts: float = Style.varied_starts,
+    daylight: bool = Style.daylight,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Recorded:
+    """Record a world's demonstrator, and write its true segments to `truth.jsonl` by the shards.
+
+    Episodes in `out` that have these settings are kept, and those with others are replaced. The
+    result does not depend on `workers`.
+
+    Args:
+        world: The world's name, such as `crafter`.
+        out: A folder on this machine.
+        episodes: How many to record.
+        seed: Chooses the worlds. Different seeds share none.
+        steps: The most actions in an episode. It has one frame more.
+        noise: The share of actions that are replaced by random ones.
+        skills: Those that the demonstrator picks from. By default, all. It also uses what it needs
+            to survive and to climb.
+        climb: The share of episodes in which it climbs the tool tree from the game's own start.
+        varied_starts: The share of the other episodes that begin at a random place with random
+            goods, as tasks do. The rest begin as the game does.
+        daylight: Whether to keep night from falling.
+        workers: Processes to use. By default, one for each core.
+        progress: Told of each episode that is done.
+    """
+    kind = find_world(world)
+    style = Style(
+        steps=steps,
+        noise=float(noise),
+        skills=tuple(dict.fromkeys(skills)),
+        climb=float(climb),
+        varied_starts=float(varied_starts),
+        daylight=daylight,
+    )
+    seeds = world_seeds("record", seed, episodes)
+    with kind.for_recording(style, seeds[0])[0] as trial:
+        trial.reset(seed=seeds[0])  # Bad settings fail here, and workers inherit what is loaded.
+    folder = Path(out).expanduser()
+    _protect_other_recordings(folder, world)
+    sources = []
+    for number, world_seed in enumerate(seeds):
+        name = f"{world}-{seed}-{number:06d}"
+        stamp = digest(world, kind.revision, asdict(style), world_seed)
+        sources.append(
+            Source(name, name, stamp, steps, partial(demonstrate, name, world, style, world_seed))
+        )
+    packed = write_shards(
+        sources,
+        out,
+        size="native",
+        workers=workers,
+        note=_true_segments,
+        keep_others=False,
+        progress=progress,
+        phase="Recording",
+    )
+    truth = {name: list(map(Segment.from_json, rows)) for name, rows in packed.notes.items()}
+    write_table(folder / TRUTH_NAME, truth)
+    return Recorded(truth, sum(packed.steps.values()), packed.reused, packed.failures)
+
+
+def _protect_other_recordings(folder: Path, world: str) -> None:
+    """Ours can be made again from their seeds, so they may be replaced. No others may."""
+    if not (folder / MANIFEST_NAME).exists():
+        return
+    for name in read_manifest(Store(folder)):
+        if not re.fullmatch(rf"{re.escape(world)}-\d+-\d+", name):
+            raise InputError(
+                f"{folder}: it holds {name}, which was not recorded from {world}. Give the "
+                "demonstrations a folder of their own."
+            )
+
+
+def _true_segments(episode: Episode) -> list[dict[str, Any]]:
+    assert isinstance(episode, Demonstration)
+    rows = []
+    for label, first, last in episode.skills:
+        results = (episode.events.get(step + 1, ()) for step in range(first, last + 1))
+        events = tuple(name for names in results for name in names)
+        rows.append(Segment(first, last, events=events, label=label).to_json())
+    return rows
