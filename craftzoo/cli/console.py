@@ -5,20 +5,20 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from craftzoo.progress import Progress
+from craftzoo.progress import Progress, silent
 
 _LOG_EVERY = 30.0  # seconds
 _MOST_LINES = 20
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
+def progress_bars(shown: bool = True) -> Iterator[Progress]:
     """A bar for each phase on a terminal, and an occasional plain line in a log file."""
     from rich import progress as rich
     from rich.console import Console
 
-    if not sys.stderr.isatty():
-        yield _ProgressLines()
+    if not shown or not sys.stderr.isatty():
+        yield _ProgressLines() if shown else silent
         return
     columns = (*rich.Progress.get_default_columns(), rich.TimeElapsedColumn())
     with rich.Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as bars:

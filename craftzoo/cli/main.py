@@ -3,6 +3,7 @@
 import argparse
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
@@ -17,7 +18,9 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0 if it is done, 1 if some inputs failed, 2 if nothing was done."""
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
     except OSError as error:
@@ -30,6 +33,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
         return INTERRUPTED
     return NOTHING_DONE
+
+
+def _show_warning(message: object, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -36,6 +36,7 @@ _KEY_BITS = {f"key.keyboard.{name}": _BIT[key] for name, key in _KEYBOARD.items(
 _BUTTON_BITS = {0: _BIT["attack"], 1: _BIT["use"]}
 _COUNTERS = tuple(f"minecraft.{kind}:" for kind in EVENT_KINDS)
 _MAX_PIXELS = 1e9
+_DECODER = json.JSONDecoder(strict=False)  # Typed text can hold control characters.
 
 Line = Mapping[str, Any]
 
@@ -134,12 +135,13 @@ def read_log(path: Path) -> Log:
     has_input, ends_damaged = False, False
     for number, text in _lines(path):
         try:
-            line = json.loads(text)
+            line = _DECODER.decode(text)
             reader.add(line)
             has_input |= "mouse" in line or "keyboard" in line
             ends_damaged = False
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-            reader.add({})
+            for _ in range(max(1, text.count('"mouse":'))):  # A lost line end joins two steps.
+                reader.add({})
             damaged.append((number, getattr(error, "msg", str(error))))
             ends_damaged = True
 

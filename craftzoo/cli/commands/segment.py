@@ -1,0 +1,91 @@
+"""Find the skill boundaries of recordings.
+
+Writes boundaries.jsonl, segments.jsonl, summary.json and report.html. Run again, it resumes, and
+another gap reuses the frame features that it kept.
+"""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from craftzoo.cli.console import print_problems, progress_bars
+from craftzoo.cli.launch import launch
+from craftzoo.cli.options import boolean, positive_int
+
+_SWITCH: dict[str, Any] = {"type": boolean, "nargs": "?", "const": True, "metavar": "true|false"}
+_COUNT: dict[str, Any] = {"type": positive_int, "metavar": "N"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.argument_default = SUPPRESS  # The defaults are those of craftzoo.segment.
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="recordings, folders of them, or of shards")
+    add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
+    add("--checkpoint", metavar="C", help="the predictor: a weights file, .ckpt, Hub folder or id")
+    add("--model_file", metavar="FILE", help="OpenAI's .model file, if its stem is another")
+    add("--clips", **_SWITCH, help="write each segment as a video (default: false)")
+    add("--report", **_SWITCH, help="write report.html (default: true)")
+
+    add = parser.add_argument_group("where to cut").add_argument
+    add("--method", metavar="M", help="sbd (the default), sbd-upstream, events or fixed")
+    add("--gap", type=float, metavar="G", help="the loss above its mean that cuts (default: 18)")
+    add(
+        "--mean_length",
+        type=float,
+        metavar="N",
+        help="find the gap that gives segments of N frames; for fixed, the length (default: 128)",
+    )
+    add("--events", **_SWITCH, help="cut at the log's events too (default: true)")
+    add("--min_length", **_COUNT, help="merge shorter segments into those that follow")
+    add("--max_length", **_COUNT, help="split longer segments")
+
+    add = parser.add_argument_group("scoring (the gap of 18 goes with the defaults)").add_argument
+    add("--skip_idle", **_SWITCH, help="hide steps without input (default: true)")
+    add("--gui_discount", type=float, metavar="X", help="scale the loss in menus (default: 0.75)")
+    add("--truncate_camera", **_SWITCH, help="cut camera motion to whole degrees (default: true)")
+    add("--cursor", metavar="PNG", help="the mouse cursor to draw in menus (default: our own)")
+
+    add = parser.add_argument_group("speed").add_argument
+    add("--cache", metavar="DIR", help="where frame features are kept (default: OUT/features)")
+    add("--device", metavar="D", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    add("--devices", **_COUNT, default=1, help="GPUs, or CPU processes, on each node (default: 1)")
+    add("--num_nodes", **_COUNT, default=1, help="nodes, under torchrun or SLURM (default: 1)")
+    add("--precision", metavar="P", help="of the encoder: float32 (default), or float16 on a GPU")
+    add("--workers", type=int, metavar="N", help="decoding processes (default: to suit the device)")
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.pipelines.segment import REPORT_NAME, segment
+    from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
+    from craftzoo.segmentation.table import BOUNDARIES_NAME
+
+    options = {name: value for name, value in vars(args).items() if name != "command"}
+    devices, nodes = options.pop("devices"), options.pop("num_nodes")
+    options["device"], is_first = launch(devices, nodes, options.get("device"))
+    with progress_bars(is_first) as progress:
+        result = segment(**options, distributed=devices * nodes > 1, progress=progress)
+    if not is_first:
+        return 0  # Any other status would have Lightning kill the first rank.
+    print_problems("warning", result.summary["warnings"], args.out / SUMMARY_NAME)
+    print_problems("failed", [f.error for f in result.failures], args.out / FAILURES_NAME)
+    print(_describe(result.summary))
+    written = [args.out / name for name in (BOUNDARIES_NAME, REPORT_NAME)]
+    print("Wrote", " and ".join(str(path) for path in written if path.exists()))
+    return 1 if result.failures else 0
+
+
+def _describe(summary: Mapping[str, Any]) -> str:
+    method = summary["method"]
+    quantiles = ", ".join(f"{name} {value}" for name, value in summary["length_quantiles"].items())
+    rows = {
+        "method": method["name"] + ("" if method["gap"] is None else f", gap {method['gap']:g}"),
+        "recordings": f"{summary['recordings']:,} done, {summary['failed']:,} failed",
+        "hours": f"{summary['hours']:.2f} ({summary['frames']:,} frames)",
+        "segments": f"{summary['segments']:,}",
+        "length": f"mean {summary['mean_length']:.1f}, {quantiles}",
+    }
+    for name, head in summary["heads"].items():
+        rows[f"loss, {name}"] = f"{head['loss']:.2f} nats (chance {head['chance']:.2f})"
+    return "\n".join(f"{name:<15} {value}" for name, value in rows.items())

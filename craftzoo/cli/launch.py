@@ -1,0 +1,35 @@
+"""Starting the ranks of a job that is not training, through Lightning."""
+
+import os
+
+from craftzoo.errors import InputError
+
+
+def launch(devices: int, nodes: int, device: str | None) -> tuple[str | None, bool]:
+    """Start or join the job's processes. Returns this one's device, and whether it is the first.
+
+    Lightning runs the same command again for each further device, unless torchrun or SLURM has.
+    """
+    if devices * nodes == 1:
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1 and "LOCAL_RANK" in os.environ:
+            raise InputError(
+                "Under torchrun, give its process counts as --devices and --num_nodes."
+            )
+        return device, True
+
+    import torch
+    from lightning.fabric import Fabric
+    from lightning.fabric.strategies import DDPStrategy
+
+    accelerator = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    if accelerator not in ("cpu", "cuda"):
+        raise InputError(f"With several devices, --device is cpu or cuda, not {device}.")
+    if accelerator == "cuda" and devices > torch.cuda.device_count():
+        raise InputError(
+            f"--devices {devices} is more than the {torch.cuda.device_count()} GPU(s) here. "
+            "Ask for fewer, or add --device cpu."
+        )
+    strategy = DDPStrategy(process_group_backend="gloo")  # Ranks exchange results, not tensors.
+    fabric = Fabric(accelerator=accelerator, devices=devices, num_nodes=nodes, strategy=strategy)
+    fabric.launch()
+    return str(fabric.device), fabric.is_global_zero

@@ -1,0 +1,199 @@
+"""`craftzoo.segment`: from recordings to skill boundaries and a page that shows them."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from craftzoo.errors import InputError
+from craftzoo.files import owning, remove_partial_files, write_json, write_text
+from craftzoo.pipelines.inputs import Failure, Inputs, find_sources, write_failures
+from craftzoo.pipelines.segmenting.clips import write_clips
+from craftzoo.pipelines.segmenting.cutting import Cutter
+from craftzoo.pipelines.segmenting.results import Recording, ResultStore
+from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME, summarise
+from craftzoo.pipelines.team import joined
+from craftzoo.progress import Progress, silent
+from craftzoo.recordings.episode import Source
+from craftzoo.segmentation import table
+from craftzoo.segmentation.method import Method
+
+if TYPE_CHECKING:
+    from craftzoo.zoo.policy import Policy
+
+__all__ = ["Failure", "Recording", "Segmentation", "segment"]
+
+REPORT_NAME = "report.html"
+_FAILURES_QUOTED = 10
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """What `segment` found.
+
+    Attributes:
+        recordings: Those that were segmented, in name order.
+        failures: Those that were not, each with its `file` and `error`.
+        summary: The contents of `summary.json`.
+    """
+
+    recordings: list[Recording]
+    failures: list[Failure]
+    summary: dict[str, Any]
+
+    @property
+    def segments(self) -> dict[str, list[table.Segment]]:
+        """Each recording's segments, by its name."""
+        return {recording.file: recording.segments for recording in self.recordings}
+
+    @property
+    def boundaries(self) -> dict[str, list[list[int]]]:
+        """The first and last frame of each segment, by recording, as in `boundaries.jsonl`."""
+        return {file: [[s.first, s.last] for s in found] for file, found in self.segments.items()}
+
+
+def segment(
+    inputs: Inputs,
+    *,
+    out: str | Path | None = None,
+    checkpoint: "str | Path | Policy | None" = None,
+    model_file: str | Path | None = None,
+    method: str = "sbd",
+    gap: float | None = None,
+    mean_length: float | None = None,
+    events: bool = True,
+    skip_idle: bool = True,
+    gui_discount: float = 0.75,
+    truncate_camera: bool = True,
+    min_length: int | None = None,
+    max_length: int | None = None,
+    cursor: str | Path | None = None,
+    cache: str | Path | None = None,
+    clips: bool = False,
+    report: bool = True,
+    device: str | None = None,
+    precision: str = "float32",
+    workers: int | None = None,
+    distributed: bool = False,
+    progress: Progress = silent,
+) -> Segmentation:
+    """Find the skill boundaries of recordings. With the same `out`, it resumes.
+
+    Args:
+        inputs: Recordings, folders of them, or folders of shards.
+        out: The folder for the tables, the report and unfinished work. None writes nothing.
+        checkpoint: The predictor: anything that `craftzoo.load` reads, or a loaded policy.
+        model_file: OpenAI's `.model` file, if it has another stem than the weights.
+        method: `sbd` (the paper), `sbd-upstream` (its authors' code), `events` or `fixed`.
+        gap: How many nats above its running mean a loss must be to cut. The default is 18.
+        mean_length: Find the gap that gives segments this many frames long. For `fixed`, the
+            length, which is 128 by default.
+        events: Whether events cut too.
+        skip_idle: Whether steps without input are hidden from the predictor.
+        gui_discount: What the loss is multiplied by while a menu is open.
+        truncate_camera: Whether camera motion is cut to whole degrees before it is binned.
+        min_length: Merge shorter segments into those that follow.
+        max_length: Split longer segments.
+        cursor: A PNG to draw as the mouse cursor in menus, in place of our own arrow.
+        cache: The folder for kept features. The default is `out/features`.
+        clips: Whether to write each segment as a video, under `out/clips`.
+        report: Whether to write `out/report.html`.
+        device: Where the predictor runs. The default is a GPU if there is one, and for a loaded
+            policy, where it is.
+        precision: Of the frame encoder: `float32`, or `float16` on a GPU.
+        workers: Processes that decode. The default is none (one thread) for a predictor on the
+            CPU, and the spare cores for one on a GPU.
+        distributed: Whether to share the recordings among the ranks of the running process group.
+            All of them must make this call, and see the same `out`.
+        progress: Called with a phase's name, the work done and the total.
+
+    Raises:
+        InputError: A setting or the checkpoint is unusable, or no recording could be segmented.
+    """
+    asked = Method(
+        name=method,
+        gap=gap,
+        mean_length=mean_length,
+        events=events,
+        skip_idle=skip_idle,
+        gui_discount=gui_discount,
+        truncate_camera=truncate_camera,
+        min_length=min_length,
+        max_length=max_length,
+    )
+    if asked.needs_predictor and checkpoint is None:
+        raise InputError(
+            f"The method {method} needs a predictor. Give --checkpoint, or use --method events or "
+            "--method fixed, which need none."
+        )
+    if out is None and (clips or distributed):
+        raise InputError("Clips and distributed runs need a folder to write to. Give `out`.")
+    sources = find_sources(inputs, cursor)
+
+    with ExitStack() as stack:
+        team = stack.enter_context(joined(distributed))
+        folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
+        folder = folder.expanduser()
+        predictor = None
+        if asked.needs_predictor and checkpoint is not None:
+            from craftzoo.pipelines.segmenting.predictor import Predictor, predicting
+
+            policy = stack.enter_context(predicting(checkpoint, model_file, device))
+            features = Path(cache).expanduser() if cache else folder / "features"
+            predictor = Predictor(policy, features, precision, workers)
+        cutter = Cutter(folder / ".results", predictor, team, progress)
+
+        def claim() -> None:
+            stack.enter_context(owning(folder))
+            for own in (cutter.folder, folder / "features"):
+                remove_partial_files(own)
+
+        team.on_first(claim)
+        used = cutter.calibrate(sources, asked)
+        recordings, failures = cutter.cut(sources, used)
+        if clips:
+            mine = write_clips(recordings, team.mine(sources), folder / "clips", progress)
+            failures += [failure for part in team.gather(mine) for failure in part]
+        team.on_first(lambda: write_failures(folder, failures))
+        if not recordings:
+            raise _nothing_done(failures)
+        heads = predictor.space.heads if predictor else {}
+        summary = summarise(recordings, failures, used, heads, mean_length if predictor else None)
+        result = Segmentation(recordings, failures, summary)
+        if out is not None:
+            team.on_first(lambda: _write_tables(folder, result))
+            team.on_first(
+                lambda: _write_report(folder, result, sources, cutter.store(used), report)
+            )
+        return result
+
+
+def _nothing_done(failures: Sequence[Failure]) -> InputError:
+    if len(failures) == 1:
+        return InputError(failures[0].error)
+    quoted = [failure.error for failure in failures[:_FAILURES_QUOTED]]
+    if len(failures) > len(quoted):
+        quoted.append(f"... and {len(failures) - len(quoted)} more")
+    return InputError("\n  ".join([f"None of the {len(failures)} recordings is usable.", *quoted]))
+
+
+def _write_tables(folder: Path, result: Segmentation) -> None:
+    table.write_boundaries(folder / table.BOUNDARIES_NAME, result.segments)
+    table.write_table(folder / table.TABLE_NAME, result.segments)
+    write_json(folder / SUMMARY_NAME, result.summary)
+
+
+def _write_report(
+    folder: Path, result: Segmentation, sources: Sequence[Source], store: ResultStore, wanted: bool
+) -> None:
+    (folder / REPORT_NAME).unlink(missing_ok=True)  # An earlier one shows other boundaries.
+    if wanted:
+        from craftzoo.pipelines.segmenting.preview import make_previews
+        from craftzoo.reports.segmentation import render
+
+        previews = make_previews(result.recordings, sources, store)
+        lengths = [len(found) for recording in result.recordings for found in recording.segments]
+        errors = [failure.error for failure in result.failures]
+        write_text(folder / REPORT_NAME, render(result.summary, lengths, previews, errors))

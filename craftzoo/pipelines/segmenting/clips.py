@@ -1,0 +1,50 @@
+"""A video file for each segment, with exactly its frames."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from craftzoo.errors import InputError
+from craftzoo.files import digest, remove_partial_files, write_text
+from craftzoo.pipelines.inputs import OUTPUT_MARK, Failure
+from craftzoo.pipelines.segmenting.results import Recording, failure_of
+from craftzoo.progress import Progress
+from craftzoo.recordings.episode import Source
+from craftzoo.recordings.video import write_video
+
+_CLIP_NAME = re.compile(r"\d{6,}-\d{6,}\.mp4")
+
+
+def write_clips(
+    recordings: Sequence[Recording], sources: Sequence[Source], folder: Path, progress: Progress
+) -> list[Failure]:
+    """Write `folder/NAME/FIRST-LAST.mp4` for those of `sources` that were segmented."""
+    by_name = {recording.file: recording for recording in recordings}
+    write_text(folder / OUTPUT_MARK, "")
+    failures = []
+    for done, source in enumerate(sources, start=1):
+        if source.name in by_name:
+            parts = [part for part in re.split(r"[/\\]", source.name) if part.strip(".")]
+            try:
+                _write_recording(by_name[source.name], source, folder.joinpath(*parts))
+            except InputError as error:
+                failures.append(failure_of(source, error))
+        progress("Writing clips", done, len(sources))
+    return failures
+
+
+def _write_recording(recording: Recording, source: Source, folder: Path) -> None:
+    """Replace the clips of an earlier segmentation, unless they are the same."""
+    clips = {f"{s.first:06}-{s.last:06}.mp4": s for s in recording.segments}
+    done = folder / f".done-{digest(source.stamp, list(clips))}"
+    if done.exists() and all((folder / name).exists() for name in clips):
+        return
+    remove_partial_files(folder)
+    for path in folder.glob("*"):
+        if _CLIP_NAME.fullmatch(path.name) or path.name.startswith(".done-"):
+            path.unlink()
+    frames = source.open().frames.read()  # Segments follow one another from frame 0.
+    for name, segment in clips.items():
+        write_video(folder / name, islice(frames, len(segment)), recording.fps)
+    write_text(done, "")

@@ -1,0 +1,62 @@
+"""Frame features on disk, so that cutting again costs only the transformer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from craftzoo.files import digest, replacing
+from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.resize import Size
+
+_VERSION = 1  # Raise it when reading or resizing gives other pixels.
+_ITEM_BYTES = 4
+
+
+@dataclass(frozen=True)
+class FeatureFile:
+    """The features of one recording: `shape[0]` rows of raw float32, read a few at a time."""
+
+    path: Path
+    shape: tuple[int, ...]
+
+    def is_whole(self) -> bool:
+        size = self.path.stat().st_size if self.path.exists() else 0
+        return size == _ITEM_BYTES * prod(self.shape)
+
+    def read(self, start: int, stop: int) -> NDArray[np.float32]:
+        row = prod(self.shape[1:])
+        values = np.fromfile(
+            self.path, np.float32, count=(stop - start) * row, offset=_ITEM_BYTES * start * row
+        )
+        return values.reshape(stop - start, *self.shape[1:])
+
+    @contextmanager
+    def writing(self) -> Iterator[BinaryIO]:
+        with replacing(self.path) as temporary, temporary.open("wb") as file:
+            yield file
+
+
+@dataclass(frozen=True)
+class FeatureStore:
+    """Names the features of one encoder in a folder, which other encoders and runs may share.
+
+    Attributes:
+        encoder_key: Changes with the encoder's weights, structure and precision.
+        size: The size of the frames that it takes.
+        shape: The shape of a frame's features.
+    """
+
+    folder: Path
+    encoder_key: str
+    size: Size
+    shape: tuple[int, ...]
+
+    def file(self, frames: Frames, steps: NDArray[np.int64]) -> FeatureFile:
+        key = digest(_VERSION, self.encoder_key, self.size, frames.fingerprint, steps.tobytes())
+        return FeatureFile(self.folder / f"{key}.f32", (len(steps), *self.shape))

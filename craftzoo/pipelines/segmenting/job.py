@@ -1,0 +1,70 @@
+"""One recording, opened and reduced to what cutting it needs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from craftzoo.actions.space import Actions
+from craftzoo.errors import InputError
+from craftzoo.recordings.contractor import with_exact_camera
+from craftzoo.recordings.episode import Episode, Source
+from craftzoo.segmentation import upstream
+from craftzoo.segmentation.detector import Signals
+from craftzoo.segmentation.method import Method
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A recording without its frames.
+
+    Attributes:
+        actions: For each head, the action at each of the `signals.steps`.
+        discount: What the loss at each of those is multiplied by.
+    """
+
+    name: str
+    fps: float
+    warnings: tuple[str, ...]
+    signals: Signals
+    actions: Actions
+    discount: NDArray[np.float64]
+
+
+def make_job(source: Source, episode: Episode, method: Method, action_space: str | None) -> Job:
+    """Apply the method's settings. `action_space` is the predictor's, if there is one."""
+    if episode.action_space is None and (method.needs_predictor or method.events):
+        raise InputError(
+            f"{source.location}: its log is missing. Put {Path(episode.name).stem}.jsonl beside it "
+            "or in a sibling folder named jsonl. Only --method fixed --events false needs none."
+        )
+    if episode.action_space and action_space not in (None, episode.action_space.name):
+        raise InputError(
+            f"{source.location}: its actions are {episode.action_space.name}'s, and the checkpoint "
+            f"predicts {action_space}'s. Use a checkpoint that was trained on this game."
+        )
+    if not method.truncate_camera:
+        episode = with_exact_camera(episode)
+    nowhere = np.zeros(len(episode), np.bool_)
+    skipped = episode.idle if method.skip_idle and episode.idle is not None else nowhere
+    steps = np.flatnonzero(~skipped)
+    gui = nowhere if episode.gui is None else episode.gui
+
+    warnings = list(episode.warnings)
+    if method.needs_predictor and len(steps) == 0:
+        warnings.append(f"{source.location}: every step is idle, so none was scored.")
+    latest = max(upstream.renumbered(episode.events), default=0)
+    if method.name == "sbd-upstream" and method.events and latest > upstream.LAST_EVENT_FRAME:
+        warnings.append(
+            f"{source.location}: like the authors' code, sbd-upstream moves all later events to "
+            f"frame {upstream.LAST_EVENT_FRAME}. Use --method sbd for longer recordings."
+        )
+    return Job(
+        name=source.name,
+        fps=episode.fps,
+        warnings=tuple(warnings),
+        signals=Signals(len(episode), steps, episode.events),
+        actions={head: indices[steps] for head, indices in episode.actions.items()},
+        discount=np.where(gui[steps], method.gui_discount, 1.0),
+    )

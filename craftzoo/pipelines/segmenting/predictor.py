@@ -1,0 +1,121 @@
+"""A policy at work as SBD's predictor: frames to kept features, and features to losses."""
+
+import hashlib
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from craftzoo.checkpoints.loading import load
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.pipelines.inputs import Failure
+from craftzoo.pipelines.segmenting.decoding import Decoder, Ready
+from craftzoo.pipelines.segmenting.encoding import BatchEncoder, keep_features
+from craftzoo.pipelines.segmenting.features import FeatureStore
+from craftzoo.pipelines.segmenting.lanes import Found, search_together
+from craftzoo.recordings.episode import Source
+from craftzoo.segmentation.detector import PredictiveDetector
+from craftzoo.segmentation.method import Method
+from craftzoo.zoo.layers.heads import ActionHeads
+from craftzoo.zoo.policy import Policy
+
+_PRECISIONS = {"float32": torch.float32, "float16": torch.float16}
+_LANES = 16
+_CPU_STEPS_WAITING = 4_000  # A CPU gains little from lanes with more, and results would lag.
+
+
+class Predictor:
+    """Encodes recordings and runs detectors on them, with a policy in eval mode on its device.
+
+    Attributes:
+        key: Changes with anything about the policy that changes its losses.
+    """
+
+    def __init__(self, policy: Policy, cache: Path, precision: str, workers: int | None) -> None:
+        self._policy = policy
+        self._on_gpu = policy.device.type == "cuda"
+        if precision not in _PRECISIONS or (precision != "float32" and not self._on_gpu):
+            raise InputError(
+                f"--precision {precision} is not available on {policy.device}. Use float32, or "
+                "float16 on a CUDA GPU."
+            )
+        self.space = policy.action_space
+        encoder = policy.encoder
+        with torch.inference_mode():  # A policy that needs a goal says so before any work is done.
+            policy.predict(torch.zeros(1, 1, *encoder.shape).to(policy.device, policy.dtype))
+        temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
+        self.key = digest(_fingerprint(policy), temperatures, precision)
+        encoder_key = digest(_fingerprint(encoder), precision)
+        self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
+        self._encoder = BatchEncoder(encoder, policy.device, _PRECISIONS[precision])
+        if workers is None:
+            workers = _spare_cores() if self._on_gpu else 0
+        elif workers < 0:
+            raise InputError(f"--workers must be 0 or more, not {workers}.")
+        self._workers = workers
+
+    def encode(
+        self, sources: Sequence[Source], method: Method, advance: Callable[[str, float], None]
+    ) -> Generator[Ready | Failure]:
+        """Make sure that each recording's features are on disk."""
+        decoder = Decoder(sources, method, self.space.name, self._store, self._encoder.batch)
+        with closing(decoder.in_background(self._workers, pin=self._on_gpu)) as messages:
+            yield from keep_features(messages, self._encoder, advance)
+
+    def is_full(self, waiting: Sequence[Ready]) -> bool:
+        """Whether `waiting` is enough to search together."""
+        steps = sum(ready.file.shape[0] for ready in waiting)
+        return len(waiting) >= _LANES or (not self._on_gpu and steps >= _CPU_STEPS_WAITING)
+
+    def search(self, group: Sequence[Ready], detector: PredictiveDetector) -> Iterator[Found]:
+        """Run `detector` on encoded recordings, and yield each as it ends."""
+        for start in range(0, len(group), _LANES):
+            yield from search_together(self._policy, group[start : start + _LANES], detector)
+
+
+@contextmanager
+def predicting(
+    checkpoint: str | Path | Policy, model_file: str | Path | None, device: str | None
+) -> Iterator[Policy]:
+    """The policy in eval mode on `device`. A caller's own module is left as it was."""
+    if not isinstance(checkpoint, Policy):
+        place = _find_device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        yield load(checkpoint, model_file=model_file).to(place)
+    elif device and (place := _find_device(device)) != checkpoint.device:
+        yield deepcopy(checkpoint).to(place).eval()
+    else:
+        modes = {module: module.training for module in checkpoint.modules()}
+        try:
+            yield checkpoint.eval()
+        finally:
+            for module, training in modes.items():
+                module.training = training
+
+
+def _find_device(name: str) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0].split(". ")[0]
+        raise InputError(f"The device {name!r} cannot be used ({cause}). Try cpu.") from error
+
+
+def _spare_cores() -> int:
+    """The cores left for decoding, when the GPUs of this machine's ranks each have one to feed."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    ranks = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
+    return min(max(1, (cores or 1) // min(ranks, torch.cuda.device_count()) - 1), _LANES)
+
+
+def _fingerprint(module: nn.Module) -> str:
+    hashed = hashlib.sha256(repr(module).encode())
+    for key, tensor in module.state_dict().items():
+        hashed.update(f"{key}{tensor.shape}{tensor.dtype}".encode())
+        hashed.update(np.asarray(tensor.cpu().reshape(-1).view(torch.uint8)).data)
+    return hashed.hexdigest()

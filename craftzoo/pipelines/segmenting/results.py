@@ -1,0 +1,95 @@
+"""Each recording's result, kept as soon as it is known so that a run can resume."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from craftzoo.errors import InputError
+from craftzoo.files import digest, replacing
+from craftzoo.pipelines.inputs import Failure
+from craftzoo.recordings.episode import Events, Source
+from craftzoo.segmentation.table import Segment
+
+_VERSION = 1  # Raise it when a detector or a reader gives other results.
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One segmented recording.
+
+    Attributes:
+        file: Its name in the tables.
+        frames: Its length.
+        fps: Its frames per second of play.
+        segments: In order.
+        scored: How many steps the predictor scored.
+        head_loss: Each head's mean loss over those, in nats, without the GUI discount.
+        warnings: What was odd about it.
+    """
+
+    file: str
+    frames: int
+    fps: float
+    segments: list[Segment]
+    scored: int = 0
+    head_loss: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def failure_of(source: Source, error: Exception) -> Failure:
+    """Whatever goes wrong in reading one recording, the corpus goes on."""
+    if isinstance(error, InputError):
+        return Failure(source.name, str(error))
+    cause = f"{type(error).__name__}: {error}"
+    return Failure(source.name, f"{source.location}: cannot be read ({cause}). Check the file.")
+
+
+@dataclass(frozen=True)
+class ResultStore:
+    """The latest result of each recording, which counts only under the same `settings_key`.
+
+    A file has three parts: a line of JSON for the result, a line for the events, and the trace.
+    """
+
+    folder: Path
+    settings_key: str
+
+    def _path(self, source: Source) -> Path:
+        return self.folder / digest(source.name)
+
+    def _key(self, source: Source) -> str:
+        return digest(_VERSION, self.settings_key, source.stamp)
+
+    def save(
+        self,
+        source: Source,
+        recording: Recording,
+        events: Events,
+        trace: NDArray[np.float32] | None,
+    ) -> None:
+        segments = [segment.to_json() for segment in recording.segments]
+        result = {**vars(recording), "segments": segments, "key": self._key(source)}
+        lines = f"{json.dumps(result)}\n{json.dumps(list(events.items()))}\n".encode()
+        with replacing(self._path(source)) as temporary:
+            temporary.write_bytes(lines + (b"" if trace is None else trace.tobytes()))
+
+    def load(self, source: Source) -> Recording | None:
+        """The kept result, or None if it is absent, damaged or out of date."""
+        try:
+            with self._path(source).open("rb") as file:
+                result = json.loads(file.readline())
+            if result.pop("key") != self._key(source):
+                return None
+            segments = [Segment.from_json(row) for row in result.pop("segments")]
+            return Recording(segments=segments, **result)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return None
+
+    def load_timeline(self, source: Source) -> tuple[Events, NDArray[np.float32]]:
+        """The events and the `(frames, 2)` trace, which is empty for a method without losses."""
+        _, events, trace = self._path(source).read_bytes().split(b"\n", 2)
+        by_frame = {frame: tuple(names) for frame, names in json.loads(events)}
+        return by_frame, np.frombuffer(trace, np.float32).reshape(-1, 2)

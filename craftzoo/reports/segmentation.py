@@ -1,0 +1,102 @@
+"""The page that shows a segmented corpus."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from numpy.typing import NDArray
+
+from craftzoo.recordings.episode import Events
+from craftzoo.reports.page import fill
+from craftzoo.reports.pictures import BLUE, GREEN, GREY, INK, ORANGE, chart_uri, new_chart
+from craftzoo.segmentation.table import Segment
+
+_CUT_COLOURS = {"surprise": ORANGE, "event": GREEN, "length": GREY}
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """One recording as a report shows it.
+
+    Attributes:
+        trace: `(frames, 2)` losses and thresholds, or no rows for a method without them.
+        strips: Some or all of the segments, each with a picture of its frames.
+        problem: Why there are no pictures.
+    """
+
+    file: str
+    frames: int
+    segments: Sequence[Segment]
+    events: Events = field(default_factory=dict)
+    trace: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 2), np.float32))
+    strips: Sequence[tuple[Segment, str]] = ()
+    problem: str | None = None
+
+
+def render(
+    summary: Mapping[str, Any],
+    lengths: Sequence[int],
+    previews: Sequence[Preview],
+    errors: Sequence[str],
+) -> str:
+    return fill(
+        "segmentation",
+        summary=summary,
+        histogram=histogram(lengths) if lengths else None,
+        previews=[(preview, timeline(preview)) for preview in previews],
+        errors=errors,
+        tally=Counter,
+    )
+
+
+def histogram(lengths: Sequence[int]) -> str:
+    """Segment lengths on a logarithmic axis, since they span orders of magnitude."""
+    figure, axes = new_chart(6.4, 2.6)
+    low, high = max(1, min(lengths) // 2), 2 * max(lengths)
+    edges = np.unique(np.geomspace(low, high, 32).round()) - 0.5
+    axes.hist(lengths, bins=edges.tolist(), color=BLUE, edgecolor="white", linewidth=0.5)
+    axes.set(xscale="log", xlabel="length (frames)", ylabel="segments")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return chart_uri(figure)
+
+
+def timeline(preview: Preview, truth: Sequence[Segment] = ()) -> str:
+    """Loss, threshold, events and cuts against frame number, with the true boundaries if given."""
+    loss, threshold = preview.trace.T
+    scored = np.flatnonzero(np.isfinite(loss))
+    figure, axes = new_chart(11, 2.7 if len(scored) else 1.5)
+    height = axes.get_xaxis_transform()  # x in frames, y as a share of the chart
+    if len(scored):
+        axes.plot(scored, loss[scored], color=BLUE, linewidth=0.8, label="loss")
+        # Just after a cut the threshold is up to twice as far above the mean, off the chart.
+        usual = np.nanmedian(threshold) if np.isfinite(threshold).any() else 0
+        peak = max(loss[scored].max(), 1e-3)
+        top = max(peak, min(usual, 5 * peak))
+        bottom = min(loss[scored].min(), top / 2)
+        axes.plot(scored, threshold[scored], color=INK, linewidth=0.6, label="threshold")
+        axes.set(ylabel="nats", ylim=(bottom - 0.1 * (top - bottom), top + 0.2 * (top - bottom)))
+    else:
+        axes.set_yticks([])
+    for reason, colour in _CUT_COLOURS.items():
+        if cuts := [s.last + 1 for s in preview.segments if s.reason == reason]:
+            label = f"cut: {reason}"
+            axes.vlines(cuts, 0, 1, colour, transform=height, linewidth=0.9, label=label, zorder=1)
+    marks = {
+        "event": (list(preview.events), 0.97, "v", GREEN),
+        "true boundary": ([segment.first for segment in truth[1:]], 0.03, "^", INK),
+    }
+    for label, (frames, y, marker, colour) in marks.items():
+        if frames:
+            axes.scatter(
+                frames, [y] * len(frames), 22, colour, marker=marker, transform=height, label=label
+            )
+    axes.set(xlim=(0, preview.frames), xlabel="frame")
+    if axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside upper left", ncols=7, frameon=False, fontsize=9)
+    return chart_uri(figure)

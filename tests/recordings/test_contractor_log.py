@@ -1,0 +1,148 @@
+import json
+
+import numpy as np
+import pytest
+
+from craftzoo.actions.minecraft import KEYS, MINECRAFT
+from craftzoo.errors import InputError
+from craftzoo.recordings.contractor_log import read_log
+from craftzoo.segmentation import upstream
+from tests.synthetic import counter, line, play, write_log
+
+
+@pytest.mark.parametrize(
+    "name", ["logs/basalt", "logs/diamond", "logs/table", "recordings/homemade"]
+)
+def test_real_logs_read_as_upstream_reads_them(samples, name):
+    path = samples / f"{name}.jsonl"
+    expected = json.loads((samples / "expected/logs.json").read_text())[path.name]
+
+    log = read_log(path)
+
+    assert (len(log), log.warnings) == (expected["lines"], ())
+    assert np.flatnonzero(~log.idle).tolist() == expected["frames"]
+    for head in ("buttons", "camera"):
+        assert log.actions[head][~log.idle].tolist() == expected[head]
+    events = upstream.renumbered(log.events)
+    marked = {str(frame): list(events[frame]) for frame in upstream.event_frames(log.events)}
+    assert marked == expected["upstream_events"]
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda *lines: read_log(write_log(tmp_path / "log.jsonl", lines))
+
+
+def pressed(log):
+    action = MINECRAFT.decode(log.actions)
+    return [[key for key in KEYS if action[key][step]] for step in range(len(log))]
+
+
+def test_keys_and_buttons_that_the_policy_lacks_leave_a_step_idle(read):
+    log = read(line(["w", "left.shift"], [1]), line(["f", "escape", "f3"], [2]))
+
+    assert pressed(log) == [["forward", "sneak", "use"], []]
+    assert log.idle.tolist() == [False, True]
+
+
+def test_a_click_on_the_first_line_is_stuck_until_the_next_click(read):
+    log = read(line(buttons=[0], new=[0]), line(buttons=[0, 1]), line(buttons=[0], new=[0, 1]))
+
+    assert pressed(log) == [[], ["use"], ["attack"]]
+    assert log.idle.tolist() == [True, False, False]
+
+
+def test_the_scroll_wheel_presses_a_slot_but_is_idle(read):
+    log = read(line(slot=2), line(slot=2), line(slot=0))
+
+    assert pressed(log) == [["hotbar.3"], [], ["hotbar.1"]]
+    assert log.idle.all()
+
+
+def test_camera_motion_is_truncated_towards_zero_but_is_not_idle(read):
+    log = read(line(dx=-6.0), line(dy=13.0))
+
+    np.testing.assert_allclose(log.camera, [[0, -0.9], [1.95, 0]])
+    assert log.actions["camera"].tolist() == [60, 71]
+    assert not log.idle.any()
+
+
+def test_an_event_is_a_counter_that_rose_after_stats_first_arrived(read):
+    mined, air, walk = map(counter, ["mine_block:dirt", "craft_item:air", "custom:walk"])
+    history = [{}, {mined: 4}, {mined: 4, air: 0, walk: 9}, {}, {mined: 4}, {mined: 7, air: 1}]
+
+    log = read(*(line(stats=stats) for stats in history))
+
+    assert log.events == {5: ("craft_item:air", "mine_block:dirt")}
+
+
+def test_null_and_missing_fields_are_no_input(read):
+    log = read(line(["w"], slot=4), {"mouse": None, "keyboard": None}, {"mouse": {"dx": 20}})
+
+    assert pressed(log)[1:] == [[], []]
+    assert (log.idle.tolist(), log.warnings) == ([False, True, False], ())
+
+
+@pytest.fixture
+def clean(tmp_path):
+    path = write_log(tmp_path / "log.jsonl", play(100, events={30: "mine_block:dirt"}))
+    return path, path.read_text(), read_log(path)
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\n\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.rstrip().encode(),
+        lambda text: text.encode().replace(b'"chars": ""', b'"chars": "\xe9\x81\x16"'),
+        lambda text: text.encode() + b'{"mouse": {"x": 1',
+    ],
+)
+def test_a_log_saved_another_way_gives_the_same_steps(clean, rewrite):
+    path, text, expected = clean
+    path.write_bytes(rewrite(text))
+
+    log = read_log(path)
+
+    np.testing.assert_equal(log.actions, expected.actions)
+    assert log.events == expected.events
+
+
+@pytest.mark.parametrize("damage", ['{"mouse": {"x', "[1]", '{"mouse": {"dx": NaN}}', "[" * 9999])
+def test_a_damaged_line_shifts_nothing(clean, damage):
+    path, text, expected = clean
+    lines = text.splitlines()
+    path.write_text("\n".join([*lines[:10], damage, *lines[11:]]))
+
+    log = read_log(path)
+
+    assert log.idle[10]
+    assert log.actions["camera"][11:].tolist() == expected.actions["camera"][11:].tolist()
+    assert "line 11" in log.warnings[0]
+
+
+def test_lines_that_ran_together_shift_nothing(clean):
+    path, text, expected = clean
+    lines = text.splitlines(keepends=True)
+    path.write_text("".join([*lines[:10], lines[10][:60], *lines[11:]]))
+
+    log = read_log(path)
+
+    assert log.actions["camera"][12:].tolist() == expected.actions["camera"][12:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "it is empty"),
+        ('{"reward": 1}\n' * 9, "no line has `mouse`"),
+        ('{"mouse": null}\n' + "<html>\n" * 9, "9 damaged line.*line 2.*too many"),
+    ],
+)
+def test_a_file_that_is_no_log_is_refused(tmp_path, text, message):
+    (tmp_path / "log.jsonl").write_text(text)
+
+    with pytest.raises(InputError, match=f"log.jsonl: .*{message}"):
+        read_log(tmp_path / "log.jsonl")
