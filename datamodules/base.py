@@ -101,8 +101,7 @@ class ShardDataModule(LightningDataModule):
         return self._loader(recordings, training=True)
 
     def val_dataloader(self) -> Loader | list[Loader]:
-        fitting = self.trainer is not None and self.trainer.state.fn == TrainerFn.FITTING
-        if fitting and len(self._recordings("val")) == 0:
+        if self._fitting and len(self._recordings("val")) == 0:
             if self.val_fraction:
                 rank_zero_warn(f"{self.root}: no recording can be held out, so none is validated.")
             return []
@@ -118,8 +117,7 @@ class ShardDataModule(LightningDataModule):
         return {"order": self._order_key()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        fitting = self.trainer is not None and self.trainer.state.fn == TrainerFn.FITTING
-        if fitting and state_dict.get("order") != self._order_key():
+        if self._fitting and state_dict.get("order") != self._order_key():
             rank_zero_warn(
                 "The data, its settings or the number of devices has changed since the checkpoint. "
                 "If that was saved within an epoch, the rest of it will repeat or skip some steps."
@@ -140,6 +138,10 @@ class ShardDataModule(LightningDataModule):
     @property
     def _model(self) -> Any:
         return self.trainer.lightning_module if self.trainer else None
+
+    @property
+    def _fitting(self) -> bool:
+        return self.trainer is not None and self.trainer.state.fn == TrainerFn.FITTING
 
     @property
     def _rank(self) -> int:

@@ -10,7 +10,7 @@ from lightning.pytorch.utilities import rank_zero_warn
 
 from craftzoo.datamodules.base import Indices, ShardDataModule, require_at_least
 from craftzoo.datamodules.clips import clip_steps
-from craftzoo.datamodules.loader import Plan, Reader
+from craftzoo.datamodules.loader import Loader, Plan, Reader
 from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
 from craftzoo.files import digest
 
@@ -56,6 +56,8 @@ class SegmentDataModule(ShardDataModule):
         self.table, self.max_length, self.clip_length = table, max_length, clip_length
         self._loaded: Pieces | None = None
         self._replaced = False
+        self._unserved = False  # The table is newer than the training loader.
+        self._resumes_at_new_table = False
 
     def use_table(self, path: str | Path) -> None:
         """Draw from another table, from the next epoch on. Call this on every rank.
@@ -63,18 +65,31 @@ class SegmentDataModule(ShardDataModule):
         Checkpoints remember the choice. A table that is refused leaves the old one in use.
         """
         self._loaded = table_pieces(path, self.shards, self.max_length)
-        self.table, self._replaced = str(Path(path).absolute()), True
+        self.table, self._replaced, self._unserved = str(Path(path).absolute()), True, True
         if self.trainer is not None:  # Lightning otherwise keeps the first loaders and lengths.
-            self.trainer.reload_dataloaders_every_n_epochs = 1
+            self.trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
+
+    def train_dataloader(self) -> Loader:
+        if self._resumes_at_new_table and self.trainer is not None:
+            # Under `max_steps`, Lightning would go on counting from the old table's last batch.
+            self.trainer.fit_loop.epoch_loop.batch_progress.reset_on_run()
+        self._unserved = self._resumes_at_new_table = False
+        return super().train_dataloader()
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"table": self.table if self._replaced else None}
+        epochs = self.trainer.fit_loop.epoch_progress.total if self.trainer else None
+        between_epochs = epochs is not None and vars(epochs)["processed"] == epochs.ready
+        return super().state_dict() | {
+            "table": self.table if self._replaced else None,
+            "at_new_table": self._unserved and between_epochs,
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         table = state_dict.get("table")
-        resuming = self.trainer is None or self.trainer.state.fn == "fit"
-        if table and resuming and not self._replaced and Path(table).exists():
-            self.use_table(table)
+        if self.trainer is None or self._fitting:
+            self._resumes_at_new_table = bool(state_dict.get("at_new_table"))
+            if table and not self._replaced and Path(table).exists():
+                self.use_table(table)
         super().load_state_dict(state_dict)
 
     @property

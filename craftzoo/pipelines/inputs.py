@@ -93,7 +93,7 @@ def _names(files: Sequence[Path]) -> dict[Path, str]:
     namesakes = defaultdict(list)
     for file in files:
         namesakes[file.name].append(file)
-    names = {}
+    names: dict[Path, str] = {}
     for group in namesakes.values():
         shared = os.path.commonpath([file.parent for file in group])
         names |= {file: file.relative_to(shared).as_posix() for file in group}

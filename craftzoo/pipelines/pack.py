@@ -1,6 +1,7 @@
 """Recordings to shards, in parallel and resumably (docs/shards.md)."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -166,6 +167,15 @@ def _check(sources: Sequence[Source], out: str | Path, encoding: str, size: Size
         raise InputError(f"{count} recordings are named {name}. Give each a name of its own.")
 
 
+def _portable(episode: Episode, source: Source) -> tuple[str, ...]:
+    """Its warnings without this machine's folders. A log may be in a folder beside the video's."""
+    warnings = episode.warnings
+    for folder in Path(source.location).parents[:2]:
+        if folder.name:
+            warnings = tuple(warning.replace(f"{folder}{os.sep}", "") for warning in warnings)
+    return warnings
+
+
 def _crashed(source: Source) -> Failure:
     return Failure(
         source.name,
@@ -235,7 +245,8 @@ class _Packer:
         try:
             episode = source.open()
             note = json.loads(json.dumps(self.note(episode))) if self.note else None
-            named, size = replace(episode, name=source.name), self._size(episode.frames.size)
+            named = replace(episode, name=source.name, warnings=_portable(episode, source))
+            size = self._size(episode.frames.size)
             with replacing(path) as temporary:
                 entry = write_shard(temporary, named, self.encoding, size)
                 self._protect_namesake(source, entry)
