@@ -1,1 +1,1 @@
-"""Readers of the formats in which weights are published."""
+"""Readers of our checkpoints, and of the formats in which weights are published."""

@@ -3,18 +3,19 @@
 import re
 from pathlib import Path
 
-from craftzoo.checkpoints import minestudio, openai
+from craftzoo.checkpoints import minestudio, native, openai
 from craftzoo.errors import InputError
 from craftzoo.zoo.policy import Policy
 
-_FILE_SUFFIXES = (*openai.SUFFIXES, ".model", ".safetensors", ".ckpt")
+_FILE_SUFFIXES = (*openai.SUFFIXES, ".model", ".safetensors", native.SUFFIX)
 
 
 def load(checkpoint: str | Path, *, model_file: str | Path | None = None) -> Policy:
     """Load a policy, on the CPU and in eval mode. Nothing in the files is imported or run.
 
     Args:
-        checkpoint: OpenAI's `.weights` file (or `.pt`, `.pth`), or MineStudio's Hub folder or id.
+        checkpoint: Our `.ckpt`, OpenAI's `.weights` file (or `.pt`, `.pth`), or MineStudio's Hub
+            folder or id.
         model_file: OpenAI's `.model` file, if it has another stem than the weights.
 
     Raises:
@@ -29,12 +30,14 @@ def load(checkpoint: str | Path, *, model_file: str | Path | None = None) -> Pol
         return openai.load_openai(path, Path(model_file).expanduser() if model_file else None)
     if model_file:
         raise InputError(f"{path} has its own settings. Leave out the .model file {model_file}.")
+    if path.suffix == native.SUFFIX and path.is_file():
+        return native.build_native(native.read_native(path), path)
     if path.is_dir() or path.name in minestudio.FILES:
         return minestudio.load_minestudio(path if path.is_dir() else path.parent)
     if path.suffix == ".model":
         raise InputError(f"{path}: a .model file holds only settings. Give the .weights file.")
     raise InputError(
-        f"{path}: not a known kind of checkpoint. Give a file ending in "
+        f"{path}: not a known kind of checkpoint. Give a file ending in {native.SUFFIX}, "
         f"{', '.join(openai.SUFFIXES)}, or a folder with {' and '.join(minestudio.FILES)}."
     )
 

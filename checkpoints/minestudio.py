@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from craftzoo.checkpoints.groot_layout import build_groot
 from craftzoo.checkpoints.tensors import read_state
 from craftzoo.checkpoints.vpt_layout import build_vpt
 from craftzoo.errors import InputError
@@ -20,6 +21,8 @@ def load_minestudio(folder: Path) -> Policy:
             f"{present}. Give the folder that has them, or a weights file."
         )
     config = _read_config(folder / CONFIG)
+    if "video_encoder_kwargs" in config:
+        return build_groot(config, read_state(folder / WEIGHTS), folder)
     temperature = config.get("temperature")
     return build_vpt(
         config.get("policy_kwargs", {}),

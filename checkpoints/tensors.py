@@ -15,6 +15,8 @@ from torch import Tensor, nn
 from craftzoo.errors import InputError
 
 Model = TypeVar("Model", bound=nn.Module)
+BUILD_ERRORS = (ValueError, TypeError, RuntimeError, ArithmeticError, LookupError, AssertionError)
+"""What PyTorch and `timm` raise when sizes make no sense."""
 
 
 def read_data(path: Path) -> Any:
@@ -62,7 +64,7 @@ def assemble(
     source: object,
     file_key: Callable[[str], str] = str,
 ) -> Model:
-    """Build a model around the tensors of `state`, none of which may be missing, spare or misshapen.
+    """Build a model around the tensors of `state`. None may be missing, spare or misshapen.
 
     It is built without storage, so a config that declares huge sizes takes no memory.
 
@@ -75,7 +77,7 @@ def assemble(
     try:
         with torch.device("meta"):
             model = build()
-    except (ValueError, TypeError, RuntimeError, ArithmeticError, LookupError) as error:
+    except BUILD_ERRORS as error:
         raise InputError(f"{source}: its settings describe no model ({error})") from error
     expected = model.state_dict()
     keys = {file_key(key): key for key in expected}
@@ -96,7 +98,10 @@ def assemble(
         )
     tensors = {key: state[name].to(expected[key].dtype) for name, key in keys.items()}
     model.load_state_dict(tensors, assign=True)
-    return model.eval()
+    if any(buffer.is_meta for buffer in model.buffers()):  # computed when built, and never saved
+        model = build()
+        model.load_state_dict(tensors, assign=True)
+    return model.cpu().eval()  # A LightningModule would go on calling its device "meta".
 
 
 def _describe(fault: str, names: Collection[str]) -> str:

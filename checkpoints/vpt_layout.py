@@ -50,7 +50,7 @@ _FIXED = {
     "recurrence_type": "transformer",
     "scale_input_img": True,
 }
-_MAX_LAYERS = 256
+MAX_LAYERS = 256
 
 
 def rename(key: str, renames: Renames) -> str:
@@ -72,8 +72,8 @@ def vpt_arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:
         if found != supported:
             raise ValueError(f"{name} is {found!r}, and VPT policies have {supported!r}")
     channels = [int(net["impala_width"] * base) for base in net.get("impala_chans", (16, 32, 32))]
-    if max(len(channels), net["n_recurrence_layers"]) > _MAX_LAYERS:
-        raise ValueError(f"it declares more than {_MAX_LAYERS} layers")
+    if max(len(channels), net["n_recurrence_layers"]) > MAX_LAYERS:
+        raise ValueError(f"it declares more than {MAX_LAYERS} layers")
     if not 0 < temperature < float("inf"):
         raise ValueError(f"the temperature is {temperature}")
     return {

@@ -1,19 +1,20 @@
 """The seam that every family of policies shares."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from lightning import LightningModule
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from craftzoo.actions import find_space
+from craftzoo.batches import Batch
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import resize
+from craftzoo.zoo.cloning import Attempt, Cloning
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.heads import head_losses
+from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from craftzoo.zoo.layers.transformer_xl import Memory
 
 __all__ = ["Policy", "Prediction"]
@@ -33,7 +34,7 @@ class Prediction(NamedTuple):
     memory: Memory
 
 
-class Policy(LightningModule):
+class Policy(Cloning):
     """Predicts actions from frames, and from a goal if its family takes one.
 
     The `encoder` has no memory, so its features can be computed in any order and kept. Only
@@ -41,10 +42,11 @@ class Policy(LightningModule):
     """
 
     encoder: FrameEncoder
+    takes_goal: ClassVar[bool] = False
 
-    def __init__(self, action_space: str) -> None:
-        super().__init__()
-        self.action_space = find_space(action_space)
+    def encode_goal(self, *, video: Tensor | ArrayLike) -> Tensor:
+        """The goal that each clip of `video` `(B, T, H, W, 3)` shows, `(B, G)`."""
+        raise InputError(f"{type(self).__name__} takes no goal. Load a policy that takes one.")
 
     def predict(
         self,
@@ -95,6 +97,15 @@ class Policy(LightningModule):
         indices = {head: torch.as_tensor(actions[head], device=self.device) for head in log_probs}
         return torch.stack(list(head_losses(log_probs, indices).values())).sum(dim=0)
 
+    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
+        log_probs, _, memory = self.forward(batch["frames"], batch["first"], memory)
+        return Attempt(log_probs, memory)
+
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        if isinstance(self.encoder, TimmEncoder):
+            self.encoder.fetch_pretrained()
+
     def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
         """Check `(B, T, H, W, 3)` frames, and give them the encoder's size and device."""
         frames = torch.as_tensor(frames)
@@ -103,7 +114,9 @@ class Policy(LightningModule):
                 f"Frames must be uint8 with shape (B, T, H, W, 3), not {frames.dtype} with shape "
                 f"{tuple(frames.shape)}."
             )
+        if not frames.numel():
+            raise InputError(f"There are no frames in a video of shape {tuple(frames.shape)}.")
         if frames.shape[2:4] != self.encoder.size:
             images = [resize(i, self.encoder.size) for i in frames.flatten(0, 1).cpu().numpy()]
-            frames = torch.from_numpy(np.stack(images)).unflatten(0, frames.shape[:2])
+            frames = torch.from_numpy(np.stack(images)).view(*frames.shape[:2], *images[0].shape)
         return frames.to(self.device)

@@ -5,12 +5,16 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from craftzoo.errors import InputError
+
 
 class ActionHeads(nn.ModuleDict):
     """An independent categorical distribution for each head of an action space."""
 
     def __init__(self, width: int, heads: Mapping[str, int], temperature: float) -> None:
         super().__init__({head: nn.Linear(width, choices) for head, choices in heads.items()})
+        if not 0 < temperature < float("inf"):
+            raise InputError(f"The temperature is {temperature}. It must be above 0.")
         self.temperature = temperature
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:

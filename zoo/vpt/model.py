@@ -28,7 +28,10 @@ class VPT(Policy):
         mlp_ratio: How much wider each block's feed-forward layer is.
         input_norm: Whether a LayerNorm precedes the blocks.
         temperature: What the logits are divided by.
+        **recipe: How it is trained. See `Cloning`.
     """
+
+    family = "vpt"
 
     def __init__(
         self,
@@ -42,9 +45,9 @@ class VPT(Policy):
         mlp_ratio: int = 4,
         input_norm: bool = False,
         temperature: float = 1.0,
+        **recipe: Any,
     ) -> None:
-        super().__init__(action_space)
-        self.save_hyperparameters()
+        super().__init__(action_space, **recipe)
         self.encoder = build_encoder(encoder or {"kind": "impala"})
         self.embed = LinearUnit(prod(self.encoder.shape), width)
         self.input_norm = nn.LayerNorm(width) if input_norm else nn.Identity()

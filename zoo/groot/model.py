@@ -1,0 +1,175 @@
+"""The GROOT policy: a conditional VAE whose latent is the goal of a clip."""
+
+from collections.abc import Callable
+from typing import Any, Literal, cast
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from craftzoo.batches import Batch, SegmentBatch
+from craftzoo.errors import InputError
+from craftzoo.zoo.cloning import Attempt, Penalty
+from craftzoo.zoo.groot.attention import AttentionFuser, AttentionPosterior, AttentionPrior, unpack
+from craftzoo.zoo.groot.gaussian import Gaussian
+from craftzoo.zoo.groot.rings import RingPosterior, RingPrior
+from craftzoo.zoo.layers.encoders import build_encoder
+from craftzoo.zoo.layers.heads import ActionHeads, ValueHead
+from craftzoo.zoo.layers.parts import build_part
+from craftzoo.zoo.layers.readout import Readout
+from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
+from craftzoo.zoo.policy import Policy, Prediction
+
+_Kinds = dict[str, Callable[..., nn.Module]]
+_POSTERIORS: _Kinds = {"attention": AttentionPosterior, "rings": RingPosterior}
+_PRIORS: _Kinds = {"attention": AttentionPrior, "rings": RingPrior}
+_FUSERS: _Kinds = {"attention": AttentionFuser, "film": Readout}
+_ATTENTION = {"kind": "attention"}
+
+
+class GROOT(Policy):
+    """Encodes a clip as a goal, fuses that with each frame, and acts through a Transformer-XL.
+
+    The defaults are MineStudio's architecture. Each part is given as its `kind` and its settings.
+
+    Args:
+        action_space: The name of the space that it acts in.
+        encoder: The frame encoder. By default, CLIP's ViT-B/32 from `timm`.
+        freeze_encoder: Whether the encoder keeps the weights that it starts with.
+        token_width: A 1x1 convolution gives the encoder's grid this many channels. Null for none.
+        posterior: Finds the goal of a clip: `attention` or `rings`.
+        prior: Guesses it from the clip's first frame: `attention` or `rings`.
+        fuser: Joins a frame and the goal: `attention` or `film`.
+        goal_width: The length of a goal.
+        clip_length: The most frames of a clip that the posterior sees.
+        long_clips: Whether `encode_goal` spreads those over a longer clip, as training does, or
+            takes its start, as MineStudio does.
+        width: The transformer's width.
+        heads: Its attention heads.
+        blocks: Its depth. With 0, the policy has no memory.
+        window: How many steps each block sees, the current one included.
+        temperature: What the logits are divided by.
+        kl_weight: The weight of KL(posterior || prior) against a segment's summed loss.
+        **recipe: How it is trained. See `Cloning`.
+    """
+
+    family = "groot"
+    takes_goal = True
+
+    def __init__(
+        self,
+        *,
+        action_space: str = "minecraft",
+        encoder: dict[str, Any] | None = None,
+        freeze_encoder: bool = False,
+        token_width: int | None = 1024,
+        posterior: dict[str, Any] | None = None,
+        prior: dict[str, Any] | None = None,
+        fuser: dict[str, Any] | None = None,
+        goal_width: int = 1024,
+        clip_length: int = 128,
+        long_clips: Literal["spread", "start"] = "spread",
+        width: int = 1024,
+        heads: int = 8,
+        blocks: int = 4,
+        window: int = 128,
+        temperature: float = 1.0,
+        kl_weight: float = 0.01,
+        **recipe: Any,
+    ) -> None:
+        super().__init__(action_space, **recipe)
+        if min(clip_length, goal_width) < 1 or long_clips not in ("spread", "start"):
+            raise InputError(
+                f"GROOT needs positive clip_length ({clip_length}) and goal_width ({goal_width}), "
+                f"and long_clips ({long_clips!r}) must be spread or start."
+            )
+        self.goal_width, self.kl_weight = goal_width, kl_weight
+        self.clip_length, self.long_clips = clip_length, long_clips
+        self.encoder = build_encoder(encoder or {"kind": "timm"})
+        self.encoder.requires_grad_(not freeze_encoder)
+        channels, rows, columns = (*self.encoder.shape, 1, 1)[:3]
+        self.embed = nn.Conv2d(channels, token_width, 1) if token_width else nn.Identity()
+        grid = (token_width or channels, rows, columns)
+        self.posterior = build_part(
+            "posterior", _POSTERIORS, posterior or _ATTENTION, grid, goal_width
+        )
+        self.prior = build_part("prior", _PRIORS, prior or _ATTENTION, grid, goal_width)
+        self.fuser = build_part("fuser", _FUSERS, fuser or _ATTENTION, grid, width, goal_width)
+        self.transformer = TransformerXL(width=width, heads=heads, blocks=blocks, window=window)
+        self.heads = ActionHeads(width, self.action_space.heads, temperature)
+        self.value = ValueHead(width)
+
+    def encode_goal(self, *, video: Tensor | ArrayLike) -> Tensor:
+        """The goal that each clip of `video` shows, `(B, G)`: the mean of the posterior.
+
+        Args:
+            video: `(B, T, H, W, 3)` uint8 RGB, of any size and length. End it on the frame after
+                the last action, so that the result is in view.
+        """
+        video = torch.as_tensor(video)
+        if video.ndim == 5 and video.shape[1] > self.clip_length:
+            last = video.shape[1] - 1 if self.long_clips == "spread" else self.clip_length - 1
+            gaps = self.clip_length - 1
+            video = video[:, [round(place * last / gaps) for place in range(gaps)] + [last]]
+        clip = self.prepare(video)
+        mask = clip.new_ones(clip.shape[:2], dtype=torch.bool)
+        return self.infer(clip, mask)[0].mean
+
+    def infer(self, clip: Tensor, mask: Tensor) -> tuple[Gaussian, Gaussian]:
+        """The posterior and the prior for prepared clips, whose padding `mask` `(B, K)` hides."""
+        grids = self._grids(self.encoder(clip[mask]))
+        lengths = mask.sum(dim=1)
+        return self.posterior(grids, mask), self.prior(grids[lengths.cumsum(dim=0) - lengths])
+
+    def predict(
+        self,
+        features: Tensor,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+        goal: Tensor | None = None,
+    ) -> Prediction:
+        rows, steps = features.shape[:2]
+        if goal is None or goal.shape not in ((1, self.goal_width), (rows, self.goal_width)):
+            raise InputError(
+                f"GROOT needs a goal of shape ({rows}, {self.goal_width}), not "
+                f"{None if goal is None else tuple(goal.shape)}. Make one with encode_goal."
+            )
+        goals = goal.to(features.device).expand(rows, -1).repeat_interleave(steps, dim=0)
+        fused = self.fuser(self._grids(features.flatten(0, 1)), goals)
+        latent, memory = self.transformer(fused.unflatten(0, (rows, steps)), first, memory)
+        return Prediction(self.heads(latent), latent, memory)
+
+    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
+        if "clip" not in batch:
+            raise InputError("GROOT learns from segments, not windows. Use the segment datamodule.")
+        batch = cast(SegmentBatch, batch)
+        posterior, prior = self.infer(self.prepare(batch["clip"]), _unpadded(batch["clip_mask"]))
+        goal = posterior.sample() if self.training else posterior.mean
+        # Segments differ in length, so the costly layers are spared the padding.
+        used = _unpadded(batch["mask"])
+        grids = self._grids(self.encoder(self.prepare(batch["frames"])[used]))
+        fused = self.fuser(grids, goal[used.nonzero()[:, 0]])
+        latent, _ = self.transformer(unpack(fused, used), batch["first"])
+        kl = Penalty(self.kl_weight, posterior.kl(prior))
+        return Attempt(self.heads(latent), None, {"kl": kl})
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        found = getattr(getattr(self.trainer, "datamodule", None), "clip_length", None)
+        if found not in (None, self.clip_length):
+            raise InputError(
+                f"The model reads clips of {self.clip_length} frames, but the data's have {found}. "
+                "Give both the same clip_length."
+            )
+
+    def _grids(self, features: Tensor) -> Tensor:
+        """The encoder's output for N frames as `(N, C, rows, columns)`. A vector is one cell."""
+        grids: Tensor = self.embed(features if features.ndim == 4 else features[..., None, None])
+        return grids
+
+
+def _unpadded(mask: Tensor) -> Tensor:
+    """True up to each row's last true entry. An empty row keeps one, so that it has a mean."""
+    used = mask.flip(1).cumsum(dim=1).flip(1) > 0
+    used[:, 0] = True
+    return used

@@ -1,0 +1,96 @@
+"""A small posterior and prior for screens that are centred on the player.
+
+What a skill is about lies at some distance from the centre, in any direction, and what it achieves
+shows as a change in the status strip at the bottom. Encoders that are told so need little data.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from craftzoo.errors import InputError
+from craftzoo.zoo.groot.attention import masked_mean, unpack
+from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
+from craftzoo.zoo.layers.readout import Grid
+
+_RINGS = 4  # The centre, its neighbours, theirs, and the rest.
+_QUIET_START = -4.0  # log-variance; with more noise the policy first learns to ignore its goal
+
+
+class RingPool(nn.Module):
+    """Splits a grid into the view, pooled by distance from its centre, and the strip below."""
+
+    def __init__(self, grid: Grid, strip_rows: int, channels: int) -> None:
+        super().__init__()
+        depth, rows, columns = grid
+        if not 0 <= strip_rows < rows:
+            raise InputError(f"strip_rows is {strip_rows}, but the encoder gives {rows} rows.")
+        self.rows = rows - strip_rows
+        self.cell = nn.Linear(depth, channels)
+        self.view_width, self.strip_width = _RINGS * channels, strip_rows * columns * depth
+
+    def forward(self, grids: Tensor) -> tuple[Tensor, Tensor]:
+        """Map `(N, C, rows, columns)` to `(N, view_width)` and `(N, strip_width)`."""
+        cells = grids.permute(0, 2, 3, 1)
+        view = functional.relu(self.cell(cells[:, : self.rows].flatten(1, 2)))
+        down, across = (
+            (torch.arange(size, device=grids.device) - (size - 1) / 2).abs().long()
+            for size in (self.rows, cells.shape[2])
+        )
+        ring = (down[:, None] + across).clamp(max=_RINGS - 1).flatten()
+        members = functional.one_hot(ring, _RINGS).T.to(view.dtype)
+        weights = members / members.sum(dim=1, keepdim=True).clamp(min=1)
+        return (weights @ view).flatten(1), cells[:, self.rows :].flatten(1)
+
+
+class RingPosterior(nn.Module):
+    """Sees the view on average and at the end, and what changed from the first frame to the last.
+
+    Of the strip it sees only the change, so a goal does not depend on what the player began with.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        goal_width: int,
+        *,
+        strip_rows: int = 0,
+        channels: int = 16,
+        hidden: int = 128,
+    ) -> None:
+        super().__init__()
+        self.pool = RingPool(grid, strip_rows, channels)
+        self.dense = nn.Linear(3 * self.pool.view_width + 2 * self.pool.strip_width, hidden)
+        self.head = GaussianHead(hidden, goal_width, _QUIET_START)
+
+    def forward(self, grids: Tensor, mask: Tensor) -> Gaussian:
+        """Encode clips, given the grids of the frames where `mask` `(B, K)` is true."""
+        view, strip = self.pool(grids)
+        lengths = mask.sum(dim=1)
+        last = lengths.cumsum(dim=0) - 1
+        first = last + 1 - lengths
+        change = strip[last] - strip[first]
+        seen = [masked_mean(unpack(view, mask), mask), view[last], view[last] - view[first]]
+        hidden = self.dense(torch.cat([*seen, change, change.abs()], dim=1))
+        return self.head.forward(functional.relu(hidden))
+
+
+class RingPrior(nn.Module):
+    """What the goal may be, given only the first frame."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        goal_width: int,
+        *,
+        strip_rows: int = 0,
+        channels: int = 16,
+        hidden: int = 64,
+    ) -> None:
+        super().__init__()
+        self.pool = RingPool(grid, strip_rows, channels)
+        self.dense = nn.Linear(self.pool.view_width + self.pool.strip_width, hidden)
+        self.head = GaussianHead(hidden, goal_width)
+
+    def forward(self, grids: Tensor) -> Gaussian:
+        return self.head.forward(functional.relu(self.dense(torch.cat(self.pool(grids), dim=1))))

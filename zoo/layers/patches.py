@@ -1,0 +1,64 @@
+"""A frame encoder cheap enough to train on a CPU."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from craftzoo.errors import InputError
+from craftzoo.zoo.layers.encoder import FrameEncoder
+from craftzoo.zoo.layers.readout import Readout
+
+_CENTRE, _SPREAD = 96.0, 64.0  # Roughly those of a game's pixels.
+
+
+class PatchEncoder(FrameEncoder):
+    """Embeds each square patch on its own, which gives a grid `(C, rows, columns)`.
+
+    In a world drawn in tiles, make a patch a tile: the encoder then has only to tell tiles apart.
+    Pixels left over at the right and the bottom are ignored.
+
+    Args:
+        size: The frames' height and width.
+        patch: The side of a patch, in pixels.
+        hidden: The width of the layer between a patch's pixels and its embedding.
+        channels: The length of that embedding.
+        features: If set, convolutions and a dense layer reduce the grid to a vector this long.
+        convs: The width of each of those convolutions.
+    """
+
+    def __init__(
+        self,
+        *,
+        size: Sequence[int] = (64, 64),
+        patch: int = 8,
+        hidden: int = 32,
+        channels: int = 16,
+        features: int | None = None,
+        convs: Sequence[int] = (32,),
+    ) -> None:
+        super().__init__()
+        height, width = size
+        if not 1 <= patch <= min(size):
+            raise InputError(f"A patch of {patch} pixels does not fit in {height}x{width} frames.")
+        self.size, self.patch = (height, width), patch
+        self.grid = (channels, height // patch, width // patch)
+        self.shape = self.grid if features is None else (features,)
+        self.pixels = nn.Linear(3 * patch**2, hidden)
+        self.embed = nn.Linear(hidden, channels)
+        nn.init.kaiming_normal_(self.embed.weight)
+        self.readout = None if features is None else Readout(self.grid, features, 0, channels=convs)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        _, rows, columns = self.grid
+        side = self.patch
+        cropped = frames.reshape(-1, *frames.shape[-3:])[:, : rows * side, : columns * side]
+        patches = cropped.reshape(-1, rows, side, columns, 3 * side).transpose(2, 3).flatten(3)
+        # Normalising the weights gives what normalising the pixels would, in far less time.
+        weight = self.pixels.weight / _SPREAD
+        bias = self.pixels.bias - _CENTRE * weight.sum(dim=1)
+        hidden = functional.linear(patches.to(weight.dtype), weight, bias)
+        features: Tensor = self.embed(functional.relu(hidden)).permute(0, 3, 1, 2)
+        if self.readout is not None:
+            features = self.readout(features)
+        return features.reshape(*frames.shape[:-3], *self.shape)
