@@ -1,0 +1,63 @@
+"""A fit's metrics as lines of JSON, for whatever has no reader of TensorBoard's files."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities import rank_zero_only
+
+from craftzoo.files import write_json_lines
+
+CURVES_NAME = "curves.jsonl"
+
+
+class CurvesLogger(Logger):
+    """Appends a line with a `step` and its metrics to `curves.jsonl` in `folder`.
+
+    Lines after step `resumed_at` are those of work that was lost, and are dropped first.
+    """
+
+    def __init__(self, folder: Path, resumed_at: int) -> None:
+        super().__init__()
+        self._path, self._resumed_at = folder / CURVES_NAME, resumed_at
+        self._trimmed = False
+
+    @property
+    def name(self) -> str:
+        return ""
+
+    @property
+    def version(self) -> str:
+        return ""
+
+    @property
+    def save_dir(self) -> str:
+        return str(self._path.parent)
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """`config.yaml` has them."""
+
+    @rank_zero_only
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        if not self._trimmed:
+            write_json_lines(self._path, list(self._kept_rows()))
+            self._trimmed = True
+        values = {name: float(value) for name, value in metrics.items()}
+        row = {name: value if math.isfinite(value) else None for name, value in values.items()}
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps({**row, "step": step or 0}) + "\n")
+
+    def _kept_rows(self) -> Iterator[dict[str, Any]]:
+        if not (self._resumed_at and self._path.exists()):
+            return
+        for line in self._path.read_bytes().splitlines():
+            try:
+                row = json.loads(line)
+                # Lightning files the validation that follows step n under n - 1.
+                if row["step"] + ("epoch" in row) <= self._resumed_at:
+                    yield row
+            except (ValueError, TypeError, KeyError):
+                continue  # cut short by a kill

@@ -1,0 +1,33 @@
+# A video-prompted policy for Crafter, on a CPU. Give it segments with --data.table, and the tile
+# embedding of a vpt/crafter predictor with --init_from.
+model:
+  class_path: craftzoo.zoo.groot.GROOT
+  init_args:
+    action_space: crafter
+    encoder: {kind: patch, size: [64, 64], patch: 7}
+    freeze_encoder: true
+    token_width: null
+    posterior: {kind: rings, strip_rows: 2}
+    prior: {kind: rings, strip_rows: 2}
+    fuser: {kind: film, channels: [24]}
+    goal_width: 32
+    clip_length: 3
+    width: 128
+    heads: 4
+    blocks: 0
+    window: 1
+    kl_weight: 0.001
+    learning_rate: 2.0e-3
+    weight_decay: 0.05
+    warmup_steps: 50
+    decay_to: 0.05
+data:
+  class_path: craftzoo.datamodules.SegmentDataModule
+  init_args:
+    max_length: 24
+    clip_length: 3
+    batch_size: 32
+trainer:
+  max_steps: 2000
+  gradient_clip_val: 5.0
+  log_every_n_steps: 25

@@ -1,0 +1,25 @@
+# OpenAI's 1x architecture, with MineStudio's settings for cloning. For GPUs.
+# To fine-tune published weights, add --init_from. The batch size is ours.
+model:
+  class_path: craftzoo.zoo.vpt.VPT
+  init_args:
+    encoder: {kind: impala, size: [128, 128], channels: [64, 128, 128]}
+    width: 1024
+    heads: 8
+    blocks: 4
+    window: 128
+    temperature: 1.0
+    learning_rate: 4.0e-5
+    weight_decay: 1.81e-4
+    warmup_steps: 2000
+    skip_still_camera: true
+data:
+  class_path: craftzoo.datamodules.WindowDataModule
+  init_args:
+    window: 128
+    batch_size: 4
+    num_workers: 4
+trainer:
+  max_epochs: 1
+  precision: bf16-mixed
+  gradient_clip_val: 5.0

@@ -1,0 +1,99 @@
+"""Whether a fit starts or resumes, and whether the checkpoint that it finds is its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from craftzoo.callbacks.last_checkpoint import SETTINGS_KEY
+from craftzoo.checkpoints.native import SUFFIX, build_native, read_native
+from craftzoo.datamodules.manifest import MANIFEST_NAME
+from craftzoo.errors import InputError
+from craftzoo.files import digest, stamp
+from craftzoo.segmentation.table import TABLE_NAME
+from craftzoo.zoo.policy import Policy
+
+_CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME}
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a fit begins.
+
+    Attributes:
+        checkpoint: What it resumes from. None if it is new.
+        step: The optimiser steps that are done.
+        origin: What its results depend on besides the model, to keep in its checkpoints.
+    """
+
+    checkpoint: Path | None
+    step: int
+    origin: dict[str, Any]
+
+
+def find_start(settings: Mapping[str, Any], model: Policy, last: Path) -> Start:
+    """Resume from `last`, or from `ckpt_path` unless `last` already continues that."""
+    origin = _origin(settings)
+    given = Path(settings["ckpt_path"]).expanduser() if settings["ckpt_path"] else None
+    if given and not (given.suffix == SUFFIX and given.is_file()):
+        raise InputError(
+            f"{given}: no such {SUFFIX} file to resume from. To start from other weights, give "
+            "them as --init_from."
+        )
+    if given and last.exists() and not given.samefile(last):
+        saved = read_native(last)
+        if saved.get(SETTINGS_KEY, {}).get("ckpt_path") == origin["ckpt_path"]:
+            return _resume(last, saved, model, origin, insist=False)
+    path = given or last
+    if not path.exists():
+        return Start(None, 0, origin)
+    return _resume(path, read_native(path), model, origin, insist=given is not None)
+
+
+def _resume(
+    path: Path, saved: dict[str, Any], model: Policy, origin: dict[str, Any], *, insist: bool
+) -> Start:
+    anew = f"For a new fit, choose another --trainer.default_root_dir (and --init_from {path})."
+    if "optimizer_states" not in saved:
+        raise InputError(f"{path}: it holds only weights, so a fit cannot resume from it. {anew}")
+    before = build_native(saved, path)
+    changes = differences(
+        {"family": before.family, **before.hparams}, {"family": model.family, **model.hparams}
+    )
+    if changes:
+        raise InputError(
+            f"{path} was trained with other model settings: {next(iter(changes.values()))}. {anew}"
+        )
+    earlier = saved.get(SETTINGS_KEY, {})
+    compared = (name for name in origin if name in earlier and name != "ckpt_path")
+    if not insist and (changed := [name for name in compared if origin[name] != earlier[name]]):
+        raise InputError(
+            f"{path} was trained with another --{changed[0]}. To resume all the same, add "
+            f"--ckpt_path {path}. {anew}"
+        )
+    return Start(path, saved["global_step"], earlier | origin)
+
+
+def differences(there: Mapping[str, Any], here: Mapping[str, Any]) -> dict[str, str]:
+    """A phrase for each setting of a checkpoint that is given another value `here`."""
+    return {
+        name: f"{name} is {value} there and {here[name]} here"
+        for name, value in there.items()
+        if here.get(name, value) != value
+    }
+
+
+def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Files are known by their contents or stamps, so that they can be moved."""
+    origin = {"seed_everything": settings["seed_everything"]}
+    for name, value in settings["data"].get("init_args", {}).items():
+        if name in _CONTENTS and value:
+            path = Path(value).expanduser()
+            path = path / _CONTENTS[name] if path.is_dir() else path
+            origin[f"data.{name}"] = digest(path.read_bytes() if path.is_file() else value)
+        elif name != "num_workers":
+            origin[f"data.{name}"] = value
+    for name in ("init_from", "ckpt_path"):
+        if settings[name] and (path := Path(settings[name]).expanduser()).is_file():
+            origin[name] = stamp(path)
+    return origin
