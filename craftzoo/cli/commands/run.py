@@ -1,0 +1,49 @@
+"""Run a pipeline of stages, and report on it.
+
+Stages that are done with the same settings are skipped, and a killed one resumes. When a stage has
+changed, it and those after it are done again, and their earlier results move to DIR/superseded.
+"""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("pipeline", metavar="NAME_OR_FILE", help="such as demo, or a YAML file")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="gets a folder for each stage"
+    )
+    parser.add_argument(
+        "--set",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="replace one of the pipeline's values; repeat a name to make a list",
+    )
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.cli.config_files import find_config
+    from craftzoo.cli.stages.plan import read_plan
+    from craftzoo.cli.stages.sequence import run_stages
+    from craftzoo.files import owning
+    from craftzoo.pipelines.run_report import write_run_report
+
+    overrides: dict[str, list[str]] = {}
+    for name, value in args.set:
+        overrides.setdefault(name, []).append(value)
+    out = args.out.expanduser()
+    stages = read_plan(find_config(args.pipeline, "stages"), out, overrides)
+    with owning(out):
+        finished, status = run_stages(stages, out)
+        write_run_report(out, finished)
+    print(f"{len(finished)} of {len(stages)} stages are done. Report: {out / 'report.html'}")
+    return status
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value

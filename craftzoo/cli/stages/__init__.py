@@ -1,0 +1,1 @@
+"""`craftzoo run`: a plain sequence of our own commands (docs/training.md)."""

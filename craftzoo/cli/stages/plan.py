@@ -1,0 +1,113 @@
+"""From a pipeline's YAML to the command line of each stage."""
+
+import pkgutil
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from craftzoo.cli import commands
+from craftzoo.cli.config_files import read_config
+from craftzoo.errors import InputError
+
+SUPERSEDED = "superseded"
+_NAME = r"[A-Za-z_][A-Za-z0-9_-]*"
+_FIELD = re.compile(rf"\{{({_NAME})\}}")
+_RESERVED = ("out", "here", SUPERSEDED)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One command of a pipeline.
+
+    Attributes:
+        name: Also the name of its folder.
+        command: Its arguments to `craftzoo`.
+        portable: The same with `{out}` for the pipeline's folder, which can therefore be moved.
+    """
+
+    name: str
+    command: list[str]
+    portable: list[str]
+
+
+def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list[Stage]:
+    """The stages of the pipeline in `path`. `overrides` replace its values."""
+    config = read_config(path)
+    lines, values = config.get("stages"), config.get("values") or {}
+    if not (isinstance(lines, dict) and lines and isinstance(values, dict)):
+        raise InputError(
+            f"{path}: not a pipeline. It needs `stages`, with a `name: command` for each, and may "
+            "have `values`. A model's config goes to `craftzoo fit --config`."
+        )
+    if spare := [key for key in config if key not in ("stages", "values")]:
+        raise InputError(f"{path}: unknown section {spare[0]!r}. There are `values` and `stages`.")
+    names = [*values, *lines]
+    for name in names:
+        if not (isinstance(name, str) and re.fullmatch(_NAME, name)):
+            raise InputError(f"{path}: {name!r} cannot be a name. Use letters, digits, _ and -.")
+        if name in _RESERVED or names.count(name) > 1:
+            raise InputError(f"{path}: the name {name!r} is taken. Choose another.")
+    if unknown := [name for name in overrides if name not in values]:
+        raise InputError(
+            f"{path} has no value {unknown[0]!r} to set. It has: {', '.join(values) or 'none'}."
+        )
+    fields = {name: overrides.get(name) or _words(name, values[name], path) for name in values}
+    stages = []
+    for place, (name, line) in enumerate(lines.items()):
+        where = f"{path}, stage {name}"
+        words = _split(line, where)
+        visible = [*lines][: place + 1]
+        command, portable = (
+            _substitute(words, fields | _folders(root, visible), where)
+            for root in (out, Path("{out}"))
+        )
+        stages.append(Stage(name, command, portable))
+    return stages
+
+
+def _folders(out: Path, stages: list[str]) -> dict[str, list[str]]:
+    folders = {"out": out, "here": out / stages[-1]} | {name: out / name for name in stages}
+    return {name: [str(folder)] for name, folder in folders.items()}
+
+
+def _words(name: str, value: Any, path: Path) -> list[str]:
+    if value is None:
+        raise InputError(f"{path} needs a value for {name}. Add --set {name}=VALUE.")
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, dict | list) for item in items):
+        raise InputError(f"{path}: the value {name} must be a word, a number or a list of them.")
+    return [str(item).lower() if isinstance(item, bool) else str(item) for item in items]
+
+
+def _split(line: object, where: str) -> list[str]:
+    try:
+        words = shlex.split(line) if isinstance(line, str) else []
+    except ValueError as error:
+        raise InputError(f"{where}: {error}. Mend its quotes.") from error
+    known = [name for _, name, _ in pkgutil.iter_modules(commands.__path__) if name != "run"]
+    if not words or words[0] not in known:
+        raise InputError(f"{where}: a stage is a line that starts with one of: {', '.join(known)}.")
+    return words
+
+
+def _substitute(words: list[str], fields: Mapping[str, list[str]], where: str) -> list[str]:
+    """A value stays one word whatever it holds. A list, standing alone, becomes several."""
+
+    def lookup(match: re.Match[str]) -> list[str]:
+        if match[1] not in fields:
+            raise InputError(
+                f"{where}: {match[0]} is not a value or an earlier stage. "
+                f"There are: {', '.join(fields)}."
+            )
+        return fields[match[1]]
+
+    result = []
+    for word in words:
+        if whole := _FIELD.fullmatch(word):
+            result += lookup(whole)
+        else:
+            result.append(_FIELD.sub(lambda match: ",".join(lookup(match)), word))
+    return result
