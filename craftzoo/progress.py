@@ -1,10 +1,28 @@
-"""How library code tells its caller where a long job stands, without printing."""
+"""How library code tells its caller where a long job stands."""
 
+import sys
+import time
 from collections.abc import Callable
 
 Progress = Callable[[str, float, float], None]
 """Called with the name of a phase, the work done in it, and its total."""
 
+_LOG_EVERY = 30.0  # seconds
+
 
 def silent(phase: str, done: float, total: float) -> None:
     """The default `Progress`."""
+
+
+class ProgressLines:
+    """A `Progress` that prints a line now and then, where a bar has no room."""
+
+    def __init__(self) -> None:
+        self._shown: dict[str, tuple[float, float]] = {}
+
+    def __call__(self, phase: str, done: float, total: float) -> None:
+        share = min(done / total, 1.0) if total else 1.0
+        when, shown = self._shown.get(phase, (-_LOG_EVERY, -1.0))
+        if share != shown and (share == 1 or time.monotonic() - when >= _LOG_EVERY):
+            self._shown[phase] = time.monotonic(), share
+            print(f"{phase}: {share:.0%}", file=sys.stderr, flush=True)

@@ -1,13 +1,11 @@
 """What every command shows: progress, warnings and failures."""
 
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from craftzoo.progress import Progress, silent
+from craftzoo.progress import Progress, ProgressLines, silent
 
-_LOG_EVERY = 30.0  # seconds
 _MOST_LINES = 20
 
 
@@ -18,7 +16,7 @@ def progress_bars(shown: bool = True) -> Iterator[Progress]:
     from rich.console import Console
 
     if not shown or not sys.stderr.isatty():
-        yield _ProgressLines() if shown else silent
+        yield ProgressLines() if shown else silent
         return
     columns = (*rich.Progress.get_default_columns(), rich.TimeElapsedColumn())
     with rich.Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as bars:
@@ -30,18 +28,6 @@ def progress_bars(shown: bool = True) -> Iterator[Progress]:
             bars.update(tasks[phase], completed=done, total=total)
 
         yield update
-
-
-class _ProgressLines:
-    def __init__(self) -> None:
-        self._shown: dict[str, tuple[float, float]] = {}
-
-    def __call__(self, phase: str, done: float, total: float) -> None:
-        share = min(done / total, 1.0) if total else 1.0
-        when, shown = self._shown.get(phase, (-_LOG_EVERY, -1.0))
-        if share != shown and (share == 1 or time.monotonic() - when >= _LOG_EVERY):
-            self._shown[phase] = time.monotonic(), share
-            print(f"{phase}: {share:.0%}", file=sys.stderr, flush=True)
 
 
 def print_problems(kind: str, messages: Sequence[str], rest_in: object) -> None:

@@ -19,7 +19,7 @@ def launch(devices: int, nodes: int, device: str | None) -> tuple[str | None, bo
 
     import torch
     from lightning.fabric import Fabric
-    from lightning.fabric.strategies import DDPStrategy
+    from lightning.fabric.strategies.ddp import DDPStrategy
 
     accelerator = device or ("cuda" if torch.cuda.is_available() else "cpu")
     if accelerator not in ("cpu", "cuda"):

@@ -73,7 +73,8 @@ class VideoFrames(Frames):
         """Count frames without decoding: from an MP4's index, or else packet by packet."""
         index = stream.index_entries
         if "mp4" in container.format.name and 0 < stream.frames == len(index):
-            whole = sum(entry.pos + entry.size <= container.size for entry in index)
+            size = self.path.stat().st_size
+            whole = sum(entry.pos + entry.size <= size for entry in index)
             if whole < len(index):
                 raise self._damaged(f"it ends after {whole} of its {len(index)} frames")
             count = sum(not entry.is_discard for entry in index)

@@ -1,9 +1,17 @@
-"""Filling the HTML templates. Every value is escaped."""
+"""A page made of sections. Every value is escaped."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+REPORT_NAME = "report.html"
 
-def fill(template: str, **values: object) -> str:
+
+def render_page(
+    title: str, sections: Sequence[Mapping[str, object]], stages: Sequence[object] = ()
+) -> str:
+    """A section's `kind` names its template. The `stages` of a run are listed at the end."""
     environment = Environment(
         loader=PackageLoader("craftzoo.reports"),
         autoescape=True,
@@ -11,5 +19,6 @@ def fill(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["count"] = "{:,}".format
-    return environment.get_template(f"{template}.html.jinja").render(values)
+    environment.filters |= {"count": "{:,}".format, "percent": "{:.0%}".format, "tally": Counter}
+    template = environment.get_template("page.html.jinja")
+    return template.render(title=title, sections=sections, stages=stages)

@@ -1,6 +1,5 @@
-"""The page that shows a segmented corpus."""
+"""The part of a page that shows a segmented corpus."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +9,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from numpy.typing import NDArray
 
 from craftzoo.recordings.episode import Events
-from craftzoo.reports.page import fill
 from craftzoo.reports.pictures import BLUE, GREEN, GREY, INK, ORANGE, chart_uri, new_chart
-from craftzoo.segmentation.table import Segment
+from craftzoo.segmentation.table import Segment, Table
 
 _CUT_COLOURS = {"surprise": ORANGE, "event": GREEN, "length": GREY}
 
@@ -28,7 +26,6 @@ class Preview:
     """
 
     file: str
-    frames: int
     segments: Sequence[Segment]
     events: Events = field(default_factory=dict)
     trace: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 2), np.float32))
@@ -36,20 +33,24 @@ class Preview:
     problem: str | None = None
 
 
-def render(
+def section(
     summary: Mapping[str, Any],
     lengths: Sequence[int],
     previews: Sequence[Preview],
-    errors: Sequence[str],
-) -> str:
-    return fill(
-        "segmentation",
-        summary=summary,
-        histogram=histogram(lengths) if lengths else None,
-        previews=[(preview, timeline(preview)) for preview in previews],
-        errors=errors,
-        tally=Counter,
-    )
+    *,
+    errors: Sequence[str] = (),
+    truth: Table | None = None,
+    link: str | None = None,
+) -> dict[str, Any]:
+    """What `segmentation_section.html.jinja` needs. `link` leads to a fuller report."""
+    return {
+        "kind": "segmentation",
+        "summary": summary,
+        "histogram": histogram(lengths) if lengths else None,
+        "previews": [(p, timeline(p, (truth or {}).get(p.file, ()))) for p in previews],
+        "errors": errors,
+        "link": link,
+    }
 
 
 def histogram(lengths: Sequence[int]) -> str:
@@ -66,7 +67,7 @@ def histogram(lengths: Sequence[int]) -> str:
     return chart_uri(figure)
 
 
-def timeline(preview: Preview, truth: Sequence[Segment] = ()) -> str:
+def timeline(preview: Preview, truth: Sequence[Segment]) -> str:
     """Loss, threshold, events and cuts against frame number, with the true boundaries if given."""
     loss, threshold = preview.trace.T
     scored = np.flatnonzero(np.isfinite(loss))
@@ -96,7 +97,7 @@ def timeline(preview: Preview, truth: Sequence[Segment] = ()) -> str:
             axes.scatter(
                 frames, [y] * len(frames), 22, colour, marker=marker, transform=height, label=label
             )
-    axes.set(xlim=(0, preview.frames), xlabel="frame")
+    axes.set(xlim=(0, preview.segments[-1].last + 1), xlabel="frame")
     if axes.get_legend_handles_labels()[0]:
         figure.legend(loc="outside upper left", ncols=7, frameon=False, fontsize=9)
     return chart_uri(figure)

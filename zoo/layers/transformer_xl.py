@@ -70,7 +70,7 @@ def _by_key(band: Tensor) -> Tensor:
     steps, window = band.shape[-2:]
     keys = window - 1 + steps
     padded = functional.pad(band, (0, steps), value=-torch.inf)
-    return padded.flatten(-2)[..., : steps * keys].unflatten(-1, (steps, keys))
+    return padded.flatten(-2)[..., : steps * keys].reshape(*band.shape[:-1], keys)
 
 
 class Block(nn.Module):

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -102,5 +102,5 @@ class Decoder(IterableDataset[Message]):
                 yield message
 
 
-def _unchanged(message: Message) -> Message:
+def _unchanged(message: Any) -> Any:
     return message

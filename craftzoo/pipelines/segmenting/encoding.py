@@ -49,7 +49,7 @@ class BatchEncoder:
         while True:
             try:
                 spare = frames.new_zeros(-len(frames) % self.batch, *frames.shape[1:])
-                batches = torch.cat([frames, spare]).split(self.batch)
+                batches = torch.split(torch.cat([frames, spare]), self.batch)
                 with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
                     return torch.cat([self._forward(batch) for batch in batches])[: len(frames)]
             except torch.OutOfMemoryError:

@@ -90,7 +90,7 @@ def _advance(policy: Policy, lanes: Sequence[_Lane], memory: Memory | None) -> M
 
     device = policy.device
     prediction = policy.predict(
-        torch.from_numpy(features).to(device, policy.dtype),
+        torch.from_numpy(features).to(next(policy.parameters())),
         torch.from_numpy(first).to(device),
         memory,
     )

@@ -48,7 +48,7 @@ class Predictor:
         self.space = policy.action_space
         encoder = policy.encoder
         with torch.inference_mode():  # A policy that needs a goal says so before any work is done.
-            policy.predict(torch.zeros(1, 1, *encoder.shape).to(policy.device, policy.dtype))
+            policy.predict(torch.zeros(1, 1, *encoder.shape).to(next(policy.parameters())))
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
         self.key = digest(_fingerprint(policy), temperatures, precision)
         encoder_key = digest(_fingerprint(encoder), precision)

@@ -1,18 +1,18 @@
-"""The sample of a corpus that its report shows, with the frames that go with it."""
+"""The sample of a corpus that a report shows, with the frames that go with it."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from craftzoo.pipelines.segmenting.results import Recording, ResultStore, failure_of
+from craftzoo.pipelines.segmenting.results import failure_of, load_timeline
 from craftzoo.recordings.episode import Source
 from craftzoo.reports.pictures import film_strip, thumbnail
 from craftzoo.reports.segmentation import Preview
+from craftzoo.segmentation.table import Segment, Table
 
-MOST_RECORDINGS = 8
-MOST_SEGMENTS = 400
 FRAMES_PER_SEGMENT = 5
 
 T = TypeVar("T")
@@ -25,30 +25,27 @@ def spread(items: Sequence[T], count: int) -> list[T]:
 
 
 def make_previews(
-    recordings: Sequence[Recording], sources: Sequence[Source], store: ResultStore
+    table: Table, sources: Sequence[Source], out: Path, recordings: int, segments: int
 ) -> list[Preview]:
-    by_name = {source.name: source for source in sources}
-    shown = spread(recordings, MOST_RECORDINGS)
+    """Previews of so many of the `recordings` segmented into `out`, and `segments` in all."""
+    shown = spread([source for source in sources if table.get(source.name)], recordings)
     with ThreadPoolExecutor() as threads:
         return list(
-            threads.map(
-                lambda r: _preview(r, by_name[r.file], store, MOST_SEGMENTS // len(shown)), shown
-            )
+            threads.map(lambda s: _preview(s, table[s.name], out, segments // len(shown)), shown)
         )
 
 
-def _preview(recording: Recording, source: Source, store: ResultStore, most: int) -> Preview:
-    shown = spread(recording.segments, most)
+def _preview(source: Source, segments: Sequence[Segment], out: Path, most: int) -> Preview:
+    shown = spread(segments, most)
     rows = [np.linspace(s.first, s.last, FRAMES_PER_SEGMENT).round().astype(int) for s in shown]
     steps = np.unique(rows).tolist()
     try:
-        events, trace = store.load_timeline(source)
+        events, trace = load_timeline(out, source.name)
         frames = dict(zip(steps, map(thumbnail, source.open().frames.read(steps)), strict=True))
     except Exception as error:
-        problem = failure_of(source, error).error
-        return Preview(recording.file, recording.frames, recording.segments, problem=problem)
+        return Preview(source.name, segments, problem=failure_of(source, error).error)
     strips = [
         (segment, film_strip([frames[step] for step in row]))
         for segment, row in zip(shown, rows, strict=True)
     ]
-    return Preview(recording.file, recording.frames, recording.segments, events, trace, strips)
+    return Preview(source.name, segments, events, trace, strips)

@@ -1,0 +1,51 @@
+"""Play every task under every task's prompt, to see whether a policy follows its prompts.
+
+Writes metrics.json and report.html. A score is the count of a task's event over the demonstrator's
+count in the same worlds, averaged over the tasks.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from craftzoo.cli.console import progress_bars
+from craftzoo.cli.options import positive_int
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("tasks", nargs="+", metavar="TASK", help="names, YAML files, or a world for all its tasks")
+    add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
+    add("--checkpoint", required=True, metavar="C", help="a policy that follows a video")
+    add(
+        "--prompts",
+        metavar="DIR",
+        help="held-out recordings from `craftzoo record`, to draw clips from (default: film the "
+        "demonstrator in other worlds)",
+    )
+    add("--baseline", metavar="C", help="a policy that takes no goal, to play the same worlds")
+    add(
+        "--episodes",
+        type=positive_int,
+        default=30,
+        metavar="N",
+        help="for each task and prompt (default: 30)",
+    )
+    add("--seed", type=int, default=0, metavar="S", help="chooses the worlds (default: 0)")
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.pipelines.matrix import matrix
+    from craftzoo.reports.page import REPORT_NAME
+
+    options = {name: value for name, value in vars(args).items() if name != "command"}
+    with progress_bars() as progress:
+        scores = matrix(**options, progress=progress)["scores"]
+    for name, score in scores.items():
+        if score["mean"] is not None:
+            low, high = score["interval"]
+            print(
+                f"{name.replace('_', ' '):<14} {score['mean']:4.0%} of the demonstrator's count "
+                f"(95% interval {low:.0%} to {high:.0%})"
+            )
+    print(f"Report: {args.out / REPORT_NAME}")
+    return 0

@@ -1,0 +1,66 @@
+"""`metrics.json` and `report.html` for a run of stages, from what the stages saved."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from craftzoo.datamodules.manifest import MANIFEST_NAME
+from craftzoo.files import write_json, write_text
+from craftzoo.pipelines.inputs import find_sources
+from craftzoo.pipelines.play import METRICS_NAME
+from craftzoo.pipelines.record import TRUTH_NAME
+from craftzoo.pipelines.segmenting.preview import make_previews
+from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
+from craftzoo.reports import curves, following, segmentation
+from craftzoo.reports.page import REPORT_NAME, fill
+from craftzoo.segmentation.table import read_table
+
+FORMAT = 1
+_RECORDINGS_SHOWN, _SEGMENTS_SHOWN = 2, 12
+
+Stage = tuple[str, Sequence[str], Path, float]
+"""A finished stage's name, command line, folder and seconds."""
+
+
+def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
+    metrics: dict[str, dict[str, Any]] = {}
+    sections: list[dict[str, Any]] = []
+    for name, command, folder, seconds in stages:
+        found = metrics[name] = {"command": list(command), "seconds": round(seconds, 1)}
+        if (folder / "curves.jsonl").exists():
+            rows = [json.loads(line) for line in (folder / "curves.jsonl").read_text().splitlines()]
+            found["training"] = {key: value for row in rows for key, value in row.items()}
+            sections.append(curves.section(name, rows))
+        for place in (folder, folder / "segments"):
+            if (place / SUMMARY_NAME).exists():
+                found["segments"] = json.loads((place / SUMMARY_NAME).read_bytes())
+                sections.append(_segments_section(out, place, found["segments"], stages))
+        if (folder / METRICS_NAME).exists():
+            found["metrics"] = json.loads((folder / METRICS_NAME).read_bytes())
+            if command[0] == "matrix":
+                sections.insert(0, following.section(found["metrics"], folder))
+            else:
+                sections.append({"kind": "figures", "name": name, "metrics": found["metrics"]})
+    write_json(out / METRICS_NAME, {"format": FORMAT, "stages": metrics})
+    title = f"Run: {out.absolute().name}"
+    write_text(out / REPORT_NAME, fill("sections", title=title, stages=stages, sections=sections))
+
+
+def _segments_section(
+    out: Path, folder: Path, summary: Mapping[str, Any], stages: Sequence[Stage]
+) -> dict[str, Any]:
+    """With pictures if a stage's shards hold these recordings, and their truth if it has that."""
+    table = read_table(folder)
+    previews, truth = [], {}
+    for _, _, shards, _ in stages:
+        sources = find_sources(shards) if (shards / MANIFEST_NAME).exists() else []
+        if table.keys() <= {source.name for source in sources}:
+            previews = make_previews(table, sources, folder, _RECORDINGS_SHOWN, _SEGMENTS_SHOWN)
+            truth = read_table(shards / TRUTH_NAME) if (shards / TRUTH_NAME).exists() else {}
+            break
+    lengths = [len(segment) for segments in table.values() for segment in segments]
+    page = folder / REPORT_NAME
+    link = quote(page.relative_to(out).as_posix()) if page.exists() else None
+    return segmentation.section(summary, lengths, previews, truth=truth) | {"link": link}

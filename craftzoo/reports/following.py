@@ -1,0 +1,21 @@
+"""The part of a page that shows how a policy follows its prompts."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from craftzoo.reports.pictures import data_uri
+
+
+def film_paths(folder: Path, row: int) -> tuple[Path, Path]:
+    """Where a task's prompt and rollout are saved."""
+    return folder / f"films/{row:02}-prompt.webp", folder / f"films/{row:02}-rollout.webp"
+
+
+def section(metrics: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """What `following_section.html.jinja` needs, from the results of `craftzoo matrix`."""
+    films = [
+        [data_uri("image/webp", path.read_bytes()) for path in film_paths(folder, row)]
+        for row in range(len(metrics["tasks"]))
+    ]
+    return {"kind": "following", "metrics": metrics, "films": films}
