@@ -73,7 +73,7 @@ class SkillBoundaries(Callback):
             "max_length": max_length,
         }
         Method(name=method, **cutting)  # Refuses bad settings now, not after the training.
-        self._options = cutting | {
+        self._options: dict[str, Any] = cutting | {
             "method": method,
             "cache": cache,
             "report": report,
@@ -137,7 +137,7 @@ class SkillBoundaries(Callback):
             rank_zero_warn(warning)
         if failures := self.result.failures:
             rank_zero_warn(
-                f"{len(failures)} recording(s) could not be segmented. See {folder / FAILURES_NAME}. "
+                f"{len(failures)} recording(s) failed. See {folder / FAILURES_NAME}. "
                 f"The first: {failures[0].error}"
             )
         if self.next_data is not None:

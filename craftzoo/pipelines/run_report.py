@@ -14,7 +14,7 @@ from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.pipelines.segmenting.preview import make_previews
 from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
 from craftzoo.reports import curves, following, segmentation
-from craftzoo.reports.page import REPORT_NAME, fill
+from craftzoo.reports.page import REPORT_NAME, render_page
 from craftzoo.segmentation.table import read_table
 
 FORMAT = 1
@@ -45,7 +45,7 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
                 sections.append({"kind": "figures", "name": name, "metrics": found["metrics"]})
     write_json(out / METRICS_NAME, {"format": FORMAT, "stages": metrics})
     title = f"Run: {out.absolute().name}"
-    write_text(out / REPORT_NAME, fill("sections", title=title, stages=stages, sections=sections))
+    write_text(out / REPORT_NAME, render_page(title, sections, stages))
 
 
 def _segments_section(
@@ -63,4 +63,4 @@ def _segments_section(
     lengths = [len(segment) for segments in table.values() for segment in segments]
     page = folder / REPORT_NAME
     link = quote(page.relative_to(out).as_posix()) if page.exists() else None
-    return segmentation.section(summary, lengths, previews, truth=truth) | {"link": link}
+    return segmentation.section(summary, lengths, previews, truth=truth, link=link)

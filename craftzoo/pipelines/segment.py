@@ -12,11 +12,12 @@ from craftzoo.files import owning, remove_partial_files, write_json, write_text
 from craftzoo.pipelines.inputs import Failure, Inputs, find_sources, write_failures
 from craftzoo.pipelines.segmenting.clips import write_clips
 from craftzoo.pipelines.segmenting.cutting import Cutter
-from craftzoo.pipelines.segmenting.results import Recording, ResultStore
+from craftzoo.pipelines.segmenting.results import RESULTS_FOLDER, Recording
 from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME, summarise
 from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
+from craftzoo.reports.page import REPORT_NAME, render_page
 from craftzoo.segmentation import table
 from craftzoo.segmentation.method import Method
 
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Failure", "Recording", "Segmentation", "segment"]
 
-REPORT_NAME = "report.html"
+FEATURES_FOLDER = "features"
+RECORDINGS_SHOWN, SEGMENTS_SHOWN = 8, 400  # in the report
 _FAILURES_QUOTED = 10
 
 
@@ -141,14 +143,14 @@ def segment(
             from craftzoo.pipelines.segmenting.predictor import Predictor, predicting
 
             policy = stack.enter_context(predicting(checkpoint, model_file, device))
-            features = Path(cache).expanduser() if cache else folder / "features"
+            features = Path(cache).expanduser() if cache else folder / FEATURES_FOLDER
             predictor = Predictor(policy, features, precision, workers)
-        cutter = Cutter(folder / ".results", predictor, team, progress)
+        cutter = Cutter(folder, predictor, team, progress)
 
         def claim() -> None:
             stack.enter_context(owning(folder))
-            for own in (cutter.folder, folder / "features"):
-                remove_partial_files(own)
+            for own in (RESULTS_FOLDER, FEATURES_FOLDER):
+                remove_partial_files(folder / own)
 
         team.on_first(claim)
         used = cutter.calibrate(sources, asked)
@@ -164,9 +166,8 @@ def segment(
         result = Segmentation(recordings, failures, summary)
         if out is not None:
             team.on_first(lambda: _write_tables(folder, result))
-            team.on_first(
-                lambda: _write_report(folder, result, sources, cutter.store(used), report)
-            )
+        if out is not None and report:
+            team.on_first(lambda: _write_report(folder, result, sources))
         return result
 
 
@@ -180,20 +181,17 @@ def _nothing_done(failures: Sequence[Failure]) -> InputError:
 
 
 def _write_tables(folder: Path, result: Segmentation) -> None:
+    (folder / REPORT_NAME).unlink(missing_ok=True)  # An earlier one shows other boundaries.
     table.write_boundaries(folder / table.BOUNDARIES_NAME, result.segments)
     table.write_table(folder / table.TABLE_NAME, result.segments)
     write_json(folder / SUMMARY_NAME, result.summary)
 
 
-def _write_report(
-    folder: Path, result: Segmentation, sources: Sequence[Source], store: ResultStore, wanted: bool
-) -> None:
-    (folder / REPORT_NAME).unlink(missing_ok=True)  # An earlier one shows other boundaries.
-    if wanted:
-        from craftzoo.pipelines.segmenting.preview import make_previews
-        from craftzoo.reports.segmentation import render
+def _write_report(folder: Path, result: Segmentation, sources: Sequence[Source]) -> None:
+    from craftzoo.pipelines.segmenting.preview import make_previews
+    from craftzoo.reports.segmentation import section
 
-        previews = make_previews(result.recordings, sources, store)
-        lengths = [len(found) for recording in result.recordings for found in recording.segments]
-        errors = [failure.error for failure in result.failures]
-        write_text(folder / REPORT_NAME, render(result.summary, lengths, previews, errors))
+    previews = make_previews(result.segments, sources, folder, RECORDINGS_SHOWN, SEGMENTS_SHOWN)
+    lengths = [len(found) for recording in result.recordings for found in recording.segments]
+    shown = section(result.summary, lengths, previews, errors=[f.error for f in result.failures])
+    write_text(folder / REPORT_NAME, render_page("Skill boundaries", [shown]))

@@ -22,8 +22,9 @@ def _chart(rows: Sequence[Mapping[str, float]], metric: str) -> str:
         key = f"{phase}/{metric}"
         if points := [(row["step"], row[key]) for row in rows if key in row]:
             marker = marker or "." * (len(points) == 1)
-            style = {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1}
-            axes.plot(*zip(*points, strict=True), label=label, **style)
+            axes.plot(
+                *zip(*points, strict=True), label=label, color=colour, marker=marker, ms=3, lw=1
+            )
     axes.set_xlabel("step")
     axes.legend(frameon=False, fontsize=9)
     return chart_uri(figure)

@@ -36,6 +36,17 @@ def film_strip(frames: Sequence[Image]) -> str:
     return data_uri(f"image/{kind}", content.getvalue())
 
 
+def animation(frames: Image, fps: float) -> bytes:
+    """`(T, H, W, 3)` frames as a lossless WebP that loops, with a pause on the last."""
+    first, *rest = (PIL.Image.fromarray(thumbnail(frame)) for frame in frames)
+    durations = [round(1000 / fps)] * len(rest) + [1000]
+    content = io.BytesIO()
+    first.save(
+        content, "webp", save_all=True, append_images=rest, duration=durations, lossless=True
+    )
+    return content.getvalue()
+
+
 def new_chart(width: float, height: float) -> tuple[Figure, Axes]:
     """A figure in the reports' style, measured in inches. Users' text stays out of charts."""
     figure = Figure((width, height), layout="constrained")

@@ -11,7 +11,7 @@ import torch
 import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.files import owning
-from craftzoo.pipelines.segmenting import lanes, preview
+from craftzoo.pipelines.segmenting import lanes
 from craftzoo.pipelines.segmenting.encoding import BatchEncoder
 from craftzoo.recordings.video import VideoFrames
 from craftzoo.segmentation.events import boundary_frames
@@ -272,8 +272,8 @@ def test_fixed_lengths_without_events_need_no_log(corpus):
 def test_the_report_is_one_file_with_a_sample_and_no_markup_of_users(segment, corpus, monkeypatch):
     write_recording(corpus / "<b>.mp4", 40, events={9: "use_item:<script>"})
     (corpus / "<i>.mp4").touch()
-    monkeypatch.setattr(preview, "MOST_RECORDINGS", 2)
-    monkeypatch.setattr(preview, "MOST_SEGMENTS", 6)
+    monkeypatch.setattr("craftzoo.pipelines.segment.RECORDINGS_SHOWN", 2)
+    monkeypatch.setattr("craftzoo.pipelines.segment.SEGMENTS_SHOWN", 6)
 
     segment(out=corpus / "out", report=True, gap=9)
 

@@ -9,8 +9,7 @@ import torch
 
 import craftzoo
 from craftzoo.cli.main import main
-from craftzoo.pipelines.inputs import find_sources
-from craftzoo.pipelines.segmenting.results import ResultStore
+from craftzoo.pipelines.segmenting.results import load_timeline
 from craftzoo.segmentation import upstream
 from tests import conformance
 
@@ -58,11 +57,10 @@ def test_a_lower_gap_and_awkward_events(cut, expected, monkeypatch, number):
 
 
 @pytest.mark.parametrize(("gap", "key"), [(1e9, "loss_never_cut"), (1.4, "loss_as_cut")])
-def test_every_loss_is_upstreams(cut, expected, samples, tmp_path, gap, key):
+def test_every_loss_is_upstreams(cut, expected, tmp_path, gap, key):
     cut(gap=gap, events=False, out=tmp_path)
 
-    (source,) = find_sources(samples / "recordings/wood.mp4")
-    _, trace = ResultStore(tmp_path / ".results", "").load_timeline(source)
+    _, trace = load_timeline(tmp_path, "wood.mp4")
     np.testing.assert_allclose(trace[expected["frames"][1:], 0], expected[key], rtol=0, atol=5e-4)
 
 

@@ -57,8 +57,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.pipelines.inputs import FAILURES_NAME
-    from craftzoo.pipelines.segment import REPORT_NAME, segment
+    from craftzoo.pipelines.segment import segment
     from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
+    from craftzoo.reports.page import REPORT_NAME
     from craftzoo.segmentation.table import BOUNDARIES_NAME
 
     options = {name: value for name, value in vars(args).items() if name != "command"}

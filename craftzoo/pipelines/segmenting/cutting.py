@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from craftzoo.files import digest, write_json
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.segmenting.job import Job, make_job
-from craftzoo.pipelines.segmenting.results import Recording, ResultStore, failure_of
+from craftzoo.pipelines.segmenting.results import RESULTS_FOLDER, Recording, ResultStore, failure_of
 from craftzoo.pipelines.team import Team
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source
@@ -54,16 +54,16 @@ class Tally:
 
 @dataclass(frozen=True)
 class Cutter:
-    """Cuts recordings, with `folder` for the work that a later run can take up."""
+    """Cuts recordings, and keeps in `out` the work that a later run can take up."""
 
-    folder: Path
+    out: Path
     predictor: "Predictor | None"
     team: Team
     progress: Progress
 
     def store(self, method: Method) -> ResultStore:
         key = digest(asdict(method), self.predictor and self.predictor.key)
-        return ResultStore(self.folder, key)
+        return ResultStore(self.out, key)
 
     def cut(
         self, sources: Sequence[Source], method: Method
@@ -122,7 +122,7 @@ class Cutter:
             return method
         sample = sorted(sources, key=lambda source: digest(source.name))[:CALIBRATION_SAMPLE]
         key = digest(self.store(method).settings_key, [source.stamp for source in sample])
-        path = self.folder / "gap.json"
+        path = self.out / RESULTS_FOLDER / "gap.json"
         gap = self.team.on_first(lambda: _kept_gap(path, key))
         if gap is None:
             mine = self.team.mine(sample)

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -67,6 +67,13 @@ class Decoder(IterableDataset[Message]):
         job = make_job(source, episode, self._method, self._action_space)
         steps = job.signals.steps
         file = self._store.file(episode.frames, steps)
+        stored = episode.frames.size
+        if getattr(episode.frames, "original_size", stored) != stored != self._store.size:
+            warning = (
+                f"{source.name}: its frames were resized when packed and again for this predictor, "
+                "so its boundaries can differ from the file's. Pack with --size native to avoid it."
+            )
+            job = replace(job, warnings=(*job.warnings, warning))
         if not file.is_whole():
             frames = episode.frames.read(steps.tolist(), self._store.size)
             for start in range(0, len(steps), self._batch):

@@ -13,6 +13,7 @@ from craftzoo.pipelines.inputs import Failure
 from craftzoo.recordings.episode import Events, Source
 from craftzoo.segmentation.table import Segment
 
+RESULTS_FOLDER = ".results"
 _VERSION = 1  # Raise it when a detector or a reader gives other results.
 
 
@@ -54,11 +55,8 @@ class ResultStore:
     A file has three parts: a line of JSON for the result, a line for the events, and the trace.
     """
 
-    folder: Path
+    out: Path
     settings_key: str
-
-    def _path(self, source: Source) -> Path:
-        return self.folder / digest(source.name)
 
     def _key(self, source: Source) -> str:
         return digest(_VERSION, self.settings_key, source.stamp)
@@ -73,13 +71,13 @@ class ResultStore:
         segments = [segment.to_json() for segment in recording.segments]
         result = {**vars(recording), "segments": segments, "key": self._key(source)}
         lines = f"{json.dumps(result)}\n{json.dumps(list(events.items()))}\n".encode()
-        with replacing(self._path(source)) as temporary:
+        with replacing(_path(self.out, source.name)) as temporary:
             temporary.write_bytes(lines + (b"" if trace is None else trace.tobytes()))
 
     def load(self, source: Source) -> Recording | None:
         """The kept result, or None if it is absent, damaged or out of date."""
         try:
-            with self._path(source).open("rb") as file:
+            with _path(self.out, source.name).open("rb") as file:
                 result = json.loads(file.readline())
             if result.pop("key") != self._key(source):
                 return None
@@ -88,8 +86,13 @@ class ResultStore:
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 
-    def load_timeline(self, source: Source) -> tuple[Events, NDArray[np.float32]]:
-        """The events and the `(frames, 2)` trace, which is empty for a method without losses."""
-        _, events, trace = self._path(source).read_bytes().split(b"\n", 2)
-        by_frame = {frame: tuple(names) for frame, names in json.loads(events)}
-        return by_frame, np.frombuffer(trace, np.float32).reshape(-1, 2)
+
+def load_timeline(out: Path, name: str) -> tuple[Events, NDArray[np.float32]]:
+    """A recording's events and its `(frames, 2)` trace, which is empty without a predictor."""
+    _, events, trace = _path(out, name).read_bytes().split(b"\n", 2)
+    by_frame = {frame: tuple(names) for frame, names in json.loads(events)}
+    return by_frame, np.frombuffer(trace, np.float32).reshape(-1, 2)
+
+
+def _path(out: Path, name: str) -> Path:
+    return out / RESULTS_FOLDER / digest(name)
