@@ -56,7 +56,7 @@ class CurvesLogger(Logger):
         for line in self._path.read_bytes().splitlines():
             try:
                 row = json.loads(line)
-                # Lightning files the validation that follows step n under n - 1.
+                # What callbacks log after step n, Lightning files under n - 1, with the epoch.
                 if row["step"] + ("epoch" in row) <= self._resumed_at:
                     yield row
             except (ValueError, TypeError, KeyError):

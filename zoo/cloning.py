@@ -194,16 +194,23 @@ class Cloning(LightningModule):
         self._logged_step = self.global_step
         values = self._collect("train")
         values["train/learning_rate"] = self.trainer.optimizers[0].param_groups[0]["lr"]
-        for logger in self.loggers:
-            logger.log_metrics(values, step=self.global_step)
+        self._write(values)
         if in_progress_bar:
             for name, value in values.items():
                 self.log(name, value, logger=False, prog_bar=name == "train/loss")
 
     def _log_evaluation(self, phase: str) -> None:
         self._memories.pop(phase, None)
-        for name, value in self._collect(phase).items():
-            self.log(name, value, prog_bar=name == "val/loss", sync_dist=True)
+        values, fitting = self._collect(phase), self.trainer.state.fn == "fit"
+        if fitting and not self.trainer.sanity_checking:
+            self._write(values)
+        for name, value in values.items():
+            self.log(name, value, logger=not fitting, prog_bar=name == "val/loss", sync_dist=True)
+
+    def _write(self, values: dict[str, float]) -> None:
+        """Lightning's own count of steps for loggers is one behind, and shifts on resuming."""
+        for logger in self.loggers:
+            logger.log_metrics(values, step=self.global_step)
 
 
 def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,12 +4,12 @@ model:
   class_path: craftzoo.zoo.groot.GROOT
   init_args:
     action_space: crafter
-    encoder: {kind: patch, size: [64, 64], patch: 7}
+    encoder: {kind: patch, size: [64, 64], patch: 7, hidden: 16}
     freeze_encoder: true
     token_width: null
     posterior: {kind: rings, strip_rows: 2}
     prior: {kind: rings, strip_rows: 2}
-    fuser: {kind: film, channels: [24]}
+    fuser: {kind: film, channels: [16], focus: [3, 4]}
     goal_width: 32
     clip_length: 3
     width: 128
@@ -17,7 +17,7 @@ model:
     blocks: 0
     window: 1
     kl_weight: 0.001
-    learning_rate: 2.0e-3
+    learning_rate: 3.0e-3
     weight_decay: 0.05
     warmup_steps: 50
     decay_to: 0.05

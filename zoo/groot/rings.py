@@ -11,7 +11,7 @@ from torch.nn import functional
 from craftzoo.errors import InputError
 from craftzoo.zoo.groot.attention import masked_mean, unpack
 from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
-from craftzoo.zoo.layers.readout import Grid
+from craftzoo.zoo.layers.readout import Grid, distances
 
 _RINGS = 4  # The centre, its neighbours, theirs, and the rest.
 _QUIET_START = -4.0  # log-variance; with more noise the policy first learns to ignore its goal
@@ -33,11 +33,8 @@ class RingPool(nn.Module):
         """Map `(N, C, rows, columns)` to `(N, view_width)` and `(N, strip_width)`."""
         cells = grids.permute(0, 2, 3, 1)
         view = functional.relu(self.cell(cells[:, : self.rows].flatten(1, 2)))
-        down, across = (
-            (torch.arange(size, device=grids.device) - (size - 1) / 2).abs().long()
-            for size in (self.rows, cells.shape[2])
-        )
-        ring = (down[:, None] + across).clamp(max=_RINGS - 1).flatten()
+        centre = (self.rows - 1) / 2, (grids.shape[3] - 1) / 2
+        ring = distances(grids, *centre)[: self.rows].clamp(max=_RINGS - 1).flatten()
         members = functional.one_hot(ring, _RINGS).T.to(view.dtype)
         weights = members / members.sum(dim=1, keepdim=True).clamp(min=1)
         return (weights @ view).flatten(1), cells[:, self.rows :].flatten(1)

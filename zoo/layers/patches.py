@@ -25,6 +25,7 @@ class PatchEncoder(FrameEncoder):
         channels: The length of that embedding.
         features: If set, convolutions and a dense layer reduce the grid to a vector this long.
         convs: The width of each of those convolutions.
+        focus: The patch that the player is in, for that dense layer. See `Readout`.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class PatchEncoder(FrameEncoder):
         channels: int = 16,
         features: int | None = None,
         convs: Sequence[int] = (32,),
+        focus: Sequence[int] | None = None,
     ) -> None:
         super().__init__()
         height, width = size
@@ -47,7 +49,9 @@ class PatchEncoder(FrameEncoder):
         self.pixels = nn.Linear(3 * patch**2, hidden)
         self.embed = nn.Linear(hidden, channels)
         nn.init.kaiming_normal_(self.embed.weight)
-        self.readout = None if features is None else Readout(self.grid, features, 0, channels=convs)
+        self.readout = None
+        if features is not None:
+            self.readout = Readout(self.grid, features, 0, channels=convs, focus=focus)
 
     def forward(self, frames: Tensor) -> Tensor:
         _, rows, columns = self.grid

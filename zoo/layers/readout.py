@@ -3,11 +3,23 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from craftzoo.errors import InputError
+
 Grid = tuple[int, int, int]
 """The channels, rows and columns of a frame's features."""
+
+
+def distances(grids: Tensor, row: float, column: float) -> Tensor:
+    """The whole steps from a place to each cell of `(..., rows, columns)`, `(rows, columns)`."""
+    down, across = (
+        (torch.arange(size, device=grids.device) - place).abs().long()
+        for size, place in zip(grids.shape[-2:], (row, column), strict=True)
+    )
+    return down[:, None] + across
 
 
 class Readout(nn.Module):
@@ -21,12 +33,23 @@ class Readout(nn.Module):
         width: The length of the output.
         goal_width: The length of the goal, or 0 for none.
         channels: The width of each convolution.
+        focus: The row and column of the player, on a screen that follows them. Cells count for
+            less the farther they are from it, so that what is within reach is learnt first.
     """
 
     def __init__(
-        self, grid: Grid, width: int, goal_width: int, *, channels: Sequence[int] = (32,)
+        self,
+        grid: Grid,
+        width: int,
+        goal_width: int,
+        *,
+        channels: Sequence[int] = (32,),
+        focus: Sequence[int] | None = None,
     ) -> None:
         super().__init__()
+        if focus and not (len(focus) == 2 and 0 <= focus[0] < grid[1] and 0 <= focus[1] < grid[2]):
+            raise InputError(f"The focus {focus} is not a cell of a {grid[1]}x{grid[2]} grid.")
+        self.focus = focus
         widths = (grid[0], *channels)
         self.convs = nn.ModuleList(nn.Conv2d(*pair, 3, padding=1) for pair in pairwise(widths))
         self.dense = nn.Linear(widths[-1] * grid[1] * grid[2], width)
@@ -42,5 +65,7 @@ class Readout(nn.Module):
                 scale, shift = self.films[place](goal)[..., None, None].chunk(2, dim=1)
                 x = x * (1 + scale) + shift
             x = functional.relu(x, inplace=True)
+        if self.focus:
+            x = x * (2 / (1 + distances(x, *self.focus))).square().to(x.dtype)
         vector: Tensor = self.dense(x.permute(0, 2, 3, 1).flatten(1))  # channels are last in memory
         return vector if goal is None else vector + self.shift(goal)

@@ -57,8 +57,9 @@ class Ledger:
             ) from error
         raise InputError(f"{self._path} is from a newer craftzoo. Upgrade, or change --out.")
 
-    def check_folder(self, stage: Stage) -> None:
-        """Refuse a folder that holds someone else's files."""
+    def check(self, stage: Stage) -> None:
+        """Refuse a config that cannot be read, and a folder that holds someone else's files."""
+        dict(_inputs(stage, self.out))
         folder = self.out / stage.name
         if stage.name not in self._entries and folder.exists() and any(folder.iterdir()):
             raise InputError(

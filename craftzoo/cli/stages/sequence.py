@@ -23,7 +23,7 @@ def run_stages(stages: list[Stage], out: Path) -> tuple[list[Finished], int]:
     """Run until a stage fails. Returns those that are finished, and the worst exit status."""
     ledger = Ledger(out)
     for stage in stages:
-        ledger.check_folder(stage)
+        ledger.check(stage)
     finished: list[Finished] = []
     worst, after = 0, ""
     for number, stage in enumerate(stages, start=1):

@@ -32,7 +32,7 @@ class ProgressLines(ProgressBar):
             self._show(trainer)
 
     def on_validation_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        if self._is_due():
+        if trainer.state.fn != "fit" and self._is_due():
             print("Still evaluating.", file=sys.stderr, flush=True)
 
     on_test_batch_end = on_predict_batch_end = on_validation_batch_end

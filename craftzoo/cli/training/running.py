@@ -35,7 +35,9 @@ def run_command(command: str, description: str, argv: list[str]) -> int:
         parser = Parser(command, description, Arguments.split(argv))
         try:
             _fit(parser) if command == "fit" else _evaluate(parser)
-        except MisconfigurationException as error:
+        except (MisconfigurationException, ValueError) as error:
+            if isinstance(error, ValueError) and "`val_check_interval`" not in str(error):
+                raise
             raise InputError(f"The trainer's settings cannot be used: {error}") from error
         except SIGTERMException:  # whose own exit status is 0
             print("Terminated. Run the same command again to resume.", file=sys.stderr)
