@@ -9,8 +9,10 @@ they do not change the arithmetic, and the gap is set to cut about every 100 fra
 import argparse
 import os
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -27,6 +29,12 @@ from craftzoo.segmentation.upstream import UpstreamSBD
 from craftzoo.zoo.vpt import VPT
 
 RECORDING_FRAMES = 6_000  # five minutes, as the contractors' files
+UPSTREAM_STEPS = 1_000  # Its speed does not depend on the length, so it is timed on no more.
+MODES: dict[str, dict[str, Any]] = {
+    "float32": {},
+    "float16": {"precision": "float16"},
+    "compiled": {"precision": "float16", "compile": True},
+}
 
 
 def build(size: int, device: str) -> VPT:
@@ -37,13 +45,15 @@ def build(size: int, device: str) -> VPT:
 
 
 @torch.no_grad()
-def upstream_method(policy: VPT, recording: Path, gap: float) -> list[int]:
-    """The frames of the cuts."""
+def upstream_method(policy: VPT, recording: Path, gap: float) -> tuple[list[int], int]:
+    """The frames of the cuts, and how many frames it went through."""
     (source,) = find_sources(recording)
     episode = source.open()
     job = make_job(source, episode, Method(), None)
-    frames = episode.frames.read(job.signals.steps.tolist(), policy.encoder.size)
-    search = UpstreamSBD(gap, events=False).search(job.signals)
+    steps = job.signals.steps[:UPSTREAM_STEPS]
+    reached = len(episode) if len(steps) == len(job.signals.steps) else int(steps[-1]) + 1
+    frames = episode.frames.read(steps.tolist(), policy.encoder.size)
+    search = UpstreamSBD(gap, events=False).search(replace(job.signals, steps=steps))
     query, memory = next(search), None
     try:
         while True:
@@ -54,7 +64,7 @@ def upstream_method(policy: VPT, recording: Path, gap: float) -> list[int]:
             loss = -sum(log_probs[h][0, 0, a[query.start]] for h, a in job.actions.items())
             query = search.send([float(loss) * job.discount[query.start]])
     except StopIteration as ended:
-        return [cut.frame for cut in ended.value.cuts]
+        return [cut.frame for cut in ended.value.cuts], reached
 
 
 def flops_per_frame(size: int) -> float:
@@ -81,57 +91,62 @@ def cuts_of(result: Segmentation) -> list[int]:
     return [segment.first for segment in result.recordings[0].segments[1:]]
 
 
+def shared(cuts: list[int], expected: list[int]) -> str:
+    return f"{len(cuts)} against {len(expected)}, {len({*cuts} & {*expected})} the same"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", type=Path, help="a contractor recording")
     parser.add_argument("--size", type=int, default=1, help="VPT's size: 1, 2 or 3")
     parser.add_argument("--device", default="cpu", help="cpu or cuda")
-    parser.add_argument("--precision", nargs="+", default=["float32"], help="ours: one or more")
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=["float32"], help="ours")
     parser.add_argument("--copies", type=int, help="loop it into this many 5-minute recordings")
     parser.add_argument("--repeats", type=int, default=3, help="rounds, each timing every method")
     args = parser.parse_args()
     policy = build(args.size, args.device)
-    print(f"VPT {args.size}x on {machine(args.device)}", flush=True)
+    print(f"VPT {args.size}x on {machine(args.device)}")
 
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         corpus = (
             make_corpus(args.recording, args.copies, folder) if args.copies else [args.recording]
         )
-        settings: dict[str, Any] = {"method": "sbd-upstream", "events": False}
-        segment = partial(craftzoo.segment, checkpoint=policy, **settings)
-        warm = segment(corpus[0], mean_length=100)
-        gap, frames = warm.summary["method"]["gap"], warm.summary["frames"]
-        for precision in set(args.precision) - {"float32"}:
-            seconds, _ = timed(partial(segment, args.recording, precision=precision))
-            print(f"The first use of {precision} took {seconds:.0f} s, which is not counted.")
-        print(f"{len(corpus)} x {frames:,} frames; upstream's method is timed on the first.")
-        print(f"Gap {gap:g} cuts every {warm.summary['mean_length']:.0f} frames.", flush=True)
+        segment = partial(craftzoo.segment, checkpoint=policy, method="sbd-upstream", events=False)
+        exact = segment(corpus[0], mean_length=100)
+        gap, frames = exact.summary["method"]["gap"], exact.summary["frames"]
+        print(f"{len(corpus)} x {frames:,} frames. Gap {gap:g} cuts every ", end="")
+        print(f"{exact.summary['mean_length']:.0f}.")
+        for mode in (mode for mode in args.modes if MODES[mode]):
+            seconds, _ = timed(partial(segment, args.recording, **MODES[mode]))
+            print(f"Warming up {mode} took {seconds:.0f} s, which is not counted.")
 
         rates: dict[str, list[float]] = defaultdict(list)
-        cuts = {}
+        agreement = {}
         for repeat in range(args.repeats):
-            seconds, cuts["upstream"] = timed(partial(upstream_method, policy, corpus[0], gap))
-            rates["upstream"].append(frames / seconds)
-            for precision in args.precision:
-                cache = folder / f"features-{repeat}"
-                for name in (precision, f"{precision}, cut again"):
-                    ours = partial(segment, corpus, gap=gap, cache=cache, precision=precision)
+            seconds, (cuts, reached) = timed(partial(upstream_method, policy, corpus[0], gap))
+            rates["upstream"].append(reached / seconds)
+            agreement["upstream"] = shared(cuts, [cut for cut in cuts_of(exact) if cut < reached])
+            for mode in args.modes:
+                cache = folder / f"{mode}-{repeat}"
+                for name in (mode, f"{mode}, cut again"):
+                    ours = partial(segment, corpus, gap=gap, cache=cache, **MODES[mode])
                     seconds, result = timed(ours)
                     rates[name].append(result.summary["frames"] / seconds)
-                    cuts[name] = cuts_of(result)
+                    agreement[name] = shared(cuts_of(result), cuts_of(exact))
+            print(f"Round {repeat + 1}:", ", ".join(f"{n} {r[-1]:,.0f}" for n, r in rates.items()))
 
-    print(f"{'':<20}{'frames a second':<30}{'times upstream':<24}cuts shared with upstream")
+    print(f"{'':<22}{'frames a second':<34}{'times upstream':<30}cuts, against float32's")
     for name, values in rates.items():
         ratios = [rate / base for rate, base in zip(values, rates["upstream"], strict=True)]
-        shared = f"{len({*cuts[name]} & {*cuts['upstream']})} of {len(cuts[name])}"
-        print(f"{name:<20}{spread(values):<30}{spread(ratios, 2):<24}{shared}")
-    work = flops_per_frame(args.size) * warm.recordings[0].scored / frames
-    for precision in args.precision:
-        ours_rate, limit = work * max(rates[precision]), matmul_rate(args.device, precision)
+        print(f"{name:<22}{spread(values):<34}{spread(ratios, 2):<30}{agreement[name]}")
+    work = flops_per_frame(args.size) * exact.recordings[0].scored / frames
+    for mode in args.modes:
+        limit = matmul_rate(args.device, MODES[mode].get("precision", "float32"))
+        achieved = work * median(rates[mode])
         print(
-            f"{precision}: at best {ours_rate / 1e9:,.0f} GFLOP/s, {ours_rate / limit:.0%} "
-            f"of the {limit / 1e9:,.0f} of a matrix product here."
+            f"{mode}: {achieved / 1e9:,.0f} GFLOP/s, {achieved / limit:.0%} of the "
+            f"{limit / 1e9:,.0f} of a matrix product here."
         )
 
 

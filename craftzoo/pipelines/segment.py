@@ -77,6 +77,7 @@ def segment(
     report: bool = True,
     device: str | None = None,
     precision: str = "float32",
+    compile: bool = False,
     workers: int | None = None,
     distributed: bool = False,
     progress: Progress = silent,
@@ -105,6 +106,7 @@ def segment(
         device: Where the predictor runs. The default is a GPU if there is one, and for a loaded
             policy, where it is.
         precision: Of the frame encoder: `float32`, or `float16` on a GPU.
+        compile: Whether to spend about half a minute compiling the encoder, on a GPU.
         workers: Processes that decode. The default is none (one thread) for a predictor on the
             CPU, and the spare cores for one on a GPU.
         distributed: Whether to share the recordings among the ranks of the running process group.
@@ -144,7 +146,7 @@ def segment(
 
             policy = stack.enter_context(predicting(checkpoint, model_file, device))
             features = Path(cache).expanduser() if cache else folder / FEATURES_FOLDER
-            predictor = Predictor(policy, features, precision, workers)
+            predictor = Predictor(policy, features, precision, compile, workers)
         cutter = Cutter(folder, predictor, team, progress)
 
         def claim() -> None:

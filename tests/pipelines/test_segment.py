@@ -103,7 +103,7 @@ def test_workers_and_a_gpu_give_the_same_boundaries(segment, corpus, options):
 
 @needs_gpu
 def test_a_batch_that_does_not_fit_the_gpu_is_halved(policy):
-    encoder = BatchEncoder(policy.encoder, torch.device("cuda"), torch.float32)
+    encoder = BatchEncoder(policy.encoder, torch.device("cuda"), torch.float32, False)
     forward, frames = encoder._forward, torch.randint(256, (50, 32, 32, 3), dtype=torch.uint8)
     encoder._forward = lambda x: forward(x) if len(x) <= 16 else x.new_empty(2**42)
 
@@ -308,6 +308,7 @@ def test_the_status_says_whether_all_some_or_nothing_was_done(corpus, tmp_path, 
         ({"checkpoint": None}, "needs a predictor"),
         ({"device": "abacus"}, "'abacus' cannot be used"),
         ({"precision": "float16"}, "not available on cpu"),
+        ({"compile": True}, "for a CUDA GPU"),
         ({"cursor": __file__}, "cannot be read as a cursor"),
         ({"out": __file__}, "cannot write here"),
     ],

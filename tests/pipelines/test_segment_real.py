@@ -33,9 +33,8 @@ def cut(samples, weights, tmp_path_factory):
         checkpoint=weights,
         method="sbd-upstream",
         cursor=samples / "gui/cursor.png",
-        cache=cache,
         report=False,
-        **options,
+        **{"cache": cache} | options,
     ).boundaries["wood.mp4"]
 
 
@@ -65,8 +64,11 @@ def test_every_loss_is_upstreams(cut, expected, tmp_path, gap, key):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_half_precision_keeps_the_authors_boundaries(cut, expected):
-    assert cut(gap=1.4, precision="float16") == expected["boundaries_loss_and_events"]
+@pytest.mark.parametrize("compile", [False, True])
+def test_half_precision_keeps_the_authors_boundaries(cut, expected, tmp_path, compile):
+    found = cut(gap=1.4, precision="float16", compile=compile, cache=tmp_path)
+
+    assert found == expected["boundaries_loss_and_events"]
 
 
 def test_bad_recordings_are_named_and_the_good_ones_done(samples, weights, tmp_path, capsys):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import craftzoo
 from craftzoo.checkpoints.vpt_layout import published_key, vpt_arguments
 from craftzoo.recordings.resize import resize
+from craftzoo.zoo.layers.impala import MapNorm
 from craftzoo.zoo.layers.transformer_xl import TransformerXL
 from craftzoo.zoo.vpt import VPT
 from tests import conformance
@@ -87,6 +88,16 @@ def test_a_reset_at_any_step_equals_starting_afresh(data, window, length):
 
     torch.testing.assert_close(output[1:, step:], model(x[1:, step:])[0], atol=1e-4, rtol=0)
     torch.testing.assert_close(output[:1], model(x[:1])[0], atol=1e-4, rtol=0)
+
+
+def test_the_gpus_way_to_normalise_equals_group_norm():
+    torch.manual_seed(0)
+    norm = MapNorm(6)
+    torch.nn.init.normal_(norm.weight)
+    torch.nn.init.normal_(norm.bias)
+    x = (3 * torch.rand(2, 5, 7, 6)).permute(0, 3, 1, 2)
+
+    torch.testing.assert_close(norm.channels_last(x), norm(x))
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -11,12 +12,37 @@ from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.unit import LinearUnit, init_rows
 
 
+class MapNorm(nn.GroupNorm):
+    """GroupNorm with one group.
+
+    PyTorch's CUDA kernel copies a channels-last map to the other layout and back, which takes
+    longer than the convolutions do. Inference on a GPU therefore scales and shifts it as it lies.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(1, channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.is_cuda and not x.is_contiguous() and not torch.is_grad_enabled():
+            return self.channels_last(x)
+        return super().forward(x)
+
+    def channels_last(self, x: Tensor) -> Tensor:
+        values = x.permute(0, 2, 3, 1).flatten(1)
+        mean = values.mean(dim=1, keepdim=True, dtype=torch.float32)
+        norm = torch.linalg.vector_norm(values, dim=1, keepdim=True, dtype=torch.float32)
+        variance = (norm**2 / values.shape[1] - mean**2).clamp(min=0)
+        scale = self.weight * (variance + self.eps).rsqrt()  # (N, C)
+        shift = self.bias - mean * scale
+        return torch.addcmul(shift.to(x)[..., None, None], x, scale.to(x)[..., None, None])
+
+
 class Conv(nn.Module):
     """GroupNorm with one group, then a 3x3 convolution. Without the norm, it has a bias."""
 
     def __init__(self, inputs: int, outputs: int, init_norm: float, *, norm: bool = True) -> None:
         super().__init__()
-        self.norm = nn.GroupNorm(1, inputs) if norm else nn.Identity()
+        self.norm = MapNorm(inputs) if norm else nn.Identity()
         self.layer = nn.Conv2d(inputs, outputs, 3, padding=1, bias=not norm)
         init_rows(self.layer, init_norm)
 
@@ -42,7 +68,7 @@ class Stack(nn.Module):
     def __init__(self, inputs: int, outputs: int, *, takes_pixels: bool) -> None:
         super().__init__()
         self.widen = Conv(inputs, outputs, 1.0, norm=not takes_pixels)
-        self.norm = nn.GroupNorm(1, outputs)
+        self.norm = MapNorm(outputs)
         self.blocks = nn.Sequential(Residual(outputs), Residual(outputs))
 
     def forward(self, x: Tensor) -> Tensor:

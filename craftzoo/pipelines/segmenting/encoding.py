@@ -8,6 +8,7 @@ from typing import BinaryIO
 import torch
 from torch import Tensor
 
+from craftzoo.errors import InputError
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.segmenting.decoding import Message, Pixels, Ready
 from craftzoo.zoo.layers.encoder import FrameEncoder
@@ -19,11 +20,15 @@ _CPU_PIXELS = 4 * 128 * 128  # On a CPU, a larger batch's activations fall out o
 class BatchEncoder:
     """A copy of an encoder, set up for inference on one device."""
 
-    def __init__(self, encoder: FrameEncoder, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, encoder: FrameEncoder, device: torch.device, dtype: torch.dtype, compile: bool
+    ) -> None:
         self._device = device
         self._module = deepcopy(encoder).eval().requires_grad_(False)
         self._module.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._forward: Callable[[Tensor], Tensor] = self._module
+        if compile:
+            self._forward = torch.compile(self._module, dynamic=False)
         pixels = encoder.size[0] * encoder.size[1]
         self.batch = _GPU_BATCH if device.type == "cuda" else max(1, _CPU_PIXELS // pixels)
 
@@ -56,6 +61,11 @@ class BatchEncoder:
                 if self.batch == 1:
                     raise
                 self.batch //= 2
+            except torch._dynamo.exc.BackendCompilerFailed as error:
+                raise InputError(
+                    f"The encoder could not be compiled ({str(error).splitlines()[0]}). That needs "
+                    "Triton and a C compiler. Leave out --compile."
+                ) from error
 
 
 class _AbandonedError(Exception):

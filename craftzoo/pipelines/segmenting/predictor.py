@@ -37,7 +37,9 @@ class Predictor:
         key: Changes with anything about the policy that changes its losses.
     """
 
-    def __init__(self, policy: Policy, cache: Path, precision: str, workers: int | None) -> None:
+    def __init__(
+        self, policy: Policy, cache: Path, precision: str, compile: bool, workers: int | None
+    ) -> None:
         self._policy = policy
         self._on_gpu = policy.device.type == "cuda"
         if precision not in _PRECISIONS or (precision != "float32" and not self._on_gpu):
@@ -45,6 +47,8 @@ class Predictor:
                 f"--precision {precision} is not available on {policy.device}. Use float32, or "
                 "float16 on a CUDA GPU."
             )
+        if compile and not self._on_gpu:
+            raise InputError(f"--compile is for a CUDA GPU, not {policy.device}. Leave it out.")
         self.space = policy.action_space
         encoder = policy.encoder
         with torch.inference_mode():  # A policy that needs a goal says so before any work is done.
@@ -53,7 +57,8 @@ class Predictor:
         self.key = digest(_fingerprint(policy), temperatures, precision)
         encoder_key = digest(_fingerprint(encoder), precision)
         self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
-        self._encoder = BatchEncoder(encoder, policy.device, _PRECISIONS[precision])
+        self._encoder = BatchEncoder(encoder, policy.device, _PRECISIONS[precision], compile)
+        self._exact = precision == "float32"
         if workers is None:
             workers = _spare_cores() if self._on_gpu else 0
         elif workers < 0:
@@ -74,9 +79,22 @@ class Predictor:
         return len(waiting) >= _LANES or (not self._on_gpu and steps >= _CPU_STEPS_WAITING)
 
     def search(self, group: Sequence[Ready], detector: PredictiveDetector) -> Iterator[Found]:
-        """Run `detector` on encoded recordings, and yield each as it ends."""
+        """Run `detector` on encoded recordings."""
         for start in range(0, len(group), _LANES):
-            yield from search_together(self._policy, group[start : start + _LANES], detector)
+            with _matrix_products(exact=self._exact):
+                found = list(search_together(self._policy, group[start : start + _LANES], detector))
+            yield from found
+
+
+@contextmanager
+def _matrix_products(*, exact: bool) -> Iterator[None]:
+    """Beside a half-precision encoder, the transformer may multiply in TF32, which is as fine."""
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest" if exact else "high")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(before)
 
 
 @contextmanager
