@@ -205,7 +205,8 @@ class Cloning(LightningModule):
         if fitting and not self.trainer.sanity_checking:
             self._write(values)
         for name, value in values.items():
-            self.log(name, value, logger=not fitting, prog_bar=name == "val/loss", sync_dist=True)
+            shown, logger = name == "val/loss", False if fitting else None
+            self.log(name, value, logger=logger, prog_bar=shown, sync_dist=True)
 
     def _write(self, values: dict[str, float]) -> None:
         """Lightning's own count of steps for loggers is one behind, and shifts on resuming."""

@@ -174,7 +174,9 @@ def test_two_processes_score_as_one_does(family, program, corpus, tmp_path):
     [
         ("fit", "Give a --config"),
         ("fit --config vpt/tiny", "one of: groot/crafter"),
-        ("fit --config vpt/crafter", "root"),
+        ("fit --config vpt/crafter", "error: Give --data.root."),
+        ("fit --config {config} --model.width abc", "VPT: width: Expected"),
+        ("fit --config {config} --trainer.callbacks+ Timer", "--trainer.max_time"),
         ("fit --config vpt/small --data.root {corpus}", "action space crafter"),
         ("fit --config {config} --data.root nowhere", "nowhere"),
         ("fit --config {config} --model.depth 3", "depth"),

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from craftzoo.errors import InputError
 from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
+from craftzoo.zoo.groot.masks import masked_mean, unpack
 from craftzoo.zoo.layers.readout import Grid
 
 
@@ -25,16 +26,6 @@ class AttentionPool(nn.Module):
         for layer in self.layers:
             tokens = layer(tokens, src_key_padding_mask=None if mask is None else ~mask)
         return tokens.mean(dim=1) if mask is None else masked_mean(tokens, mask)
-
-
-def masked_mean(x: Tensor, mask: Tensor) -> Tensor:
-    """The mean of `(N, L, D)` over the entries where `mask` `(N, L)` is true."""
-    return x.where(mask[..., None], 0.0).sum(dim=1) / mask.sum(dim=1, keepdim=True)
-
-
-def unpack(values: Tensor, mask: Tensor) -> Tensor:
-    """Undo `x[mask]`, with zeros where `mask` `(B, T)` is false."""
-    return values.new_zeros(*mask.shape, *values.shape[1:]).index_put((mask,), values)
 
 
 def _tokens(grids: Tensor) -> Tensor:

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from craftzoo.batches import Batch, SegmentBatch
 from craftzoo.errors import InputError
 from craftzoo.zoo.cloning import Attempt, Penalty
-from craftzoo.zoo.groot.attention import AttentionFuser, AttentionPosterior, AttentionPrior, unpack
+from craftzoo.zoo.groot.attention import AttentionFuser, AttentionPosterior, AttentionPrior
 from craftzoo.zoo.groot.gaussian import Gaussian
+from craftzoo.zoo.groot.masks import pack, unpack, unpadded
 from craftzoo.zoo.groot.rings import RingPosterior, RingPrior
 from craftzoo.zoo.layers.encoders import build_encoder
 from craftzoo.zoo.layers.heads import ActionHeads, ValueHead
@@ -117,7 +118,7 @@ class GROOT(Policy):
 
     def infer(self, clip: Tensor, mask: Tensor) -> tuple[Gaussian, Gaussian]:
         """The posterior and the prior for prepared clips, whose padding `mask` `(B, K)` hides."""
-        grids = self._grids(self.encoder(clip[mask]))
+        grids = self._grids(self.encoder(pack(clip, mask)))
         lengths = mask.sum(dim=1)
         return self.posterior(grids, mask), self.prior(grids[lengths.cumsum(dim=0) - lengths])
 
@@ -143,11 +144,11 @@ class GROOT(Policy):
         if "clip" not in batch:
             raise InputError("GROOT learns from segments, not windows. Use the segment datamodule.")
         batch = cast(SegmentBatch, batch)
-        posterior, prior = self.infer(self.prepare(batch["clip"]), _unpadded(batch["clip_mask"]))
+        posterior, prior = self.infer(self.prepare(batch["clip"]), unpadded(batch["clip_mask"]))
         goal = posterior.sample() if self.training else posterior.mean
         # Segments differ in length, so the costly layers are spared the padding.
-        used = _unpadded(batch["mask"])
-        grids = self._grids(self.encoder(self.prepare(batch["frames"])[used]))
+        used = unpadded(batch["mask"])
+        grids = self._grids(self.encoder(pack(self.prepare(batch["frames"]), used)))
         fused = self.fuser(grids, goal[used.nonzero()[:, 0]])
         latent, _ = self.transformer(unpack(fused, used), batch["first"])
         kl = Penalty(self.kl_weight, posterior.kl(prior))
@@ -166,10 +167,3 @@ class GROOT(Policy):
         """The encoder's output for N frames as `(N, C, rows, columns)`. A vector is one cell."""
         grids: Tensor = self.embed(features if features.ndim == 4 else features[..., None, None])
         return grids
-
-
-def _unpadded(mask: Tensor) -> Tensor:
-    """True up to each row's last true entry. An empty row keeps one, so that it has a mean."""
-    used = mask.flip(1).cumsum(dim=1).flip(1) > 0
-    used[:, 0] = True
-    return used

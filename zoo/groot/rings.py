@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from craftzoo.errors import InputError
-from craftzoo.zoo.groot.attention import masked_mean, unpack
 from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
+from craftzoo.zoo.groot.masks import masked_mean, unpack
 from craftzoo.zoo.layers.readout import Grid, distances
 
 _RINGS = 4  # The centre, its neighbours, theirs, and the rest.

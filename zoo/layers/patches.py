@@ -54,14 +54,12 @@ class PatchEncoder(FrameEncoder):
             self.readout = Readout(self.grid, features, 0, channels=convs, focus=focus)
 
     def forward(self, frames: Tensor) -> Tensor:
-        _, rows, columns = self.grid
-        side = self.patch
-        cropped = frames.reshape(-1, *frames.shape[-3:])[:, : rows * side, : columns * side]
-        patches = cropped.reshape(-1, rows, side, columns, 3 * side).transpose(2, 3).flatten(3)
         # Normalising the weights gives what normalising the pixels would, in far less time.
         weight = self.pixels.weight / _SPREAD
         bias = self.pixels.bias - _CENTRE * weight.sum(dim=1)
-        hidden = functional.linear(patches.to(weight.dtype), weight, bias)
+        kernel = weight.view(-1, self.patch, self.patch, 3).permute(0, 3, 1, 2)
+        images = frames.reshape(-1, *frames.shape[-3:]).permute(0, 3, 1, 2).to(weight.dtype)
+        hidden = functional.conv2d(images, kernel, bias, stride=self.patch).permute(0, 2, 3, 1)
         features: Tensor = self.embed(functional.relu(hidden)).permute(0, 3, 1, 2)
         if self.readout is not None:
             features = self.readout(features)

@@ -104,7 +104,7 @@ class Parser(LightningCLI):
                     load_from_checkpoint_support=False,
                 )
         except ArgumentError as error:
-            raise InputError(_explain(str(error), command)) from error
+            raise InputError(f"{_explain(error)}. See `craftzoo {command} --help`.") from error
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         def add(option: str, kind: Any, default: object, text: str) -> None:
@@ -217,9 +217,19 @@ def _refusing(what: str) -> Iterator[None]:
     except InputError:
         raise
     except (*BUILD_ERRORS, MisconfigurationException, ImportError, yaml.YAMLError) as error:
-        raise InputError(f"{what} cannot be used: {' '.join(str(error).split())}") from error
+        raise InputError(f"{what} cannot be used: {_explain(error)}.") from error
 
 
-def _explain(message: str, command: str) -> str:
-    cause = " ".join(message.split()).rstrip(".")
-    return f"{cause}. See `craftzoo {command} --help`."
+def _explain(error: Exception) -> str:
+    """The cause alone, without jsonargparse's account of every type that it tried."""
+    message = " ".join(str(error).split())
+    section = re.match(r'Parser key "([\w.]+)"', message)
+    if missing := re.search(r"arguments are required: (\w+)", message):
+        return f"Give {f'--{section[1]}.' if section else '--'}{missing[1]}"
+    if "<Interval." in message:
+        return "Lightning's Timer cannot be saved in a config. Use --trainer.max_time"
+    cause = re.search(
+        r"Problem with given class_path '(.+?)': (.+?)(?: - | Given value|$)", message
+    )
+    text = f"{cause[1]}: {cause[2]}" if cause else message
+    return re.sub(r'Parser key "([\w.]+)"', r"\1", text).rstrip(".")
