@@ -37,6 +37,8 @@ def read_model_file(path: Path) -> tuple[dict[str, Any], float]:
         settings = _Unpickler(io.BytesIO(data)).load()["model"]["args"]
         temperature = settings.get("pi_head_opts", {}).get("temperature", 1)
         return dict(settings["net"]["args"]), float(temperature)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
     except Exception as error:  # A damaged pickle can raise anything.
         cause = f"it has no entry {error}" if isinstance(error, KeyError) else error
         raise InputError(

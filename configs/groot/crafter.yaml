@@ -7,16 +7,16 @@ model:
     encoder: {kind: patch, size: [64, 64], patch: 7, hidden: 16}
     freeze_encoder: true
     token_width: null
-    posterior: {kind: rings, strip_rows: 2}
+    posterior: {kind: strip, strip_rows: 2}
     prior: {kind: rings, strip_rows: 2}
     fuser: {kind: film, channels: [16], focus: [3, 4]}
     goal_width: 32
-    clip_length: 3
+    clip_length: 2
     width: 128
     heads: 4
     blocks: 0
     window: 1
-    kl_weight: 0.001
+    kl_weight: 0.01
     learning_rate: 3.0e-3
     weight_decay: 0.05
     warmup_steps: 50
@@ -25,7 +25,7 @@ data:
   class_path: craftzoo.datamodules.SegmentDataModule
   init_args:
     max_length: 24
-    clip_length: 3
+    clip_length: 2
     batch_size: 32
 trainer:
   max_steps: 2000

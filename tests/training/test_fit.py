@@ -179,6 +179,7 @@ def test_two_processes_score_as_one_does(family, program, corpus, tmp_path):
         ("fit --config {config} --trainer.callbacks+ Timer", "--trainer.max_time"),
         ("fit --config vpt/small --data.root {corpus}", "action space crafter"),
         ("fit --config {config} --data.root nowhere", "nowhere"),
+        ("fit --config {config} --data.root nowhere --trainer.devices 2", "nowhere"),
         ("fit --config {config} --model.depth 3", "depth"),
         ("fit --config {config} --model.heads 3", "heads (3) that divide"),
         ("fit --config {config} --trainer.accelerator abacus", "abacus"),

@@ -26,6 +26,7 @@ PARTS = {
         "fuser": {"kind": "film", "channels": [6]},
     },
 }
+PARTS["strip"] = PARTS["rings"] | {"posterior": {"kind": "strip"}}
 
 
 def small(parts, **changes):

@@ -10,6 +10,13 @@ def unpadded(mask: Tensor) -> Tensor:
     return used
 
 
+def ends(mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Where `pack` puts the first and the last entry of each row, both `(B,)`."""
+    lengths = mask.sum(dim=1)
+    after = lengths.cumsum(dim=0)
+    return after - lengths, after - 1
+
+
 def masked_mean(x: Tensor, mask: Tensor) -> Tensor:
     """The mean of `(N, L, D)` over the entries where `mask` `(N, L)` is true."""
     return x.where(mask[..., None], 0.0).sum(dim=1) / mask.sum(dim=1, keepdim=True)

@@ -12,8 +12,8 @@ from craftzoo.errors import InputError
 from craftzoo.zoo.cloning import Attempt, Penalty
 from craftzoo.zoo.groot.attention import AttentionFuser, AttentionPosterior, AttentionPrior
 from craftzoo.zoo.groot.gaussian import Gaussian
-from craftzoo.zoo.groot.masks import pack, unpack, unpadded
-from craftzoo.zoo.groot.rings import RingPosterior, RingPrior
+from craftzoo.zoo.groot.masks import ends, pack, unpack, unpadded
+from craftzoo.zoo.groot.rings import RingPosterior, RingPrior, StripPosterior
 from craftzoo.zoo.layers.encoders import build_encoder
 from craftzoo.zoo.layers.heads import ActionHeads, ValueHead
 from craftzoo.zoo.layers.parts import build_part
@@ -22,7 +22,11 @@ from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
 from craftzoo.zoo.policy import Policy, Prediction
 
 _Kinds = dict[str, Callable[..., nn.Module]]
-_POSTERIORS: _Kinds = {"attention": AttentionPosterior, "rings": RingPosterior}
+_POSTERIORS: _Kinds = {
+    "attention": AttentionPosterior,
+    "rings": RingPosterior,
+    "strip": StripPosterior,
+}
 _PRIORS: _Kinds = {"attention": AttentionPrior, "rings": RingPrior}
 _FUSERS: _Kinds = {"attention": AttentionFuser, "film": Readout}
 _ATTENTION = {"kind": "attention"}
@@ -38,7 +42,7 @@ class GROOT(Policy):
         encoder: The frame encoder. By default, CLIP's ViT-B/32 from `timm`.
         freeze_encoder: Whether the encoder keeps the weights that it starts with.
         token_width: A 1x1 convolution gives the encoder's grid this many channels. Null for none.
-        posterior: Finds the goal of a clip: `attention` or `rings`.
+        posterior: Finds the goal of a clip: `attention`, `rings` or `strip`.
         prior: Guesses it from the clip's first frame: `attention` or `rings`.
         fuser: Joins a frame and the goal: `attention` or `film`.
         goal_width: The length of a goal.
@@ -119,8 +123,7 @@ class GROOT(Policy):
     def infer(self, clip: Tensor, mask: Tensor) -> tuple[Gaussian, Gaussian]:
         """The posterior and the prior for prepared clips, whose padding `mask` `(B, K)` hides."""
         grids = self._grids(self.encoder(pack(clip, mask)))
-        lengths = mask.sum(dim=1)
-        return self.posterior(grids, mask), self.prior(grids[lengths.cumsum(dim=0) - lengths])
+        return self.posterior(grids, mask), self.prior(grids[ends(mask)[0]])
 
     def predict(
         self,

@@ -1,4 +1,4 @@
-"""A small posterior and prior for screens that are centred on the player.
+"""Small posteriors and a prior for screens that are centred on the player.
 
 What a skill is about lies at some distance from the centre, in any direction, and what it achieves
 shows as a change in the status strip at the bottom. Encoders that are told so need little data.
@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from craftzoo.errors import InputError
 from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
-from craftzoo.zoo.groot.masks import masked_mean, unpack
+from craftzoo.zoo.groot.masks import ends, masked_mean, unpack
 from craftzoo.zoo.layers.readout import Grid, distances
 
 _RINGS = 4  # The centre, its neighbours, theirs, and the rest.
@@ -63,12 +63,32 @@ class RingPosterior(nn.Module):
     def forward(self, grids: Tensor, mask: Tensor) -> Gaussian:
         """Encode clips, given the grids of the frames where `mask` `(B, K)` is true."""
         view, strip = self.pool(grids)
-        lengths = mask.sum(dim=1)
-        last = lengths.cumsum(dim=0) - 1
-        first = last + 1 - lengths
+        first, last = ends(mask)
         change = strip[last] - strip[first]
         seen = [masked_mean(unpack(view, mask), mask), view[last], view[last] - view[first]]
         hidden = self.dense(torch.cat([*seen, change, change.abs()], dim=1))
+        return self.head.forward(functional.relu(hidden))
+
+
+class StripPosterior(nn.Module):
+    """Sees only what changed in the strip: what a clip achieved, and nothing of the way there."""
+
+    def __init__(
+        self, grid: Grid, goal_width: int, *, strip_rows: int = 1, hidden: int = 128
+    ) -> None:
+        super().__init__()
+        depth, rows, columns = grid
+        if not 0 < strip_rows <= rows:
+            raise InputError(f"strip_rows is {strip_rows}. It must be from 1 to {rows}.")
+        self.strip_rows = strip_rows
+        self.dense = nn.Linear(2 * depth * strip_rows * columns, hidden)
+        self.head = GaussianHead(hidden, goal_width, _QUIET_START)
+
+    def forward(self, grids: Tensor, mask: Tensor) -> Gaussian:
+        first, last = ends(mask)
+        strip = grids[:, :, -self.strip_rows :].flatten(1)
+        change = strip[last] - strip[first]
+        hidden = self.dense(torch.cat([change, change.abs()], dim=1))
         return self.head.forward(functional.relu(hidden))
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import yaml
-from lightning import Callback, Trainer
+from lightning import Callback, LightningDataModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_info, rank_zero_warn
@@ -22,6 +22,7 @@ from craftzoo.callbacks.predictions import PredictionTable
 from craftzoo.checkpoints.transfer import start_from
 from craftzoo.cli.training.parsing import LAST_NAME, Arguments, Parser
 from craftzoo.cli.training.resuming import Start, differences, find_start
+from craftzoo.datamodules.base import ShardDataModule
 from craftzoo.errors import InputError
 from craftzoo.files import owning, write_json, write_text
 from craftzoo.zoo.policy import Policy
@@ -56,6 +57,7 @@ def _fit(parser: Parser) -> None:
     if settings["init_from"] and not start.checkpoint:
         _initialise(model, parser, settings["init_from"])
     trainer = _fit_trainer(parser, start)
+    _check_before_launch(trainer, model, data, "fit")
     with owning(parser.folder) if trainer.is_global_zero else nullcontext():
         if trainer.is_global_zero and not parser.config.trainer.fast_dev_run:
             write_text(parser.folder / "config.yaml", yaml.safe_dump(settings, sort_keys=False))
@@ -116,6 +118,7 @@ def _evaluate(parser: Parser) -> None:
         [PredictionTable(result)] if predicting else [],
         logger=parser.config_init.trainer.logger or False,
     )
+    _check_before_launch(trainer, model, data, parser.command)
     folder.mkdir(parents=True, exist_ok=True)
     if predicting:
         trainer.predict(model, datamodule=data, return_predictions=False)
@@ -127,6 +130,16 @@ def _evaluate(parser: Parser) -> None:
             write_json(result, metrics[0])
     if trainer.is_global_zero:
         print(f"Wrote {result}")
+
+
+def _check_before_launch(
+    trainer: Trainer, model: Policy, data: LightningDataModule, stage: str
+) -> None:
+    """Refuse unfit data once, rather than in every rank that Lightning is about to start."""
+    if isinstance(data, ShardDataModule) and trainer.world_size > 1 and trainer.is_global_zero:
+        trainer.strategy.connect(model)
+        data.trainer = trainer
+        data.setup(stage)
 
 
 def _report_conflicts(
