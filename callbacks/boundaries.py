@@ -9,7 +9,7 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities import rank_zero_info, rank_zero_warn
 
 from craftzoo.datamodules import SegmentDataModule
-from craftzoo.errors import InputError
+from craftzoo.errors import InputError, folded
 from craftzoo.pipelines.inputs import FAILURES_NAME
 from craftzoo.pipelines.segment import FEATURES_FOLDER, Segmentation, segment
 from craftzoo.progress import ProgressLines, silent
@@ -133,7 +133,7 @@ class SkillBoundaries(Callback):
             f"Found {summary['segments']:,} segments, {summary['mean_length']:.1f} frames long on "
             f"average: {folder / TABLE_NAME}"
         )
-        for warning in summary["warnings"][:3]:
+        for warning in folded(summary["warnings"]):
             rank_zero_warn(warning)
         if failures := self.result.failures:
             rank_zero_warn(

@@ -3,14 +3,18 @@
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from craftzoo.errors import InputError
+
+_SAMPLES, _SAMPLE_BYTES = 32, 16_384
 
 
 @contextmanager
@@ -19,18 +23,36 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid4().hex}.partial")
     try:
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
+        with temporary.open("wb") as held:
+            _claim(held)
+            yield temporary
+            with temporary.open("rb+") as written:  # Some writers put another file in its place.
+                os.fsync(written.fileno())
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Delete what killed runs left in `folder`. The caller must be its only writer."""
+    """Delete what killed runs left in `folder`, but not what live ones are writing."""
     for path in folder.glob(".*.partial"):
-        path.unlink(missing_ok=True)
+        with suppress(OSError):
+            with path.open("rb+") as file:
+                abandoned = _claim(file)
+            if abandoned:
+                path.unlink()
+
+
+def _claim(file: BinaryIO) -> bool:
+    """Lock `file` until it is closed or this process dies. False if another has it."""
+    if sys.platform != "win32":  # There, a file that is open cannot be deleted anyway.
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:  # Some network file systems have no locks.
+            return not isinstance(error, BlockingIOError)
+    return True
 
 
 def write_text(path: Path, text: str) -> None:
@@ -60,6 +82,16 @@ def stamp(path: Path) -> str:
     """A key that changes when the file does, without reading it. It survives a move."""
     status = path.stat()
     return digest(path.name, status.st_size, status.st_mtime_ns)
+
+
+def fingerprint(path: Path) -> str:
+    """A `stamp` with samples of the content, which tells apart namesakes in other folders too."""
+    size, samples = path.stat().st_size, []
+    with path.open("rb") as file:
+        for place in range(_SAMPLES + 1):
+            file.seek(max(size - _SAMPLE_BYTES, 0) * place // _SAMPLES)
+            samples.append(file.read(_SAMPLE_BYTES))
+    return digest(stamp(path), *samples)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from craftzoo.datamodules.loader import Loader, Plan, Reader
 from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
 from craftzoo.files import digest
 
+_CLIP_LENGTH = 16
 _POOL = 16  # batches whose pieces are sorted by length together
 
 
@@ -26,7 +27,7 @@ class SegmentDataModule(ShardDataModule):
             Without one, recordings are cut every `max_length` steps, as for the original GROOT.
         max_length: Steps in a row, at most. A longer segment becomes several rows of about equal
             length, which all have the clip of the whole segment.
-        clip_length: Frames in a clip, at most.
+        clip_length: Frames in a clip, at most. By default the model's `clip_length`, or 16.
         batch_size: Rows in a batch, on each device.
         num_workers: Decoding processes for each device. The batches do not depend on it.
         seed: For the order of training. The splits do not depend on it.
@@ -41,7 +42,7 @@ class SegmentDataModule(ShardDataModule):
         table: str | Path | None = None,
         *,
         max_length: int = 128,
-        clip_length: int = 16,
+        clip_length: int | None = None,
         batch_size: int = 8,
         num_workers: int = 0,
         seed: int = 0,
@@ -52,7 +53,9 @@ class SegmentDataModule(ShardDataModule):
         super().__init__(
             root, batch_size, num_workers, seed, val_fraction, test_fraction, mask_idle
         )
-        require_at_least(1, max_length=max_length, clip_length=clip_length)
+        require_at_least(
+            1, max_length=max_length, clip_length=1 if clip_length is None else clip_length
+        )
         self.table, self.max_length, self.clip_length = table, max_length, clip_length
         self._loaded: Pieces | None = None
         self._replaced = False
@@ -124,7 +127,8 @@ class SegmentDataModule(ShardDataModule):
         # Ranks take alternate rows of one sorted batch, so that each step costs them the same.
         padded = np.pad(order, (0, len(turns) * together - len(order)), constant_values=-1)
         rows = padded.reshape(-1, together)[turns, self._rank :: self._ranks]
-        return _Rows(pieces, rows, self.clip_length)
+        model = self.trainer and self.trainer.lightning_module
+        return _Rows(pieces, rows, self.clip_length or getattr(model, "clip_length", _CLIP_LENGTH))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from craftzoo.errors import folded
 from craftzoo.progress import Progress, ProgressLines, silent
 
 _MOST_LINES = 20
@@ -32,6 +33,7 @@ def progress_bars(shown: bool = True) -> Iterator[Progress]:
 
 def print_problems(kind: str, messages: Sequence[str], rest_in: object) -> None:
     """Print the first few `messages`, and where the rest can be read."""
+    messages = folded(messages) if kind == "warning" else messages
     for message in messages[:_MOST_LINES]:
         print(f"{kind}: {message}", file=sys.stderr)
     if len(messages) > _MOST_LINES:

@@ -140,19 +140,19 @@ def segment(
         team = stack.enter_context(joined(distributed))
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         folder = folder.expanduser()
+        features = Path(cache).expanduser() if cache else folder / FEATURES_FOLDER
         predictor = None
         if asked.needs_predictor and checkpoint is not None:
             from craftzoo.pipelines.segmenting.predictor import Predictor, predicting
 
             policy = stack.enter_context(predicting(checkpoint, model_file, device))
-            features = Path(cache).expanduser() if cache else folder / FEATURES_FOLDER
             predictor = Predictor(policy, features, precision, compile, workers)
         cutter = Cutter(folder, predictor, team, progress)
 
         def claim() -> None:
             stack.enter_context(owning(folder))
-            for own in (RESULTS_FOLDER, FEATURES_FOLDER):
-                remove_partial_files(folder / own)
+            remove_partial_files(folder / RESULTS_FOLDER)
+            remove_partial_files(features)
 
         team.on_first(claim)
         used = cutter.calibrate(sources, asked)
@@ -160,11 +160,17 @@ def segment(
         if clips:
             mine = write_clips(recordings, team.mine(sources), folder / "clips", progress)
             failures += [failure for part in team.gather(mine) for failure in part]
-        team.on_first(lambda: write_failures(folder, failures))
+        if team.on_first(lambda: bool(recordings) or not (folder / SUMMARY_NAME).exists()):
+            team.on_first(lambda: write_failures(folder, failures))
         if not recordings:
             raise _nothing_done(failures)
         heads = predictor.space.heads if predictor else {}
         summary = summarise(recordings, failures, used, heads, mean_length if predictor else None)
+        if not clips and (folder / "clips").exists():
+            summary["warnings"].append(
+                f"{folder / 'clips'}: these are from an earlier run, and may show other segments. "
+                "Add --clips to bring them up to date."
+            )
         result = Segmentation(recordings, failures, summary)
         if out is not None:
             team.on_first(lambda: _write_tables(folder, result))

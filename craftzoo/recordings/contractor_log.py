@@ -36,6 +36,7 @@ _KEY_BITS = {f"key.keyboard.{name}": _BIT[key] for name, key in _KEYBOARD.items(
 _BUTTON_BITS = {0: _BIT["attack"], 1: _BIT["use"]}
 _COUNTERS = tuple(f"minecraft.{kind}:" for kind in EVENT_KINDS)
 _MAX_PIXELS = 1e9
+_MAX_LOST = 10_000  # steps; ticks further apart are not a count
 _DECODER = json.JSONDecoder(strict=False)  # Typed text can hold control characters.
 
 Line = Mapping[str, Any]
@@ -127,51 +128,85 @@ class _Reader:
 def read_log(path: Path) -> Log:
     """Read a log, one line in memory at a time.
 
-    A damaged line becomes an idle step, so that later lines stay with their frames. A damaged last
-    line is dropped. A log with many is refused.
+    The steps lost in damaged lines become idle steps, so that later lines stay with their frames.
+    Damage at the end is dropped, and a log with much of it is refused.
     """
-    reader = _Reader()
-    damaged: list[tuple[int, str]] = []
-    has_input, ends_damaged = False, False
+    reader, damage = _Reader(), _Damage()
+    has_input = False
     for number, text in _lines(path):
         try:
             line = _DECODER.decode(text)
-            reader.add(line)
-            has_input |= "mouse" in line or "keyboard" in line
-            ends_damaged = False
-        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-            for _ in range(max(1, text.count('"mouse":'))):  # A lost line end joins two steps.
+            for _ in range(damage.steps_lost_before(line.get("tick"))):
                 reader.add({})
-            damaged.append((number, getattr(error, "msg", str(error))))
-            ends_damaged = True
+            reader.add(line)
+            damage.passed(line.get("tick"))
+            has_input |= "mouse" in line or "keyboard" in line
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            damage.add(text, f"line {number} ({getattr(error, 'msg', error)})")
 
-    count = len(reader.keys) - ends_damaged
     if not has_input:
-        found = "no line has `mouse` or `keyboard`" if reader.keys else "it is empty"
+        found = (
+            "no line has `mouse` or `keyboard`" if reader.keys or damage.lines else "it is empty"
+        )
         raise InputError(
             f"{path}: not a contractor log ({found}). It needs a JSON object on each line."
         )
-    warnings: tuple[str, ...] = ()
-    if damaged:
-        number, cause = damaged[0]
-        problem = f"{path}: {len(damaged)} damaged line(s), the first at line {number} ({cause})"
-        if len(damaged) > max(3, count // 20):
-            raise InputError(f"{problem}. That is too many to trust. Copy or download it again.")
-        warnings = (f"{problem}. They count as idle steps, and a last line is dropped.",)
-
-    bits = np.array(reader.keys[:count])
-    mouse = np.array(reader.mouse).reshape(-1, 4)[:count]
+    bits = np.array(reader.keys)
+    mouse = np.array(reader.mouse).reshape(-1, 4)
     camera = mouse[:, :2] * DEGREES_PER_PIXEL
     pressed = {key: (bits & bit) != 0 for key, bit in _BIT.items()}
     return Log(
         actions=MINECRAFT.encode({**pressed, "camera": truncated_camera(camera)}),
         camera=camera,
         pointer=mouse[:, 2:],
-        idle=np.array(reader.idle[:count], np.bool_),
-        gui=np.array(reader.gui[:count], np.bool_),
+        idle=np.array(reader.idle, np.bool_),
+        gui=np.array(reader.gui, np.bool_),
         events=reader.events,
-        warnings=warnings,
+        warnings=damage.verdict(path, len(bits)),
     )
+
+
+class _Damage:
+    """Counts the steps that damaged lines held, by the ticks around them or else by their text."""
+
+    def __init__(self) -> None:
+        self.lines, self._steps = 0, 0
+        self._first, self._guessed = "", False
+        self._tick: object = None  # of the last good line, moved on over the lost steps
+        self._seems_lost: int | None = None  # steps since then; None if there is no damage
+        self._started = False
+
+    def add(self, text: str, where: str) -> None:
+        self.lines += 1
+        self._first = self._first or where
+        # A piece with no start of a step is a title, or the rest of the line before.
+        alone = self._started and self._seems_lost is None
+        starts = max(text.count('"mouse":'), text.startswith("{") or alone)
+        self._seems_lost = (self._seems_lost or 0) + starts
+
+    def steps_lost_before(self, tick: object) -> int:
+        if self._seems_lost is None:
+            return 0
+        lost, self._seems_lost, before = self._seems_lost, None, self._tick
+        if isinstance(tick, int) and isinstance(before, int) and 0 < tick - before < _MAX_LOST:
+            lost = tick - before - 1
+        else:
+            self._guessed |= lost > 0
+        self._tick = before + lost if isinstance(before, int) else None
+        self._steps += lost
+        return lost
+
+    def passed(self, tick: object) -> None:
+        self._tick, self._started = tick, True
+
+    def verdict(self, path: Path, steps: int) -> tuple[str, ...]:
+        if not self.lines:
+            return ()
+        problem = f"{path}: {self.lines} damaged line(s), the first at {self._first}"
+        if max(self.lines, self._steps) > max(3, steps // 20):
+            raise InputError(f"{problem}. That is too many to trust. Copy or download it again.")
+        guess = " With no ticks to count by, later actions may be shifted." * self._guessed
+        return (f"{problem}. {self._steps} lost step(s) count as idle.{guess}",)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -179,7 +214,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         with path.open("rb") as file:
             is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        with path.open(encoding="utf-16" if is_utf16 else "utf-8-sig", errors="replace") as file:
+        encoding = "utf-16" if is_utf16 else "utf-8-sig"
+        with path.open(encoding=encoding, errors="replace", newline="\n") as file:
             yield from ((n, text) for n, text in enumerate(file, start=1) if not text.isspace())
     except OSError as error:
         raise InputError(f"{path}: cannot read the log ({error.strerror}). Check it.") from error

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
 from craftzoo.errors import InputError
-from craftzoo.files import stamp
+from craftzoo.files import fingerprint
 from craftzoo.recordings.episode import Episode, Events
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
@@ -109,7 +109,7 @@ def _opened(path: Path) -> Iterator[NpzFile]:
 
 class _PackedFrames(Frames):
     def __init__(self, path: Path, shape: tuple[int, ...]) -> None:
-        self._path, self._shape, self._stamp = path, shape, stamp(path)
+        self._path, self._shape, self._fingerprint = path, shape, fingerprint(path)
 
     def __len__(self) -> int:
         return self._shape[0]
@@ -120,7 +120,7 @@ class _PackedFrames(Frames):
 
     @property
     def fingerprint(self) -> str:
-        return self._stamp
+        return self._fingerprint
 
     def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
         with _opened(self._path) as file:

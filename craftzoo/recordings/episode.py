@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from craftzoo.actions.space import Actions, ActionSpace
 from craftzoo.recordings.frames import Frames
 
+__all__ = ["Episode"]
+
 Events = Mapping[int, tuple[str, ...]]
 """The sorted names of what happened, such as `mine_block:oak_log`, by step. Few steps have any."""
 

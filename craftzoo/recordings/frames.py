@@ -7,6 +7,8 @@ import numpy as np
 
 from craftzoo.recordings.resize import Image, Size, resize
 
+__all__ = ["Frames"]
+
 
 class Frames(ABC):
     """RGB uint8 frames, each `(H, W, 3)`. No file stays open between reads.

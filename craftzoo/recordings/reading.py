@@ -22,7 +22,9 @@ def read(path: str | Path, *, cursor: str | Path | None = None) -> Episode:
     Raises:
         InputError: The recording is missing or damaged, or its log does not match it.
     """
-    path = Path(path)
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise InputError(f"{path}: No such file or folder. Check the path.")
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: not a recording. Give a file ending in {', '.join(SUFFIXES)}.")
     if path.suffix.lower() in crafter.SUFFIXES:

@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from craftzoo.errors import InputError
-from craftzoo.files import replacing, stamp
+from craftzoo.files import fingerprint, replacing
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
 
@@ -34,7 +34,7 @@ class VideoFrames(Frames):
             self.fps = float(stream.average_rate or stream.guessed_rate or 20)
             self._size = (stream.height, stream.width)
             self._length = self._count(container, stream)
-        self._stamp = stamp(path)
+        self._fingerprint = fingerprint(path)
 
     def __len__(self) -> int:
         return self._length
@@ -45,7 +45,7 @@ class VideoFrames(Frames):
 
     @property
     def fingerprint(self) -> str:
-        return self._stamp
+        return self._fingerprint
 
     def _damaged(self, cause: str) -> InputError:
         return InputError(
@@ -111,6 +111,8 @@ class VideoFrames(Frames):
                     frame = next(frames, None)
                     if frame is None:
                         raise self._damaged(f"it ends after {position} of its {len(self)} frames")
+                    if frame.is_corrupt:
+                        raise self._damaged(f"frame {position} does not decode cleanly")
                     position += 1
                 assert frame is not None
                 # Convert at full size, with the default colour matrix, as OpenCV did for VPT.

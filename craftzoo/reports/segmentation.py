@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
+from craftzoo.errors import folded
 from craftzoo.recordings.episode import Events
 from craftzoo.reports.pictures import BLUE, GREEN, GREY, INK, ORANGE, chart_uri, new_chart
 from craftzoo.segmentation.table import Segment, Table
@@ -49,6 +50,7 @@ def section(
         "histogram": histogram(lengths) if lengths else None,
         "previews": [(p, timeline(p, (truth or {}).get(p.file, ()))) for p in previews],
         "errors": errors,
+        "warnings": folded(summary["warnings"]),
         "link": link,
     }
 
@@ -74,13 +76,13 @@ def timeline(preview: Preview, truth: Sequence[Segment]) -> str:
     figure, axes = new_chart(11, 2.7 if len(scored) else 1.5)
     height = axes.get_xaxis_transform()  # x in frames, y as a share of the chart
     if len(scored):
-        axes.plot(scored, loss[scored], color=BLUE, linewidth=0.8, label="loss")
+        axes.plot(loss, color=BLUE, linewidth=0.8, label="loss")
         # Just after a cut the threshold is up to twice as far above the mean, off the chart.
         usual = np.nanmedian(threshold) if np.isfinite(threshold).any() else 0
         peak = max(loss[scored].max(), 1e-3)
         top = max(peak, min(usual, 5 * peak))
         bottom = min(loss[scored].min(), top / 2)
-        axes.plot(scored, threshold[scored], color=INK, linewidth=0.6, label="threshold")
+        axes.plot(threshold, color=INK, linewidth=0.6, label="threshold")
         axes.set(ylabel="nats", ylim=(bottom - 0.1 * (top - bottom), top + 0.2 * (top - bottom)))
     else:
         axes.set_yticks([])

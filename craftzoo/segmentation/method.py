@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import isfinite
+from math import inf
+from numbers import Real
 
 from craftzoo.errors import InputError
 from craftzoo.segmentation.baselines import EventsAlone, FixedLength
@@ -23,6 +24,13 @@ _DETECTORS: dict[str, Callable[["Method"], Detector | PredictiveDetector]] = {
     "fixed": lambda method: FixedLength(round(method.mean_length or FIXED_LENGTH)),
 }
 METHODS = tuple(_DETECTORS)
+_NUMBERS: dict[str, tuple[type, int]] = {
+    "gap": (float, 0),
+    "gui_discount": (float, 0),
+    "mean_length": (float, 1),
+    "min_length": (int, 1),
+    "max_length": (int, 1),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +50,15 @@ class Method:
     def __post_init__(self) -> None:
         if self.name not in METHODS:
             raise InputError(f"Unknown method {self.name!r}. Choose one of: {', '.join(METHODS)}.")
-        least = {"gap": 0, "gui_discount": 0, "mean_length": 1, "min_length": 1, "max_length": 1}
-        for name, bound in least.items():
-            value = getattr(self, name)
-            if value is not None and not (isfinite(value) and value >= bound):
-                raise InputError(f"--{name} must be a number of {bound} or more, not {value}.")
+        for name, (kind, least) in _NUMBERS.items():
+            if (value := getattr(self, name)) is None:
+                continue
+            if not (
+                isinstance(value, Real) and least <= float(value) < inf and kind(value) == value
+            ):
+                what = "a whole number" if kind is int else "a number"
+                raise InputError(f"--{name} must be {what} of {least} or more, not {value!r}.")
+            object.__setattr__(self, name, kind(value))  # NumPy's numbers cannot be saved as JSON.
         if self.min_length and self.max_length and self.min_length > self.max_length:
             raise InputError(
                 f"--min_length {self.min_length} is more than --max_length {self.max_length}."
@@ -63,7 +75,7 @@ class Method:
 
     @property
     def threshold(self) -> float:
-        return PAPER_GAP if self.gap is None else float(self.gap)
+        return PAPER_GAP if self.gap is None else self.gap
 
     @property
     def detector(self) -> Detector | PredictiveDetector:

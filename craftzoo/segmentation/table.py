@@ -14,6 +14,12 @@ __all__ = ["Segment", "read_table"]
 FORMAT = 1
 TABLE_NAME = "segments.jsonl"
 BOUNDARIES_NAME = "boundaries.jsonl"
+_OPTIONAL: dict[str, type | tuple[type, ...]] = {
+    "reason": str,
+    "surprise": (int, float),
+    "events": (list, tuple),
+    "label": str,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +53,10 @@ class Segment:
         first, last = row["first"], row["last"]
         if not (type(first) is int and type(last) is int and 0 <= first <= last):
             raise ValueError(f"[{first!r}, {last!r}] is not a range of frames")
-        events = tuple(row.get("events") or ())
+        for name, kind in _OPTIONAL.items():
+            if row.get(name) is not None and not isinstance(row[name], kind):
+                raise ValueError(f"its {name} is {row[name]!r}")
+        events = tuple(map(str, row.get("events") or ()))
         return cls(first, last, row.get("reason"), row.get("surprise"), events, row.get("label"))
 
 
@@ -76,7 +85,8 @@ def write_boundaries(path: Path, table: Table) -> None:
 
 def read_table(path: str | Path) -> dict[str, list[Segment]]:
     """Read a `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote them to."""
-    path = Path(path) / TABLE_NAME if Path(path).is_dir() else Path(path)
+    path = Path(path).expanduser()
+    path = path / TABLE_NAME if path.is_dir() else path
     table: dict[str, list[Segment]] = {}
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as lines:
@@ -89,6 +99,9 @@ def read_table(path: str | Path) -> dict[str, list[Segment]]:
             f"{path}: cannot read this segment table ({error.strerror}). "
             "Make one with `craftzoo segment`."
         ) from error
+    for file, segments in table.items():
+        if len({(segment.first, segment.last) for segment in segments}) < len(segments):
+            raise InputError(f"{path}: it lists a segment of {file} twice. Remove the repeats.")
     return table
 
 
@@ -96,7 +109,9 @@ def _parse(line: str, where: str) -> tuple[str, list[Segment]]:
     try:
         row = json.loads(line)
         if row.get("format", FORMAT) <= FORMAT:
-            return str(row["file"]), [Segment.from_json(entry) for entry in _entries(row)]
+            if not isinstance(row["file"], str):
+                raise ValueError(f"its file is {row['file']!r}")
+            return row["file"], [Segment.from_json(entry) for entry in _entries(row)]
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(

@@ -264,7 +264,9 @@ def test_namesakes_are_told_apart_and_a_file_given_twice_counts_once(tmp_path):
 def test_fixed_lengths_without_events_need_no_log(corpus):
     (corpus / "1.jsonl").unlink()
 
-    result = craftzoo.segment(corpus / "1.mp4", method="fixed", mean_length=50, events=False)
+    result = craftzoo.segment(
+        corpus / "1.mp4", method="fixed", mean_length=np.int64(50), events=False
+    )
 
     assert result.boundaries == {"1.mp4": [[0, 49], [50, 89]]}
 

@@ -134,6 +134,25 @@ def test_lines_that_ran_together_shift_nothing(clean):
 
 
 @pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda text: text[:2000] + "\0" * 700 + text[2700:],
+        lambda text: text.replace('"chars": ""', '"chars": "a\nb"', 1),
+        lambda text: text.replace('"chars": ""', '"chars": "a\rb"'),
+        lambda text: "# a title\n" + text,
+    ],
+)
+def test_ticks_say_how_many_steps_were_lost(tmp_path, spoil):
+    lines = play(200, events={130: "mine_block:dirt"})
+    path = write_log(tmp_path / "log.jsonl", [row | {"tick": t} for t, row in enumerate(lines)])
+    path.write_text(spoil(path.read_text()))
+
+    log = read_log(path)
+
+    assert (len(log), log.events) == (200, {130: ("mine_block:dirt",)})
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "it is empty"),

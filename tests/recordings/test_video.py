@@ -135,3 +135,12 @@ def test_real_frames_equal_those_that_opencv_gives_upstream(samples):
 
     for frame in craftzoo.read(path).frames.read(range(30), (128, 128)):
         np.testing.assert_array_equal(frame, cv2.resize(capture.read()[1], (128, 128))[..., ::-1])
+
+
+def test_a_frame_that_the_decoder_had_to_patch_is_named(samples, tmp_path):
+    data = bytearray((samples / "recordings/wood.mp4").read_bytes())
+    data[1_500_000:1_503_000] = bytes(3000)
+    (tmp_path / "wood.mp4").write_bytes(data)
+
+    with pytest.raises(craftzoo.InputError, match="frame 64 does not decode"):
+        craftzoo.read(tmp_path / "wood.mp4").frames[:100]

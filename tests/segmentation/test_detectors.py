@@ -170,6 +170,7 @@ def test_the_gap_search_reaches_a_reachable_length(scale, power, target):
     [
         ({"name": "sdb"}, "Choose one of: sbd, "),
         ({"gap": float("nan")}, "--gap must be"),
+        ({"max_length": 50.5}, "a whole number"),
         ({"gap": 1, "mean_length": 9}, "not both"),
         ({"name": "fixed", "gap": 1}, "no threshold"),
         ({"name": "events", "events": False}, "events alone"),

@@ -36,6 +36,8 @@ def test_the_authors_form_is_written_and_read(tmp_path):
         ('{"format": 2, "file": "a"}', "format 2.*Upgrade"),
         ('{"file": "a", "first": 3}', "no 'last'"),
         ('{"file": "a", "boundaries": [[5, 2]]}', "not a range"),
+        ('{"file": null, "first": 0, "last": 1}', "its file is None"),
+        ('{"file": "a", "first": 0, "last": 1, "events": "mine"}', "its events is"),
         ('{"file": "a", "bound', "not a row"),
     ],
 )
@@ -43,4 +45,11 @@ def test_a_bad_row_is_named(tmp_path, row, message):
     (tmp_path / "t.jsonl").write_text(f"\n{row}\n")
 
     with pytest.raises(InputError, match=f"t.jsonl, line 2: .*{message}"):
+        read_table(tmp_path / "t.jsonl")
+
+
+def test_a_table_joined_to_itself_is_refused(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"file": "a", "boundaries": [[0, 5]]}\n' * 2)
+
+    with pytest.raises(InputError, match="twice"):
         read_table(tmp_path / "t.jsonl")

@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="N",
         help="find the gap that gives segments of N frames; for fixed, the length (default: 128)",
     )
-    add("--events", **_SWITCH, help="cut at the log's events too (default: true)")
+    add("--events", **_SWITCH, help="use the log's events; fixed only lists them (default: true)")
     add("--min_length", **_COUNT, help="merge shorter segments into those that follow")
     add("--max_length", **_COUNT, help="split longer segments")
 

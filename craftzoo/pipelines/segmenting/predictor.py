@@ -3,7 +3,8 @@
 import hashlib
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
 from copy import deepcopy
 from pathlib import Path
 
@@ -81,7 +82,7 @@ class Predictor:
     def search(self, group: Sequence[Ready], detector: PredictiveDetector) -> Iterator[Found]:
         """Run `detector` on encoded recordings."""
         for start in range(0, len(group), _LANES):
-            with _matrix_products(exact=self._exact):
+            with _matrix_products(exact=self._exact) if self._on_gpu else nullcontext():
                 found = list(search_together(self._policy, group[start : start + _LANES], detector))
             yield from found
 
@@ -132,8 +133,10 @@ def _spare_cores() -> int:
 
 
 def _fingerprint(module: nn.Module) -> str:
-    hashed = hashlib.sha256(repr(module).encode())
-    for key, tensor in module.state_dict().items():
-        hashed.update(f"{key}{tensor.shape}{tensor.dtype}".encode())
-        hashed.update(np.asarray(tensor.cpu().reshape(-1).view(torch.uint8)).data)
-    return hashed.hexdigest()
+    def hashed(tensor: torch.Tensor) -> str:
+        data = np.asarray(tensor.cpu().reshape(-1).view(torch.uint8)).data
+        return f"{tensor.shape} {tensor.dtype} {hashlib.sha256(data).hexdigest()}"
+
+    state = module.state_dict()
+    with ThreadPoolExecutor() as threads:  # VPT 3x has 2 GB of weights.
+        return digest(repr(module), list(state), list(threads.map(hashed, state.values())))

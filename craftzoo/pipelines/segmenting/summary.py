@@ -12,6 +12,7 @@ from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.segmenting.results import Recording
 from craftzoo.segmentation.method import Method
 
+FORMAT = 1
 SUMMARY_NAME = "summary.json"
 QUANTILES = {"min": 0, "p10": 0.1, "p25": 0.25, "median": 0.5, "p75": 0.75, "p90": 0.9, "max": 1}
 _NEAR_CHANCE = 0.9
@@ -52,6 +53,7 @@ def summarise(
             "Events, length limits and the ends of recordings cut whatever the gap is."
         )
     return {
+        "format": FORMAT,
         "recordings": len(recordings),
         "failed": len(failures),
         "frames": sum(recording.frames for recording in recordings),
