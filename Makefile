@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= runs/demo
 
+# The demo's and the tests' models are tiny. More threads gain little, and stall on a busy machine.
+ONE_THREAD := OMP_NUM_THREADS=1
+
 .PHONY: install demo test lint
 
 install: .venv/installed
@@ -12,10 +15,10 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/craftzoo run demo --out $(OUT)
+	$(ONE_THREAD) $(BIN)/craftzoo run demo --out $(OUT)
 
 test: install
-	$(BIN)/pytest
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check

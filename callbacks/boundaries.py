@@ -10,8 +10,9 @@ from lightning.pytorch.utilities import rank_zero_info, rank_zero_warn
 
 from craftzoo.datamodules import SegmentDataModule
 from craftzoo.errors import InputError, folded
-from craftzoo.pipelines.inputs import FAILURES_NAME
+from craftzoo.pipelines.inputs import FAILURES_NAME, find_sources
 from craftzoo.pipelines.segment import FEATURES_FOLDER, Segmentation, segment
+from craftzoo.pipelines.segmenting.predictor import check_speed_settings
 from craftzoo.progress import ProgressLines, silent
 from craftzoo.segmentation.method import Method
 from craftzoo.segmentation.table import TABLE_NAME
@@ -88,7 +89,10 @@ class SkillBoundaries(Callback):
                 "SkillBoundaries needs a policy that takes no goal, such as VPT, not "
                 f"{type(pl_module).__name__}. Give it to the predictor's trainer."
             )
-        self._find_inputs(trainer)
+        check_speed_settings(trainer.strategy.root_device, self._options["precision"], False)
+        sources = find_sources(self._find_inputs(trainer))
+        if not any(source.weight for source in sources):
+            sources[0].open()  # Raises now what a missing path would raise after the training.
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.every_n_epochs and (trainer.current_epoch + 1) % self.every_n_epochs == 0:

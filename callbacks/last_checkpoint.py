@@ -9,6 +9,7 @@ from typing import Any
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
+from craftzoo.errors import InputError
 from craftzoo.files import replacing
 
 SETTINGS_KEY = "craftzoo_fit"
@@ -60,6 +61,11 @@ class LastCheckpoint(Checkpoint):
 
     def _save(self, trainer: Trainer) -> None:
         began = time.monotonic()
+        if not all(weight.isfinite().all() for weight in trainer.lightning_module.parameters()):
+            raise InputError(
+                f"Training diverged: by step {trainer.global_step} the weights are not finite, so "
+                f"{self.path} is left as it was. Lower the learning rate, or clip gradients."
+            )
         with replacing(self.path) if trainer.is_global_zero else nullcontext(self.path) as target:
             trainer.save_checkpoint(target, weights_only=False)  # here: with the optimiser
         pause = (time.monotonic() - began) / _MOST_TIME_SAVING if self.seconds else 0.0

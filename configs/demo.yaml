@@ -20,13 +20,13 @@ stages:
     record crafter --episodes {prompt_episodes} --seed 1000 --skills {skills} --daylight true
     --out {here}
   predictor: >-
-    fit --config vpt/crafter --data.root {data} --seed_everything {seed}
+    fit --config vpt/crafter --data.root {data} --seed_everything {seed} --data.seed {seed}
     --trainer.max_steps {predictor_steps} --trainer.devices {devices}
     --trainer.callbacks+ craftzoo.callbacks.boundaries.SkillBoundaries
     --trainer.callbacks.mean_length {mean_length} --trainer.default_root_dir {here}
   policy: >-
     fit --config groot/crafter --data.root {data} --data.table {predictor}/segments
-    --init_from {predictor}/last.ckpt --seed_everything {seed}
+    --init_from {predictor}/last.ckpt --seed_everything {seed} --data.seed {seed}
     --trainer.max_steps {policy_steps} --trainer.devices {devices} --trainer.default_root_dir {here}
   play: >-
     matrix crafter --checkpoint {policy}/last.ckpt --prompts {held_out}

@@ -25,7 +25,6 @@ data:
   class_path: craftzoo.datamodules.SegmentDataModule
   init_args:
     max_length: 24
-    clip_length: 2
     batch_size: 32
 trainer:
   max_steps: 2000

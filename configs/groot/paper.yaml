@@ -22,7 +22,6 @@ data:
   class_path: craftzoo.datamodules.SegmentDataModule
   init_args:
     max_length: 128
-    clip_length: 128
     batch_size: 8
     num_workers: 4
 trainer:

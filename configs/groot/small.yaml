@@ -22,7 +22,6 @@ data:
   class_path: craftzoo.datamodules.SegmentDataModule
   init_args:
     max_length: 32
-    clip_length: 8
     batch_size: 4
 trainer:
   max_steps: 300

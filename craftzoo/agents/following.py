@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _RESAMPLES = 2_000
+_FEWEST_WORLDS = 10  # Resampling fewer gives an interval that is far too narrow.
 
 Counts = NDArray[np.float64]
 
@@ -21,13 +22,12 @@ def share_of_reference(counts: Counts, reference: Counts) -> dict[str, Any]:
     if not usable.any():
         return {"mean": None, "interval": None}
     counts, reference = counts[usable], reference[usable]
-    worlds = counts.shape[1]
+    mean, worlds = float((counts.sum(axis=1) / reference.sum(axis=1)).mean()), counts.shape[1]
+    if worlds < _FEWEST_WORLDS:
+        return {"mean": mean, "interval": None}
     weights = np.random.default_rng(0).multinomial(worlds, [1 / worlds] * worlds, _RESAMPLES).T
     resampled = ((counts @ weights) / np.maximum(reference @ weights, 1)).mean(axis=0)
-    return {
-        "mean": float((counts.sum(axis=1) / reference.sum(axis=1)).mean()),
-        "interval": np.quantile(resampled, [0.025, 0.975]).tolist(),
-    }
+    return {"mean": mean, "interval": np.quantile(resampled, [0.025, 0.975]).tolist()}
 
 
 def following_scores(counts: Counts, reference: Counts) -> dict[str, Any]:

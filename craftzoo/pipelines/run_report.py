@@ -31,7 +31,12 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
         found = metrics[name] = {"command": list(command), "seconds": round(seconds, 1)}
         if (folder / "curves.jsonl").exists():
             rows = [json.loads(line) for line in (folder / "curves.jsonl").read_text().splitlines()]
-            found["training"] = {key: value for row in rows for key, value in row.items()}
+            found["last_logged"] = {
+                key: {"step": row["step"], "value": value}
+                for row in rows
+                for key, value in row.items()
+                if key != "step"
+            }
             sections.append(curves.section(name, rows))
         for place in (folder, folder / "segments"):
             if (place / SUMMARY_NAME).exists():

@@ -20,7 +20,7 @@ def _chart(rows: Sequence[Mapping[str, float]], metric: str) -> str:
     figure, axes = new_chart(4.2, 2.5)
     for phase, (label, colour, marker) in _PHASES.items():
         key = f"{phase}/{metric}"
-        if points := [(row["step"], row[key]) for row in rows if key in row]:
+        if points := [(row["step"], row[key]) for row in rows if row.get(key) is not None]:
             marker = marker or "." * (len(points) == 1)
             axes.plot(
                 *zip(*points, strict=True), label=label, color=colour, marker=marker, ms=3, lw=1

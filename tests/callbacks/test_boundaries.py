@@ -35,7 +35,7 @@ def shards(tmp_path_factory):
 
 def trainer(folder, **options):
     quiet = {"logger": False, "enable_progress_bar": False, "enable_checkpointing": False}
-    return Trainer(accelerator="cpu", default_root_dir=folder, **quiet, **options)
+    return Trainer(default_root_dir=folder, **{"accelerator": "cpu"} | quiet | options)
 
 
 def windows(shards):
@@ -75,6 +75,11 @@ def test_every_n_epochs_segments_during_training_and_keeps_one_set_of_features(s
 def test_mistakes_are_refused_before_training(shards, tmp_path):
     with pytest.raises(craftzoo.InputError, match="not both"):
         SkillBoundaries(gap=1, mean_length=9)
+    for options in ({"inputs": ["nowhere.mp4"]}, {"precision": "bf16-mixed"}):
+        unfit = trainer(tmp_path, max_steps=1, callbacks=[SkillBoundaries(**options)])
+        with pytest.raises(craftzoo.InputError, match=r"No such file|not available"):
+            unfit.fit(VPT(**SIZES), windows(shards))
+        assert unfit.global_step == 0
     fit = trainer(tmp_path, max_steps=1, callbacks=[SkillBoundaries()]).fit
     with pytest.raises(craftzoo.InputError, match="takes no goal"):
         fit(GROOT(**SIZES), SegmentDataModule(shards, val_fraction=0))
@@ -102,3 +107,20 @@ def test_two_ranks_find_the_boundaries_of_one_process(shards, tmp_path):
     alone = craftzoo.segment(shards, checkpoint=tmp_path / "last.ckpt", mean_length=10)
     found = read_table(tmp_path / "segments/boundaries.jsonl")
     assert {file: [[s.first, s.last] for s in found[file]] for file in found} == alone.boundaries
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("precision", ["bf16-mixed", "16-mixed"])
+def test_both_stages_train_on_a_gpu_in_mixed_precision(shards, tmp_path, precision):
+    sizes = SIZES | {"encoder": {"kind": "impala", "size": [16, 16], "channels": [8, 8]}}
+    predictor, skills = VPT(**sizes), SegmentDataModule(shards, val_fraction=0.4)
+    callback = SkillBoundaries(mean_length=10, next_data=skills, every_n_epochs=1, report=False)
+    options = {"accelerator": "cuda", "devices": 1, "precision": precision, "max_epochs": 2}
+
+    trainer(tmp_path, callbacks=[callback], **options).fit(predictor, windows(shards))
+    second = trainer(tmp_path, **options)
+    second.fit(GROOT(**SIZES), skills)
+
+    on_cpu = craftzoo.segment(shards, checkpoint=predictor, device="cpu", mean_length=10)
+    assert callback.result.boundaries == on_cpu.boundaries
+    assert second.callback_metrics["val/loss"].isfinite()

@@ -132,6 +132,25 @@ def test_a_fit_from_published_weights_resumes_after_they_are_gone(tmp_path):
     torch.testing.assert_close(weights(tmp_path), original)
 
 
+def test_a_continued_fit_is_scored_on_its_own_checkpoint(fitted, config, tmp_path):
+    more = ["--trainer.max_steps=6", "--ckpt_path", fitted / "last.ckpt"]
+    assert command("fit", config, tmp_path, *more) == 0
+
+    assert main(["test", "--config", str(tmp_path / "config.yaml")]) == 0
+
+    scored = json.loads((tmp_path / "metrics.json").read_text())["checkpoint"]
+    assert scored == str(tmp_path / "last.ckpt")
+
+
+def test_a_fit_that_diverges_stops_and_keeps_its_last_finite_weights(config, tmp_path, capsys):
+    wild = ["--model.learning_rate=1e30", "--trainer.max_steps=9", "--checkpoint_seconds=0"]
+
+    assert command("fit", config, tmp_path, *wild) == 2
+
+    assert "diverged" in capsys.readouterr().err
+    assert all(weight.isfinite().all() for weight in weights(tmp_path).values())
+
+
 def test_predictions_cover_every_step_and_agree_with_the_metrics(fitted, tmp_path, capsys):
     line = [fitted / "config.yaml", tmp_path, "--ckpt_path", fitted / "last.ckpt"]
 

@@ -159,3 +159,17 @@ def test_a_run_killed_within_a_two_process_fit_finishes_when_started_again(confi
     assert [row["step"] for row in json_lines(out / "vpt/curves.jsonl")] == [*range(10, 61, 10)]
     assert json.loads((out / "metrics.json").read_text())
     assert (out / "report.html").exists()
+
+
+def test_a_terminated_run_lets_its_fit_save(config, tmp_path):
+    fit = f"fit --config {config} --trainer.max_steps 100000 --trainer.default_root_dir {{here}}"
+    (tmp_path / "long.yaml").write_text(yaml.safe_dump({"stages": {"vpt": fit}}))
+    line = ["run", str(tmp_path / "long.yaml"), "--out", str(tmp_path / "out")]
+
+    with subprocess.Popen([sys.executable, "-m", "craftzoo", *line]) as run:
+        while not (tmp_path / "out/vpt/curves.jsonl").exists() and run.poll() is None:
+            time.sleep(0.01)
+        run.terminate()
+
+    assert run.returncode == 143
+    assert torch.load(tmp_path / "out/vpt/last.ckpt")["global_step"] > 0

@@ -42,10 +42,10 @@ def run(args: Namespace) -> int:
         scores = matrix(**options, progress=progress)["scores"]
     for name, score in scores.items():
         if score["mean"] is not None:
-            low, high = score["interval"]
+            ends = " to ".join(f"{end:.0%}" for end in score["interval"] or ())
             print(
-                f"{name.replace('_', ' '):<14} {score['mean']:4.0%} of the demonstrator's count "
-                f"(95% interval {low:.0%} to {high:.0%})"
+                f"{name.replace('_', ' '):<14} {score['mean']:4.0%} of the demonstrator's count"
+                + f" (95% interval {ends})" * bool(ends)
             )
     print(f"Report: {args.out / REPORT_NAME}")
     return 0

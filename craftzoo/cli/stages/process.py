@@ -17,20 +17,35 @@ from craftzoo.cli.main import NOTHING_DONE, main
 
 SOME_FAILED = 1
 _SOME_FAILED_INSIDE = 3  # Python itself exits with 1 when it crashes.
-_TICK = 5.0  # seconds
+_TICK, _GRACE = 5.0, 120.0  # seconds
+
+
+class _TerminatedError(Exception):
+    pass
+
+
+def _raise_terminated(*_: object) -> None:
+    raise _TerminatedError
 
 
 def run_stage(command: list[str], tick: Callable[[], None]) -> int:
     """Run `craftzoo` with `command`, calling `tick` now and then. Returns 0, 1 or 2, as it does."""
     arguments = [sys.executable, "-m", __name__, *command]
     with subprocess.Popen(arguments, stdin=subprocess.PIPE, process_group=0) as process:
+        handler = signal.signal(signal.SIGTERM, _raise_terminated)
         try:
             while True:
                 with suppress(subprocess.TimeoutExpired):
                     status = process.wait(_TICK)
                     return {0: 0, _SOME_FAILED_INSIDE: SOME_FAILED}.get(status, NOTHING_DONE)
                 tick()
+        except _TerminatedError:  # as on pre-emption: give a fit the time to save
+            with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, signal.SIGTERM)
+                process.wait(_GRACE)
+            raise SystemExit(128 + signal.SIGTERM) from None
         finally:
+            signal.signal(signal.SIGTERM, handler)
             with suppress(ProcessLookupError, PermissionError):  # The group has ended.
                 os.killpg(process.pid, signal.SIGKILL)
 

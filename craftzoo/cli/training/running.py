@@ -5,8 +5,9 @@ import shutil
 import signal
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from math import isfinite
 from typing import Any
 
 import yaml
@@ -56,11 +57,14 @@ def _fit(parser: Parser) -> None:
     start = find_start(settings, model, last)
     if settings["init_from"] and not start.checkpoint:
         _initialise(model, parser, settings["init_from"])
+    elif not start.checkpoint and _freezes_random_encoder(model.hparams):
+        rank_zero_warn("The encoder is frozen with random weights. Give trained ones: --init_from.")
     trainer = _fit_trainer(parser, start)
     _check_before_launch(trainer, model, data, "fit")
     with owning(parser.folder) if trainer.is_global_zero else nullcontext():
         if trainer.is_global_zero and not parser.config.trainer.fast_dev_run:
-            write_text(parser.folder / "config.yaml", yaml.safe_dump(settings, sort_keys=False))
+            saved = settings | {"ckpt_path": None}  # Later commands mean this fit's own checkpoint.
+            write_text(parser.folder / "config.yaml", yaml.safe_dump(saved, sort_keys=False))
             if start.checkpoint and last.exists() and not start.checkpoint.samefile(last):
                 kept = shutil.copy(last, last.with_name("last-replaced.ckpt"))
                 rank_zero_warn(f"{last} will be replaced. A copy is in {kept}.")
@@ -80,6 +84,11 @@ def _initialise(model: Policy, parser: Parser, checkpoint: str) -> None:
     changes.pop("encoder", None)  # Its sizes fit, however they were spelt.
     if changes and source.family == model.family:
         rank_zero_warn(f"{checkpoint} has other settings: {'; '.join(changes.values())}.")
+
+
+def _freezes_random_encoder(settings: Mapping[str, Any]) -> bool:
+    encoder = settings.get("encoder") or {}
+    return bool(settings.get("freeze_encoder")) and not encoder.get("pretrained")
 
 
 def _fit_trainer(parser: Parser, start: Start) -> Trainer:
@@ -127,9 +136,10 @@ def _evaluate(parser: Parser) -> None:
         if not metrics:
             raise InputError("No batch was scored. Raise the trainer's limit on batches.")
         if trainer.is_global_zero:
-            write_json(result, metrics[0])
+            finite = {name: x if isfinite(x) else None for name, x in metrics[0].items()}
+            write_json(result, {"format": 1, "checkpoint": checkpoint, **finite})
     if trainer.is_global_zero:
-        print(f"Wrote {result}")
+        print(f"Wrote {result}, for {checkpoint or 'random weights'}")
 
 
 def _check_before_launch(

@@ -55,7 +55,7 @@ def make_job(source: Source, episode: Episode, method: Method, action_space: str
     if method.needs_predictor and len(steps) == 0:
         warnings.append(f"{source.location}: every step is idle, so none was scored.")
     if method.events and method.name != "fixed" and not episode.events:
-        warnings.append(f"{source.location}: it has no events to cut at.")
+        warnings.append(f"{source.name}: it has no events to cut at.")
     latest = max(upstream.renumbered(episode.events), default=0)
     if method.name == "sbd-upstream" and method.events and latest > upstream.LAST_EVENT_FRAME:
         warnings.append(

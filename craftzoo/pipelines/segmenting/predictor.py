@@ -43,13 +43,7 @@ class Predictor:
     ) -> None:
         self._policy = policy
         self._on_gpu = policy.device.type == "cuda"
-        if precision not in _PRECISIONS or (precision != "float32" and not self._on_gpu):
-            raise InputError(
-                f"--precision {precision} is not available on {policy.device}. Use float32, or "
-                "float16 on a CUDA GPU."
-            )
-        if compile and not self._on_gpu:
-            raise InputError(f"--compile is for a CUDA GPU, not {policy.device}. Leave it out.")
+        check_speed_settings(policy.device, precision, compile)
         self.space = policy.action_space
         encoder = policy.encoder
         with torch.inference_mode():  # A policy that needs a goal says so before any work is done.
@@ -85,6 +79,16 @@ class Predictor:
             with _matrix_products(exact=self._exact) if self._on_gpu else nullcontext():
                 found = list(search_together(self._policy, group[start : start + _LANES], detector))
             yield from found
+
+
+def check_speed_settings(device: torch.device, precision: str, compile: bool) -> None:
+    if precision not in _PRECISIONS or (precision != "float32" and device.type != "cuda"):
+        raise InputError(
+            f"The precision {precision} is not available on {device}. Use float32, or float16 on a "
+            "CUDA GPU."
+        )
+    if compile and device.type != "cuda":
+        raise InputError(f"--compile is for a CUDA GPU, not {device}. Leave it out.")
 
 
 @contextmanager

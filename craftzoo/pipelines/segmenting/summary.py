@@ -50,7 +50,8 @@ def summarise(
     if target_length and abs(lengths.mean() / target_length - 1) > _LENGTH_TOLERANCE:
         warnings.append(
             f"The mean length is {lengths.mean():.1f} frames, not the {target_length:g} asked for. "
-            "Events, length limits and the ends of recordings cut whatever the gap is."
+            "Events, length limits and the ends of recordings cut at any gap, and a few segments "
+            "allow only a few means."
         )
     return {
         "format": FORMAT,
