@@ -8,6 +8,7 @@ from typing import Any
 
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from craftzoo.errors import InputError
 from craftzoo.files import replacing
@@ -30,7 +31,7 @@ class LastCheckpoint(Checkpoint):
 
     def __init__(self, path: Path, seconds: float, settings: Mapping[str, Any]) -> None:
         self.path, self.seconds, self.settings = path, seconds, dict(settings)
-        self._due, self._step = 0.0, 0
+        self._due, self._step, self._unsaved = 0.0, 0, False
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._due, self._step = time.monotonic() + self.seconds, trainer.global_step
@@ -39,8 +40,14 @@ class LastCheckpoint(Checkpoint):
         # Gradients that are still accumulating would be lost. After an epoch's last batch, resuming
         # would skip its validation and the hooks at its end. After the fit's, those of its end too.
         stepped, self._step = trainer.global_step > self._step, trainer.global_step
-        if stepped and not trainer.is_last_batch and not _is_ending(trainer):
+        self._unsaved = stepped and not trainer.is_last_batch and not _is_ending(trainer)
+        if self._unsaved:
             self._save_if_due(trainer)
+
+    def on_exception(self, trainer: Trainer, _: LightningModule, exception: BaseException) -> None:
+        # The signal came between the hook above and Lightning's check. Ranks may disagree on that.
+        if isinstance(exception, SIGTERMException) and self._unsaved and trainer.world_size == 1:
+            self._save(trainer)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not _is_ending(trainer) and trainer.current_epoch + 1 != trainer.max_epochs:
@@ -60,7 +67,7 @@ class LastCheckpoint(Checkpoint):
             self._save(trainer)
 
     def _save(self, trainer: Trainer) -> None:
-        began = time.monotonic()
+        began, self._unsaved = time.monotonic(), False
         if not all(weight.isfinite().all() for weight in trainer.lightning_module.parameters()):
             raise InputError(
                 f"Training diverged: by step {trainer.global_step} the weights are not finite, so "

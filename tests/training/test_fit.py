@@ -83,6 +83,20 @@ def test_a_terminated_fit_saves_its_step_and_does_not_claim_success(config, tmp_
     assert torch.load(tmp_path / "last.ckpt")["global_step"] == 1
 
 
+def test_a_signal_just_after_a_batch_saves_that_batch(config, tmp_path, monkeypatch):
+    whole, broken = tmp_path / "whole.jsonl", tmp_path / "broken.jsonl"
+    assert command("fit", config, tmp_path / "a", *witnessed(whole)) == 0
+    again = ["fit", config, tmp_path / "b", *witnessed(broken), "--checkpoint_seconds=99"]
+
+    with monkeypatch.context() as patch:
+        logging = "craftzoo.callbacks.curves.CurvesLogger.log_metrics"
+        patch.setattr(logging, lambda *_, **__: signal.raise_signal(signal.SIGTERM))
+        assert command(*again) == 143
+    assert command(*again) == 0
+
+    assert json_lines(broken) == json_lines(whole)
+
+
 @pytest.mark.parametrize(
     ("flag", "message"),
     [

@@ -162,12 +162,15 @@ def test_a_run_killed_within_a_two_process_fit_finishes_when_started_again(confi
 
 
 def test_a_terminated_run_lets_its_fit_save(config, tmp_path):
-    fit = f"fit --config {config} --trainer.max_steps 100000 --trainer.default_root_dir {{here}}"
+    fit = (
+        f"fit --config {config} --trainer.default_root_dir {{here}} "
+        "--trainer.callbacks+=tests.training.tiny.AwaitsTermination"
+    )
     (tmp_path / "long.yaml").write_text(yaml.safe_dump({"stages": {"vpt": fit}}))
     line = ["run", str(tmp_path / "long.yaml"), "--out", str(tmp_path / "out")]
 
     with subprocess.Popen([sys.executable, "-m", "craftzoo", *line]) as run:
-        while not (tmp_path / "out/vpt/curves.jsonl").exists() and run.poll() is None:
+        while not (tmp_path / "out/vpt/waiting").exists() and run.poll() is None:
             time.sleep(0.01)
         run.terminate()
 

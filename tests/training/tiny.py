@@ -1,6 +1,8 @@
 """Models small enough to train in a test, on the corpus of `tests.data.corpus`."""
 
 import json
+import time
+from pathlib import Path
 
 import torch
 import yaml
@@ -86,3 +88,13 @@ class Witness(Callback):
             raise Crash
         with open(self.path, "a") as file:  # noqa: PTH123
             print(json.dumps([batch["recording"].tolist(), batch["step"].tolist()]), file=file)
+
+
+class AwaitsTermination(Callback):
+    """Holds up the first batch until the process is told to end."""
+
+    def on_train_batch_start(self, trainer, *_):
+        Path(trainer.default_root_dir, "waiting").touch()
+        deadline = time.monotonic() + 60
+        while not trainer.received_sigterm and time.monotonic() < deadline:
+            time.sleep(0.01)
