@@ -1,4 +1,4 @@
-"""The one metric behind every figure that a policy logs."""
+"""The one metric behind every figure that a model logs."""
 
 from collections.abc import Mapping, Sequence
 

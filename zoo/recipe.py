@@ -13,13 +13,13 @@ from craftzoo.errors import InputError
 
 @dataclass(frozen=True)
 class Recipe:
-    """The settings of a policy that matter only to its training. `Policy` describes them."""
+    """The settings that matter only to training. `Model` and `Cloning` describe them."""
 
     learning_rate: float
     weight_decay: float
     warmup_steps: int
     decay_to: float | None
-    skip_still_camera: bool
+    skip_still_camera: bool = False
 
     def __post_init__(self) -> None:
         for name in ("learning_rate", "weight_decay", "warmup_steps", "decay_to"):

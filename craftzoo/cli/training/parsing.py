@@ -22,7 +22,7 @@ from craftzoo.checkpoints.tensors import BUILD_ERRORS
 from craftzoo.cli.config_files import config_name, find_config, read_config, shipped_configs
 from craftzoo.cli.training.progress import ProgressLines
 from craftzoo.errors import InputError
-from craftzoo.zoo.policy import Policy
+from craftzoo.zoo.model import Model
 
 LAST_NAME = "last.ckpt"
 _TRAINER_DEFAULTS = {
@@ -74,7 +74,7 @@ class Parser(LightningCLI):
 
     def __init__(self, command: str, description: str, arguments: Arguments) -> None:
         self.command, self.arguments = command, arguments
-        self._loaded: tuple[str, Policy] | None = None
+        self._loaded: tuple[str, Model] | None = None
         if not (arguments.configs or arguments.value("--data") or _asks_for_help(arguments)):
             raise InputError(
                 "Give a --config: a YAML file, such as the config.yaml of a fit, or one of "
@@ -85,7 +85,7 @@ class Parser(LightningCLI):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "LightningCLI's args parameter")
                 super().__init__(
-                    Policy,
+                    Model,
                     LightningDataModule,
                     subclass_mode_model=True,
                     subclass_mode_data=True,
@@ -136,7 +136,7 @@ class Parser(LightningCLI):
         with _refusing("The config"):
             return dict(yaml.safe_load(self.parser.dump(self.config, skip_none=False)))
 
-    def build_parts(self, model: Policy | None = None) -> tuple[Policy, LightningDataModule]:
+    def build_parts(self, model: Model | None = None) -> tuple[Model, LightningDataModule]:
         """The datamodule, and the configured model unless one is given."""
         config = self.config.clone()
         if model is not None:
@@ -157,10 +157,10 @@ class Parser(LightningCLI):
         with _refusing("The trainer's settings"):
             return Trainer(**options)
 
-    def load(self, checkpoint: str) -> Policy:
+    def load(self, checkpoint: str) -> Model:
         if self._loaded and self._loaded[0] == checkpoint:
-            policy, self._loaded = self._loaded[1], None
-            return policy
+            loaded, self._loaded = self._loaded[1], None
+            return loaded
         return load(checkpoint, model_file=self.config.model_file)
 
     def _first_arguments(self, arguments: Arguments) -> list[str]:
@@ -185,10 +185,10 @@ class Parser(LightningCLI):
         if named or not checkpoint:
             return first
         model_file = None if checkpoint == last else arguments.value("--model_file")
-        policy = load(checkpoint, model_file=model_file)
-        self._loaded = checkpoint, policy
-        name = f"{type(policy).__module__}.{type(policy).__name__}"
-        model = {"class_path": name, "init_args": policy.hparams}
+        loaded = load(checkpoint, model_file=model_file)
+        self._loaded = checkpoint, loaded
+        name = f"{type(loaded).__module__}.{type(loaded).__name__}"
+        model = {"class_path": name, "init_args": loaded.hparams}
         return [f"--model={json.dumps(model)}", *first]
 
 

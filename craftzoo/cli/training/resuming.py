@@ -11,7 +11,7 @@ from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp
 from craftzoo.segmentation.table import TABLE_NAME
-from craftzoo.zoo.policy import Policy
+from craftzoo.zoo.model import Model
 
 _CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME}
 
@@ -31,7 +31,7 @@ class Start:
     origin: dict[str, Any]
 
 
-def find_start(settings: Mapping[str, Any], model: Policy, last: Path) -> Start:
+def find_start(settings: Mapping[str, Any], model: Model, last: Path) -> Start:
     """Resume from `last`, or from `ckpt_path` unless `last` already continues that."""
     origin = _origin(settings)
     given = Path(settings["ckpt_path"]).expanduser() if settings["ckpt_path"] else None
@@ -51,7 +51,7 @@ def find_start(settings: Mapping[str, Any], model: Policy, last: Path) -> Start:
 
 
 def _resume(
-    path: Path, saved: dict[str, Any], model: Policy, origin: dict[str, Any], *, insist: bool
+    path: Path, saved: dict[str, Any], model: Model, origin: dict[str, Any], *, insist: bool
 ) -> Start:
     anew = f"For a new fit, choose another --trainer.default_root_dir (and --init_from {path})."
     if "optimizer_states" not in saved:

@@ -25,7 +25,7 @@ from craftzoo.cli.training.resuming import Start, differences, find_start
 from craftzoo.datamodules.base import ShardDataModule
 from craftzoo.errors import InputError
 from craftzoo.files import owning, write_json, write_text
-from craftzoo.zoo.policy import Policy
+from craftzoo.zoo.model import Model
 
 TERMINATED = 128 + signal.SIGTERM
 _NOISE = (".*LeafSpec", r"Found \d+ module", ".*logging interval", "Total length of `list`")
@@ -70,7 +70,7 @@ def _fit(parser: Parser) -> None:
         print(f"{done} step {trainer.global_step}: {last}")
 
 
-def _initialise(model: Policy, parser: Parser, checkpoint: str) -> None:
+def _initialise(model: Model, parser: Parser, checkpoint: str) -> None:
     source = parser.load(checkpoint)
     try:
         rank_zero_info(f"Took {start_from(model, source)} from {checkpoint}.")
@@ -133,7 +133,7 @@ def _evaluate(parser: Parser) -> None:
 
 
 def _check_before_launch(
-    trainer: Trainer, model: Policy, data: LightningDataModule, stage: str
+    trainer: Trainer, model: Model, data: LightningDataModule, stage: str
 ) -> None:
     """Refuse unfit data once, rather than in every rank that Lightning is about to start."""
     if isinstance(data, ShardDataModule) and trainer.world_size > 1 and trainer.is_global_zero:
@@ -143,7 +143,7 @@ def _check_before_launch(
 
 
 def _report_conflicts(
-    model: Policy, configured: dict[str, Any], arguments: Arguments, checkpoint: str
+    model: Model, configured: dict[str, Any], arguments: Arguments, checkpoint: str
 ) -> None:
     """A checkpoint's settings go with its weights. Say so if a config has others; refuse flags."""
     family = configured["class_path"].rpartition(".")[2]

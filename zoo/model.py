@@ -1,0 +1,168 @@
+"""What every family shares: its settings, its optimiser, its loops and its checkpoint's header."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, ClassVar, NamedTuple
+
+from lightning import LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+
+from craftzoo.errors import InputError
+from craftzoo.zoo.metrics import Ratio, Ratios
+from craftzoo.zoo.recipe import Recipe
+
+FORMAT = 1
+"""The version of our `.ckpt` files (docs/formats.md)."""
+
+
+class Objective(NamedTuple):
+    """What a batch contributes to a fit.
+
+    Attributes:
+        loss: What to minimise.
+        ratios: The metrics to log, `loss` among them, under the same names for every batch.
+        frames: How many frames the batch held, padding aside.
+    """
+
+    loss: Tensor
+    ratios: dict[str, Ratio]
+    frames: Tensor
+
+
+class Model(LightningModule):
+    """Anything that `craftzoo fit` trains and `craftzoo.load` returns.
+
+    Args:
+        learning_rate: AdamW's, after the warm-up.
+        weight_decay: AdamW's.
+        warmup_steps: The optimiser steps over which the rate rises from 0.
+        decay_to: The share of the rate left at the last step, along a cosine. Null keeps it all.
+    """
+
+    family: ClassVar[str]
+    """What checkpoints call this class."""
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float = 1e-4,
+        weight_decay: float = 0.0,
+        warmup_steps: int = 0,
+        decay_to: float | None = None,
+    ) -> None:
+        super().__init__()
+        self.recipe = Recipe(learning_rate, weight_decay, warmup_steps, decay_to)
+        self.save_hyperparameters()  # the subclasses' arguments too
+        self.hparams.update(_plain(self.hparams))
+        self._metrics: dict[str, Ratios] = {}  # Not submodules: DDP would copy those of rank 0.
+        self._clock, self._logged_step = 0.0, 0
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        """The hyperparameters, without those that only say how to optimise."""
+        recipe = {field.name for field in fields(Recipe)}
+        return {name: value for name, value in self.hparams.items() if name not in recipe}
+
+    def objective(self, phase: str, batch: Any) -> Objective:
+        """Score `batch` in the phase `train`, `val` or `test`."""
+        raise NotImplementedError
+
+    def setup(self, stage: str) -> None:
+        self._metrics = {}
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        optimizer = self.recipe.optimizer(self)
+        steps: float = self.trainer.max_steps
+        if self.recipe.decay_to is not None and steps < 0:
+            steps = self.trainer.estimated_stepping_batches
+        schedule = self.recipe.schedule(optimizer, steps)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["craftzoo"] = {"format": FORMAT, "family": self.family}
+
+    def on_fit_start(self) -> None:
+        self.train()  # `craftzoo.load` gives eval mode, and Lightning would leave it so.
+
+    def on_train_start(self) -> None:
+        self._clock, self._logged_step = time.perf_counter(), self.global_step
+
+    def training_step(self, batch: Any, batch_idx: int) -> Tensor:
+        return self._step("train", batch)
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        every = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
+        if every and self.global_step % every == 0:
+            self._log_training()
+
+    def on_train_end(self) -> None:
+        self._log_training(in_progress_bar=False)
+
+    def validation_step(self, batch: Any, batch_idx: int) -> None:
+        self._step("val", batch)
+
+    def on_validation_epoch_end(self) -> None:
+        self._log_evaluation("val")
+        self._clock = time.perf_counter()
+
+    def test_step(self, batch: Any, batch_idx: int) -> None:
+        self._step("test", batch)
+
+    def on_test_epoch_end(self) -> None:
+        self._log_evaluation("test")
+
+    def _step(self, phase: str, batch: Any) -> Tensor:
+        loss, ratios, steps = self.objective(phase, batch)
+        # The ranks' counts are summed, so each brings its share of the time, or of one pass.
+        share = 1 / self.trainer.world_size
+        if phase == "train":
+            before, self._clock = self._clock, time.perf_counter()
+            ratios["frames_per_second"] = steps, (self._clock - before) * share
+        else:
+            ratios["frames"] = steps, 0.0 if phase in self._metrics else share
+        if phase not in self._metrics:
+            self._metrics[phase] = Ratios(list(ratios), self.device)
+        self._metrics[phase].update(ratios)
+        return loss
+
+    def _collect(self, phase: str) -> dict[str, float]:
+        """The phase's metrics since the last call, over all ranks. Every rank must call it."""
+        means = self._metrics.pop(phase).compute() if phase in self._metrics else {}
+        return {f"{phase}/{name}": float(value) for name, value in means.items()}
+
+    def _log_training(self, *, in_progress_bar: bool = True) -> None:
+        if self.global_step == self._logged_step:
+            return
+        self._logged_step = self.global_step
+        values = self._collect("train")
+        values["train/learning_rate"] = self.trainer.optimizers[0].param_groups[0]["lr"]
+        self._write(values)
+        if in_progress_bar:
+            for name, value in values.items():
+                self.log(name, value, logger=False, prog_bar=name == "train/loss")
+
+    def _log_evaluation(self, phase: str) -> None:
+        values, fitting = self._collect(phase), self.trainer.state.fn == "fit"
+        if fitting and not self.trainer.sanity_checking:
+            self._write(values)
+        for name, value in values.items():
+            shown, logger = name == "val/loss", False if fitting else None
+            self.log(name, value, logger=logger, prog_bar=shown, sync_dist=True)
+
+    def _write(self, values: dict[str, float]) -> None:
+        """Lightning's own count of steps for loggers is one behind, and shifts on resuming."""
+        for logger in self.loggers:
+            logger.log_metrics(values, step=self.global_step)
+
+
+def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`settings` as JSON values, so that a checkpoint of them opens with `weights_only`."""
+    try:
+        return dict(json.loads(json.dumps(dict(settings))))
+    except TypeError as error:
+        raise InputError(
+            f"A model's settings must be numbers, text, lists and dicts ({error})."
+        ) from error
