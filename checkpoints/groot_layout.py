@@ -6,6 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
+from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
 from craftzoo.checkpoints.vpt_layout import BLOCK_RENAMES, HEAD_RENAMES, MAX_LAYERS, Renames, rename
 from craftzoo.errors import InputError
@@ -79,8 +80,8 @@ def _vit_sizes(state: Mapping[str, Tensor]) -> dict[str, int]:
     }
 
 
-def build_groot(config: Mapping[str, Any], state: Mapping[str, Tensor], source: object) -> GROOT:
-    """A policy from published settings and tensors. `source` names them in messages."""
+def build(found: Published) -> GROOT:
+    config, state, source = found.config, found.state, found.source
     try:
         arguments = groot_arguments(config, state)
     except (KeyError, ValueError, TypeError, AttributeError) as error:

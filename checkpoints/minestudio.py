@@ -4,16 +4,16 @@ import json
 from pathlib import Path
 from typing import Any
 
-from craftzoo.checkpoints.groot_layout import build_groot
+from torch import Tensor
+
+from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import read_state
-from craftzoo.checkpoints.vpt_layout import build_vpt
 from craftzoo.errors import InputError
-from craftzoo.zoo.policy import Policy
 
 CONFIG, WEIGHTS = FILES = ("config.json", "model.safetensors")
 
 
-def load_minestudio(folder: Path) -> Policy:
+def read_minestudio(folder: Path) -> Published:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         present = ", ".join(sorted(path.name for path in folder.iterdir())[:8]) or "nothing"
         raise InputError(
@@ -21,15 +21,13 @@ def load_minestudio(folder: Path) -> Policy:
             f"{present}. Give the folder that has them, or a weights file."
         )
     config = _read_config(folder / CONFIG)
-    if "video_encoder_kwargs" in config:
-        return build_groot(config, read_state(folder / WEIGHTS), folder)
-    temperature = config.get("temperature")
-    return build_vpt(
-        config.get("policy_kwargs", {}),
-        1.0 if temperature is None else temperature,
-        read_state(folder / WEIGHTS),
-        folder,
-    )
+    return _published(config, read_state(folder / WEIGHTS), folder)
+
+
+def _published(config: dict[str, Any], state: dict[str, Tensor], source: Path) -> Published:
+    net, temperature = config.get("policy_kwargs") or {}, config.get("temperature")
+    temperature = 1.0 if temperature is None else temperature
+    return Published(state, str(source), "minestudio", config, net, temperature)
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -5,16 +5,12 @@ from typing import Any
 
 from torch import Tensor
 
-from craftzoo.checkpoints.tensors import assemble, read_data
+from craftzoo.checkpoints.families import build_family, check_header
+from craftzoo.checkpoints.tensors import read_data
 from craftzoo.errors import InputError
-from craftzoo.zoo.cloning import FORMAT
-from craftzoo.zoo.groot import GROOT
-from craftzoo.zoo.policy import Policy
-from craftzoo.zoo.vpt import VPT
+from craftzoo.zoo.model import FORMAT
 
 SUFFIX = ".ckpt"
-FAMILIES: dict[str, type[Policy]] = {family.family: family for family in (VPT, GROOT)}
-"""A checkpoint chooses from these. Nothing that it names is imported."""
 
 
 def read_native(path: Path) -> dict[str, Any]:
@@ -26,16 +22,7 @@ def read_native(path: Path) -> dict[str, Any]:
             f"{path}: not a checkpoint that craftzoo wrote. Give one from `craftzoo fit`, OpenAI's "
             ".weights file, or MineStudio's Hub folder."
         )
-    if header["format"] > FORMAT:
-        raise InputError(
-            f"{path}: the checkpoint has format {header['format']}, and this craftzoo reads up to "
-            f"{FORMAT}. Upgrade craftzoo."
-        )
-    if str(header.get("family")) not in FAMILIES:
-        raise InputError(
-            f"{path}: its model is a {header.get('family')!r}, and this craftzoo knows "
-            f"{', '.join(FAMILIES)}. Upgrade craftzoo."
-        )
+    check_header(header, FORMAT, path)
     state = saved.get("state_dict")
     if not (
         isinstance(saved.get("hyper_parameters"), dict)
@@ -46,9 +33,7 @@ def read_native(path: Path) -> dict[str, Any]:
     return dict(saved)
 
 
-def build_native(saved: dict[str, Any], source: object) -> Policy:
-    """The policy in what `read_native` returned. If its weights were averaged, it has the mean."""
-    family = FAMILIES[saved["craftzoo"]["family"]]
-    # A user's own LightningCLI adds `_class_path` and `_instantiator`.
-    settings = {k: v for k, v in saved["hyper_parameters"].items() if not str(k).startswith("_")}
-    return assemble(lambda: family(**settings), saved["state_dict"], source)
+def build_native(saved: dict[str, Any], source: object) -> Any:
+    """The model in what `read_native` returned. If its weights were averaged, it has the mean."""
+    family = saved["craftzoo"]["family"]
+    return build_family(family, saved["hyper_parameters"], saved["state_dict"], source)

@@ -49,8 +49,12 @@ def _is_torchscript(path: Path) -> bool:
 
 
 def read_state(path: Path) -> dict[str, Tensor]:
-    """A flat state dict."""
-    state = read_data(path)
+    """A state dict, flat or under `state_dict`."""
+    return state_of(read_data(path), path)
+
+
+def state_of(saved: object, path: Path) -> dict[str, Tensor]:
+    state = saved.get("state_dict", saved) if isinstance(saved, dict) else None
     if not isinstance(state, dict) or not all(
         isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
     ):

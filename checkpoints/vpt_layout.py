@@ -1,12 +1,16 @@
 """VPT as OpenAI and MineStudio publish it: their settings and key names, mapped to ours."""
 
 import re
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from math import isqrt
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
+from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
 from craftzoo.errors import InputError
 from craftzoo.zoo.vpt import VPT
@@ -52,6 +56,14 @@ _FIXED = {
 }
 MAX_LAYERS = 256
 
+# OpenAI publishes one `.model` for all the weights of a size. These are its name and temperature.
+_MODEL_FILES = {
+    1024: ("foundation-model-1x.model", 1.0),
+    2048: ("2x.model", 2.0),
+    3072: ("foundation-model-3x.model", 3.0),
+    4096: ("4x_idm.model", 4.0),
+}
+
 
 def rename(key: str, renames: Renames) -> str:
     for pattern, replacement in renames:
@@ -86,6 +98,38 @@ def vpt_arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:
         "input_norm": net.get("use_pre_lstm_ln", True),
         "temperature": temperature,
     }
+
+
+def build(found: Published) -> VPT:
+    with network_settings(found) as (net, temperature):
+        return build_vpt(net, temperature, found.state, found.source)
+
+
+@contextmanager
+def network_settings(found: Published) -> Iterator[tuple[Mapping[str, Any], float]]:
+    """The settings and temperature of a VPT-like model, to build it with.
+
+    With no `.model` file, sizes come from the tensors. The temperature cannot, so that earns a
+    warning once the model is built.
+    """
+    if found.net is not None and found.temperature is not None:
+        yield found.net, found.temperature
+        return
+    try:
+        net = settings_from_shapes(found.state)
+    except (LookupError, ValueError, TypeError, ZeroDivisionError) as error:
+        raise InputError(
+            f"{found.source}: not the weights of a VPT policy (no usable tensor {error}), nor of "
+            "another model that craftzoo knows. `craftzoo list` shows the published ones."
+        ) from error
+    name, temperature = _MODEL_FILES.get(net["hidsize"], ("", 1.0))
+    yield net, temperature
+    warnings.warn(
+        f"{found.source}: there is no {Path(found.source).stem}.model beside it, so the "
+        f"temperature is taken to be {temperature:g}{f', as in {name}' if name else ''}. Losses "
+        "depend on it. To be sure, name the .model file with --model_file.",
+        stacklevel=3,
+    )
 
 
 def build_vpt(

@@ -1,0 +1,45 @@
+"""The families that a checkpoint can choose from. Nothing that a file names is ever imported."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from torch import Tensor
+
+from craftzoo.checkpoints.tensors import assemble
+from craftzoo.errors import InputError
+
+FAMILIES = {
+    "vpt": ("craftzoo.zoo.vpt", "VPT"),
+    "groot": ("craftzoo.zoo.groot", "GROOT"),
+    "steve1": ("craftzoo.zoo.steve1", "STEVE1"),
+    "steve1_prior": ("craftzoo.zoo.prior", "Prior"),
+    "mineclip": ("craftzoo.zoo.mineclip", "MineCLIP"),
+    "idm": ("craftzoo.zoo.idm", "IDM"),
+}
+"""The module and class of each family, imported on first use."""
+
+
+def check_header(header: Mapping[str, Any], newest: int, source: object) -> None:
+    """Refuse a `format` or `family` that came after this release."""
+    if header["format"] > newest:
+        raise InputError(
+            f"{source}: the checkpoint has format {header['format']}, and this craftzoo reads up "
+            f"to {newest}. Upgrade craftzoo."
+        )
+    if str(header.get("family")) not in FAMILIES:
+        raise InputError(
+            f"{source}: its model is a {header.get('family')!r}, and this craftzoo knows "
+            f"{', '.join(FAMILIES)}. Upgrade craftzoo."
+        )
+
+
+def build_family(
+    family: str, settings: Mapping[str, Any], state: Mapping[str, Tensor], source: object
+) -> Any:
+    """A model of `family` from its constructor's arguments and its state dict."""
+    module, name = FAMILIES[family]
+    model = getattr(import_module(module), name)
+    # A user's own LightningCLI adds `_class_path` and `_instantiator`.
+    arguments = {key: value for key, value in settings.items() if not str(key).startswith("_")}
+    return assemble(lambda: model(**arguments), state, source)
