@@ -1,16 +1,20 @@
 """`craftzoo.load`: one call for every format."""
 
 import re
+from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from craftzoo.checkpoints import minestudio, native, openai
-from craftzoo.checkpoints.published import build_published
+from craftzoo.checkpoints.cache import fetch
+from craftzoo.checkpoints.reading import SUFFIXES, read_checkpoint
+from craftzoo.checkpoints.registry import CONFIG, FILES, Entry, entries
 from craftzoo.errors import InputError
+from craftzoo.progress import ProgressLines
 from craftzoo.zoo.policy import Policy
 
-_FILE_SUFFIXES = (*openai.SUFFIXES, ".model", ".safetensors", native.SUFFIX)
-_ROLES = {"prior": "steve1_prior", "mineclip": "mineclip"}
+_COMPANIONS = {"prior": "steve1_prior", "mineclip": "mineclip"}
+_PROGRESS_EVERY = 5.0  # seconds
 
 
 def load(
@@ -23,19 +27,28 @@ def load(
     """Load a model, on the CPU and in eval mode. Nothing in the files is imported or run.
 
     Args:
-        checkpoint: Our `.ckpt`, OpenAI's `.weights` file (or `.pt`, `.pth`), or MineStudio's Hub
-            folder or id.
+        checkpoint: A name from `craftzoo list`, which is downloaded once if it is not bundled.
+            Or our `.ckpt` or exported folder, the original authors' `.weights`, `.pt` or `.pth`
+            file, MineStudio's folder or `.ckpt`, or the id of a folder on the Hugging Face Hub.
         model_file: OpenAI's `.model` file, if it has another stem than the weights.
+        prior: For STEVE-1, the checkpoint of the prior that turns text into a goal.
+        mineclip: For STEVE-1, the checkpoint of the MineCLIP that embeds text and video.
+
+    Returns:
+        A LightningModule, whose `family` says which (docs/models.md).
 
     Raises:
         InputError: A file is missing, damaged or unsafe, or its tensors do not fit its settings.
     """
-    model = _read(checkpoint, model_file)
-    given = {"prior": prior, "mineclip": mineclip}
-    if companions := {role: source for role, source in given.items() if source}:
-        if model.family != "steve1":
-            raise InputError(f"{checkpoint}: only STEVE-1 takes a {min(companions)}. Leave it out.")
-        model.attach(**{role: load_family(s, _ROLES[role]) for role, s in companions.items()})
+    companions = {role: c for role, c in {"prior": prior, "mineclip": mineclip}.items() if c}
+    if entry := _entry(checkpoint):
+        _check_takes(companions, entry.family, checkpoint)
+        model, companions = _load_entry(entry, model_file), {**entry.companions, **companions}
+    else:
+        model = read_checkpoint(_locate(checkpoint), model_file)
+        _check_takes(companions, model.family, checkpoint)
+    if companions:
+        model.attach(**{role: load_family(c, _COMPANIONS[role]) for role, c in companions.items()})
     return model.eval()
 
 
@@ -52,35 +65,54 @@ def load_policy(checkpoint: str | Path, **options: str | Path | None) -> Policy:
 
 def load_family(checkpoint: str | Path, family: str, **options: str | Path | None) -> Any:
     """`load`, for a caller that needs a model of one family."""
+
+    def check(found: str) -> None:
+        if found != family:
+            raise InputError(
+                f"{checkpoint}: its model is of the family {found}, and {family} is needed here. "
+                "Give another checkpoint: `craftzoo list` shows each one's family."
+            )
+
+    if entry := _entry(checkpoint):
+        check(entry.family)  # before it is downloaded
     model = load(checkpoint, **options)
-    if model.family != family:
-        raise InputError(
-            f"{checkpoint}: its model is of the family {model.family}, and {family} is needed "
-            "here. Give another checkpoint: `craftzoo list` shows each one's family."
-        )
+    check(model.family)
     return model
 
 
-def _read(checkpoint: str | Path, model_file: str | Path | None) -> Any:
-    path = Path(checkpoint).expanduser()
-    if not path.exists():
-        if not _is_hub_id(checkpoint):
-            raise InputError(f"{path}: no such checkpoint. Check the path.")
-        path = _download(str(checkpoint))
-    if path.suffix in openai.SUFFIXES and path.is_file():
-        settings = Path(model_file).expanduser() if model_file else None
-        return build_published(openai.read_original(path, settings))
-    if model_file:
-        raise InputError(f"{path} has its own settings. Leave out the .model file {model_file}.")
-    if path.suffix == native.SUFFIX and path.is_file():
-        return native.build_native(native.read_native(path), path)
-    if path.is_dir() or path.name in minestudio.FILES:
-        return build_published(minestudio.read_minestudio(path if path.is_dir() else path.parent))
-    if path.suffix == ".model":
-        raise InputError(f"{path}: a .model file holds only settings. Give the .weights file.")
+def _entry(checkpoint: str | Path) -> Entry | None:
+    """What the name stands for, unless it is also the path of a checkpoint."""
+    if not isinstance(checkpoint, str) or (entry := entries().get(checkpoint)) is None:
+        return None
+    return None if Path(checkpoint, CONFIG).exists() else entry
+
+
+def _load_entry(entry: Entry, model_file: str | Path | None) -> Any:
+    folder = fetch(entry, ProgressLines(_PROGRESS_EVERY))
+    if not entry.files:
+        return read_checkpoint(folder, model_file)
+    *others, weights = (folder / file.name for file in entry.files)
+    model_file = model_file or next((path for path in others if path.suffix == ".model"), None)
+    try:
+        return read_checkpoint(weights, model_file)
+    except InputError as error:
+        raise InputError(f"{error} To fetch {entry.name} anew, delete {folder}.") from error
+
+
+def _check_takes(companions: Mapping[str, object], family: str, checkpoint: object) -> None:
+    if companions and family != "steve1":
+        raise InputError(f"{checkpoint}: only STEVE-1 takes a {min(companions)}. Leave it out.")
+
+
+def _locate(checkpoint: str | Path) -> Path:
+    if (path := Path(checkpoint).expanduser()).exists():
+        return path
+    if _is_hub_id(checkpoint):
+        return _download(str(checkpoint))
+    close = get_close_matches(str(checkpoint), entries(), n=1)
     raise InputError(
-        f"{path}: not a known kind of checkpoint. Give a file ending in {native.SUFFIX}, "
-        f"{', '.join(openai.SUFFIXES)}, or a folder with {' and '.join(minestudio.FILES)}."
+        f"{path}: no such checkpoint. Check the path, or give a name from `craftzoo list`"
+        + (f", such as {close[0]}." if close else ".")
     )
 
 
@@ -89,16 +121,17 @@ def _is_hub_id(name: str | Path) -> bool:
     return (
         isinstance(name, str)
         and re.fullmatch(r"\w[\w-]*/\w[\w.-]*", name) is not None
-        and not name.endswith(_FILE_SUFFIXES)
+        and not name.endswith(SUFFIXES)
         and not Path(name).parent.exists()
     )
 
 
 def _download(hub_id: str) -> Path:
+    """The Hub's own client knows the user's login, and notices when a repository has changed."""
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(hub_id, allow_patterns=list(minestudio.FILES)))
+        return Path(snapshot_download(hub_id, allow_patterns=list(FILES)))
     except Exception as error:  # The Hub client raises its HTTP library's errors too.
         raise InputError(
             f"{hub_id}: no such file or folder, and the Hugging Face Hub did not serve it "

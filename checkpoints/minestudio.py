@@ -1,37 +1,42 @@
-"""MineStudio's checkpoints: a Hub folder with `config.json` and `model.safetensors`."""
+"""MineStudio's checkpoints: its Hub folders, and the `.ckpt` files that its training writes."""
 
-import json
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
+from craftzoo.checkpoints.model_file import read_model_file
 from craftzoo.checkpoints.published import Published
-from craftzoo.checkpoints.tensors import read_state
-from craftzoo.errors import InputError
 
-CONFIG, WEIGHTS = FILES = ("config.json", "model.safetensors")
+_PREFIX = "mine_policy."
 
 
-def read_minestudio(folder: Path) -> Published:
-    if missing := [name for name in FILES if not (folder / name).is_file()]:
-        present = ", ".join(sorted(path.name for path in folder.iterdir())[:8]) or "nothing"
-        raise InputError(
-            f"{folder}: a checkpoint folder needs {' and '.join(missing)}, and this one holds "
-            f"{present}. Give the folder that has them, or a weights file."
-        )
-    config = _read_config(folder / CONFIG)
-    return _published(config, read_state(folder / WEIGHTS), folder)
-
-
-def _published(config: dict[str, Any], state: dict[str, Tensor], source: Path) -> Published:
+def from_hub(config: Mapping[str, Any], state: Mapping[str, Tensor], source: Path) -> Published:
     net, temperature = config.get("policy_kwargs") or {}, config.get("temperature")
     temperature = 1.0 if temperature is None else temperature
     return Published(state, str(source), "minestudio", config, net, temperature)
 
 
-def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise InputError(f"{path}: not a JSON object ({error}). Download it again.") from error
+def from_lightning(saved: object, path: Path, model_file: Path | None) -> Published | None:
+    """The policy in a Lightning checkpoint, or None if MineStudio did not write it.
+
+    Its GROOT keeps its settings in the file. A VPT may not, and takes them from `model_file`.
+    """
+    if not isinstance(saved, dict) or not isinstance(saved.get("state_dict"), dict):
+        return None
+    state = {
+        key.removeprefix(_PREFIX): value
+        for key, value in saved["state_dict"].items()
+        if str(key).startswith(_PREFIX) and isinstance(value, Tensor)
+    }
+    if not state:
+        return None
+    settings = saved.get("hyper_parameters")
+    config = settings.get("model") if isinstance(settings, dict) else None
+    found = from_hub(config if isinstance(config, dict) else {}, state, path)
+    if model_file:
+        net, temperature = read_model_file(model_file)
+        return replace(found, source=f"{path} with {model_file}", net=net, temperature=temperature)
+    return found if found.net else replace(found, net=None, temperature=None)

@@ -15,7 +15,10 @@ SUFFIX = ".ckpt"
 
 def read_native(path: Path) -> dict[str, Any]:
     """The contents of one of our checkpoints, checked to be of a format and family that we know."""
-    saved = read_data(path)
+    return check_native(read_data(path), path)
+
+
+def check_native(saved: Any, path: Path) -> dict[str, Any]:
     header = saved.get("craftzoo") if isinstance(saved, dict) else None
     if not isinstance(header, dict) or not isinstance(header.get("format"), int):
         raise InputError(

@@ -1,7 +1,7 @@
 """Weights as others publish them: what the files hold, and which family's layout that is."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
@@ -44,14 +44,18 @@ class Published:
 
 def build_published(found: Published) -> Any:
     """The model of whichever family `found` is."""
+    refuse_original_groot(found.state, found.source)
+    layouts = (module for pattern, module in _LAYOUTS if _has(found.state, pattern))
+    return import_module(f"craftzoo.checkpoints.{next(layouts, 'vpt_layout')}").build(found)
 
-    def has(pattern: str) -> bool:
-        return any(re.match(pattern, key) for key in found.state)
 
-    if has(_ORIGINAL_GROOT):
+def refuse_original_groot(keys: Iterable[object], source: object) -> None:
+    if _has(keys, _ORIGINAL_GROOT):
         raise InputError(
-            f"{found.source}: this is the original GROOT, a network that its authors have since "
+            f"{source}: this is the original GROOT, a network that its authors have since "
             "replaced, and craftzoo does not build it. Use MineStudio's, by the name `groot`."
         )
-    layout = next((module for pattern, module in _LAYOUTS if has(pattern)), "vpt_layout")
-    return import_module(f"craftzoo.checkpoints.{layout}").build(found)
+
+
+def _has(keys: Iterable[object], pattern: str) -> bool:
+    return any(re.match(pattern, str(key)) for key in keys)

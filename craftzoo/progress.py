@@ -17,12 +17,13 @@ def silent(phase: str, done: float, total: float) -> None:
 class ProgressLines:
     """A `Progress` that prints a line now and then, where a bar has no room."""
 
-    def __init__(self) -> None:
+    def __init__(self, every: float = _LOG_EVERY) -> None:
+        self._every = every
         self._shown: dict[str, tuple[float, float]] = {}
 
     def __call__(self, phase: str, done: float, total: float) -> None:
         share = min(done / total, 1.0) if total else 1.0
-        when, shown = self._shown.get(phase, (-_LOG_EVERY, -1.0))
-        if share != shown and (share == 1 or time.monotonic() - when >= _LOG_EVERY):
+        when, shown = self._shown.get(phase, (-self._every, -1.0))
+        if share != shown and (share == 1 or time.monotonic() - when >= self._every):
             self._shown[phase] = time.monotonic(), share
             print(f"{phase}: {share:.0%}", file=sys.stderr, flush=True)

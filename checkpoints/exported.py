@@ -1,0 +1,90 @@
+"""Our models as a folder for the Hugging Face Hub: safetensors, a config and a card."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save
+from torch import Tensor
+
+from craftzoo.checkpoints.card import CARD, Card
+from craftzoo.checkpoints.families import build_family, check_header
+from craftzoo.checkpoints.registry import CONFIG, FILES, WEIGHTS
+from craftzoo.checkpoints.tensors import read_state
+from craftzoo.downloads.transfer import checksum_of, mismatch
+from craftzoo.errors import InputError
+from craftzoo.files import remove_partial_files, replacing, write_json, write_text
+from craftzoo.zoo.model import Model
+
+__all__ = ["Card", "export"]
+
+FORMAT = 1
+"""The version of exported folders (docs/formats.md)."""
+
+
+def export(model: Model, out: str | Path, *, card: Card | None = None, half: bool = False) -> Path:
+    """Write `model` as a folder that `craftzoo.load` reads and the Hub accepts.
+
+    Args:
+        model: Of any family.
+        out: A new or empty folder, or an earlier export, which is replaced.
+        card: What its README.md says of the model.
+        half: Store float16, in half the space. It loads as float32 again, rounded.
+    """
+    folder, card = Path(out).expanduser(), card or Card()
+    _check_free(folder)
+    state = {key: _stored(key, value, half) for key, value in model.state_dict().items()}
+    remove_partial_files(folder)
+    with replacing(folder / WEIGHTS) as temporary:
+        temporary.write_bytes(save(state, metadata={"format": "pt"}))
+        config = {
+            "craftzoo": {"format": FORMAT, "family": model.family},
+            "about": card.summary(model),
+            "checksum": checksum_of(temporary, "sha256"),
+            "settings": {k: v for k, v in model.hparams.items() if not k.startswith("_")},
+        }
+        write_json(folder / CONFIG, config)
+    write_text(folder / CARD, card.text(model, folder.resolve().name, half=half))
+    return folder
+
+
+def build_exported(config: Mapping[str, Any], folder: Path) -> Any:
+    header, checksum = config["craftzoo"], str(config.get("checksum"))
+    damaged = InputError(f"{folder / CONFIG}: entries are missing. Export or download it again.")
+    if not isinstance(header, dict) or not isinstance(header.get("format"), int):
+        raise damaged
+    check_header(header, FORMAT, folder)
+    if not isinstance(config.get("settings"), dict) or not checksum.startswith("sha256:"):
+        raise damaged
+    state = read_state(folder / WEIGHTS)
+    if fault := mismatch(folder / WEIGHTS, checksum):
+        raise InputError(
+            f"{folder / WEIGHTS}: damaged, or not the weights that {CONFIG} was written for: "
+            f"{fault}. Export or download both again."
+        )
+    return build_family(header["family"], config["settings"], state, folder)
+
+
+def _stored(key: str, tensor: Tensor, half: bool) -> Tensor:
+    tensor = tensor.detach().to("cpu", copy=True).contiguous()
+    if not (half and tensor.is_floating_point()):
+        return tensor
+    if (tensor.isfinite() & (tensor.abs() > torch.finfo(torch.float16).max)).any():
+        raise InputError(f"{key} has values too large for float16. Export it without --half.")
+    return tensor.half()
+
+
+def _check_free(folder: Path) -> None:
+    """Refuse to overwrite what an export did not write, such as a project's own README.md."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: this is a file. Give a folder to export to.")
+    try:
+        earlier = "craftzoo" in json.loads((folder / CONFIG).read_bytes())
+    except (OSError, ValueError, TypeError):
+        earlier = False
+    if not earlier and (taken := [name for name in (*FILES, CARD) if (folder / name).exists()]):
+        raise InputError(
+            f"{folder}: it has a {taken[0]} that is not from an export. Choose another folder."
+        )

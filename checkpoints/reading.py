@@ -1,0 +1,66 @@
+"""From a file or folder on this machine, of any format, to the model in it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from craftzoo.checkpoints import minestudio, native, openai
+from craftzoo.checkpoints.exported import build_exported
+from craftzoo.checkpoints.published import build_published, refuse_original_groot
+from craftzoo.checkpoints.registry import CONFIG, FILES, WEIGHTS
+from craftzoo.checkpoints.tensors import read_data, read_state
+from craftzoo.errors import InputError
+
+SUFFIXES = (*openai.SUFFIXES, ".model", ".safetensors", native.SUFFIX)
+
+
+def read_checkpoint(path: Path, model_file: str | Path | None) -> Any:
+    settings = Path(model_file).expanduser() if model_file else None
+    if path.is_dir() or path.name in FILES:
+        _refuse_settings(path, settings)
+        return _read_folder(path if path.is_dir() else path.parent)
+    if path.suffix in openai.SUFFIXES:
+        return build_published(openai.read_original(path, settings))
+    if path.suffix == native.SUFFIX:
+        return _read_ckpt(path, settings)
+    if path.suffix == ".model":
+        raise InputError(f"{path}: a .model file holds only settings. Give the .weights file.")
+    raise InputError(
+        f"{path}: not a known kind of checkpoint. Give a file ending in {native.SUFFIX}, "
+        f"{', '.join(openai.SUFFIXES)}, or a folder with {' and '.join(FILES)}."
+    )
+
+
+def _read_ckpt(path: Path, settings: Path | None) -> Any:
+    saved = read_data(path)
+    if isinstance(saved, dict) and "craftzoo" not in saved:
+        state = saved.get("state_dict")
+        refuse_original_groot(state if isinstance(state, dict) else saved, path)
+        if found := minestudio.from_lightning(saved, path, settings):
+            return build_published(found)
+    saved = native.check_native(saved, path)
+    _refuse_settings(path, settings)
+    return native.build_native(saved, path)
+
+
+def _read_folder(folder: Path) -> Any:
+    if missing := [name for name in FILES if not (folder / name).is_file()]:
+        present = ", ".join(sorted(path.name for path in folder.iterdir())[:8]) or "nothing"
+        raise InputError(
+            f"{folder}: a checkpoint folder needs {' and '.join(missing)}, and this one holds "
+            f"{present}. Give the folder that has them, or a weights file."
+        )
+    try:
+        config = dict(json.loads((folder / CONFIG).read_bytes()))
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise InputError(
+            f"{folder / CONFIG}: not a JSON object ({error}). Download it again."
+        ) from error
+    if "craftzoo" in config:
+        return build_exported(config, folder)
+    return build_published(minestudio.from_hub(config, read_state(folder / WEIGHTS), folder))
+
+
+def _refuse_settings(path: Path, settings: Path | None) -> None:
+    if settings:
+        raise InputError(f"{path} has its own settings. Leave out the .model file {settings}.")

@@ -1,0 +1,61 @@
+"""Export a checkpoint as a folder for the Hugging Face Hub.
+
+Writes model.safetensors, config.json and a README.md card. The folder can be given wherever a
+checkpoint can, --init_from included. It has no optimiser state, so a fit cannot resume from it.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("checkpoint", metavar="CHECKPOINT", help="a .ckpt, or anything else that loads")
+    add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
+    add("--half", action="store_true", help="store float16, in half the space")
+    add("--model_file", metavar="FILE", help="OpenAI's .model file, if its stem is another")
+    add("--prior", metavar="C", help="a prior to put inside a STEVE-1")
+    add("--mineclip", metavar="C", help="a MineCLIP to put inside a STEVE-1")
+
+    add = parser.add_argument_group("the card").add_argument
+    add("--about", default="", metavar="TEXT", help="one line that says what the model is")
+    add(
+        "--command",
+        dest="commands",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="a command that trained it; can be repeated",
+    )
+    add(
+        "--score",
+        dest="scores",
+        action="append",
+        nargs=2,
+        default=[],
+        metavar=("MEASURE", "VALUE"),
+        help="a row of its table of scores; can be repeated",
+    )
+    add("--notes", default="", metavar="TEXT", help="Markdown to end with: method, limits")
+    add("--license", metavar="ID", help="as the Hub spells it, such as mit (default: none)")
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.checkpoints.exported import Card, export
+    from craftzoo.checkpoints.loading import load
+    from craftzoo.checkpoints.registry import WEIGHTS
+
+    card = Card(
+        about=args.about,
+        commands=args.commands,
+        scores=dict(args.scores),
+        notes=args.notes,
+        license=args.license,
+    )
+    model = load(
+        args.checkpoint, model_file=args.model_file, prior=args.prior, mineclip=args.mineclip
+    )
+    folder = export(model, Path(args.out), card=card, half=args.half)
+    size = (folder / WEIGHTS).stat().st_size
+    print(f"Exported {type(model).__name__} to {folder}: {size / 1e6:,.2f} MB.")
+    return 0
