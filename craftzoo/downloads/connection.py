@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import socket
 import ssl
 import urllib.request
 from collections.abc import Iterator, Mapping
@@ -40,6 +41,10 @@ class Setback(Exception):
     def __init__(self, cause: str, wait: float = 0.0) -> None:
         super().__init__(cause)
         self.wait = wait
+
+
+class UnknownHost(Setback):
+    """Its name cannot be looked up, as on a machine with no network."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +145,8 @@ def _open(url: str, headers: Mapping[str, str], redirects: _Redirects) -> HTTPRe
         if isinstance(reason, ssl.SSLCertVerificationError):
             advice = "If a proxy signs your connections, name its certificate in SSL_CERT_FILE."
             raise DownloadError(url, "the host's certificate is not trusted", advice) from error
+        if isinstance(reason, socket.gaierror):
+            raise UnknownHost("the host was not found; this machine may be offline") from error
         raise Setback(f"no answer ({reason})") from error
     return response
 

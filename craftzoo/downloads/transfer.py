@@ -7,7 +7,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from threading import Event
 
-from craftzoo.downloads.connection import DownloadError, Setback, Unavailable, Version, request
+from craftzoo.downloads.connection import (
+    DownloadError,
+    Setback,
+    Unavailable,
+    UnknownHost,
+    Version,
+    request,
+)
 from craftzoo.files import write_json
 from craftzoo.progress import Progress, silent
 
@@ -52,7 +59,8 @@ def download(
                 raise DownloadError(url, str(setback), advice) from setback
             failures = 0 if part.size > furthest else failures + 1
             furthest = 0 if isinstance(setback, _Mismatch) else max(furthest, part.size)
-            if failures > retries:
+            never_online = isinstance(setback, UnknownHost) and not part.size
+            if failures > (min(retries, 2) if never_online else retries):
                 advice = "Check the connection, and run the same command again to resume."
                 raise DownloadError(url, str(setback), advice) from setback
             stop.wait(min(max(setback.wait, FIRST_WAIT * 2 ** (failures - 1)), LONGEST_WAIT))
