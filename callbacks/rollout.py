@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from craftzoo.agents.policy import PolicyAgent, check_fit, check_prompted, evaluating
+from craftzoo.agents.policy import PolicyAgent, Prompt, check_fit, check_prompted, evaluating
 from craftzoo.agents.rollout import rollout
 from craftzoo.errors import InputError
-from craftzoo.pipelines.prompts import task_prompts
-from craftzoo.recordings.resize import Image
+from craftzoo.pipelines.prompts import goal_kind, policy_prompts
 from craftzoo.worlds.tasks import load_task
 from craftzoo.worlds.world import world_seeds
 from craftzoo.zoo.policy import Policy
@@ -29,7 +28,8 @@ class Rollouts(Callback):
         every_n_epochs: How often to play.
         prompts: For a policy that takes a goal: a folder from `craftzoo record` that it is not
             trained on, from which each task gets clips of its event. A video serves every task.
-            By default, the demonstrator is filmed doing each task in other worlds.
+            By default, a policy that reads text is given each task's own, and for any other the
+            demonstrator is filmed doing each task in other worlds.
         seed: Chooses the worlds, the clips and the sampled actions.
     """
 
@@ -50,7 +50,7 @@ class Rollouts(Callback):
         self.tasks = [load_task(task) for task in tasks]
         self.episodes, self.every_n_epochs = episodes, every_n_epochs
         self.prompts, self.seed = prompts, seed
-        self._clips: list[list[Image]] = []
+        self._clips: list[Sequence[Prompt]] = []
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         if stage != "fit":
@@ -61,10 +61,10 @@ class Rollouts(Callback):
             check_fit(pl_module, task)
         check_prompted(pl_module, prompted=bool(self.prompts) or pl_module.takes_goal)
         paths = [self.prompts] if self.prompts else []
-        self._clips = [
-            task_prompts(task, paths, self.seed) if pl_module.takes_goal else []
-            for task in self.tasks
-        ]
+        kind = goal_kind(pl_module, None, clips=bool(paths))
+        self._clips = [policy_prompts(pl_module, kind, t, paths, self.seed) for t in self.tasks]
+        if pl_module.takes_text:  # Refuses one that lacks its companions now, not after an epoch.
+            PolicyAgent(pl_module, prompts=self._clips[0])
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if (trainer.current_epoch + 1) % self.every_n_epochs:

@@ -1,27 +1,42 @@
 """Starting one policy from the weights of another."""
 
 from craftzoo.errors import InputError
-from craftzoo.zoo.policy import Policy
+from craftzoo.zoo.model import Model
+from craftzoo.zoo.steve1 import STEVE1
 
 __all__ = ["start_from"]
 
+_COMPANIONS = ("mineclip.", "prior.")  # STEVE-1's. They are attached, not trained.
+_GOAL_LAYERS = ("goal.", "film.films.", "film.shift.")
 
-def start_from(policy: Policy, source: Policy) -> str:
+
+def start_from(policy: Model, source: Model) -> str:
     """Copy what `source` has to offer into `policy`, and say what that was.
 
     Within a family it is every weight, but for the heads if the action spaces differ. From another
-    family it is the frame encoder.
+    family it is the frame encoder, but STEVE-1 takes from VPT every layer that the two share.
 
     Raises:
         InputError: One of those weights is missing from `source`, or has another shape.
     """
     ours, theirs = policy.state_dict(), source.state_dict()
-    if policy.family != source.family:
+    other_game = getattr(policy, "action_space", None) != getattr(source, "action_space", None)
+    if isinstance(policy, STEVE1) and source.family == "vpt":
+        if policy.film is not None:  # The same convolutions, with a goal.
+            theirs = {key.replace("encoder.readout.", "film."): theirs[key] for key in theirs}
+        own = (*_GOAL_LAYERS, "heads.") if other_game else _GOAL_LAYERS
+        keys = [key for key in ours if not key.startswith(own)]
+        taken = f"all shared weights ({len(theirs.keys() & keys)} of its {len(theirs)} tensors)"
+    elif policy.family != source.family:
         taken, keys = "the encoder", [key for key in ours if key.startswith("encoder.")]
-    elif policy.action_space != source.action_space:
+    elif other_game:
         taken, keys = "all but the heads", [key for key in ours if not key.startswith("heads.")]
     else:
         taken, keys = "all weights", list(ours | theirs)
+    if isinstance(policy, STEVE1):
+        keys = [key for key in keys if not key.startswith(_COMPANIONS)]
+    if not keys:
+        raise InputError(f"a {type(policy).__name__} has nothing to take from this model.")
     for key in keys:
         shapes = [tuple(state[key].shape) if key in state else "absent" for state in (theirs, ours)]
         if shapes[0] != shapes[1]:
@@ -30,4 +45,6 @@ def start_from(policy: Policy, source: Policy) -> str:
                 f"there and {shapes[1]} here. Give the model the same sizes."
             )
     policy.load_state_dict(ours | {key: theirs[key] for key in keys})
+    if isinstance(policy, STEVE1) and isinstance(source, STEVE1):
+        policy.attach(mineclip=source.mineclip, prior=source.prior)
     return taken

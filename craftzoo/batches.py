@@ -32,3 +32,13 @@ class SegmentBatch(Batch):
 
     clip: Tensor
     clip_mask: Tensor
+
+
+class GoalBatch(Batch):
+    """Windows whose every step has a goal.
+
+    Attributes:
+        goal: `(B, T, G)` float32. All zeros where it is withheld.
+    """
+
+    goal: Tensor

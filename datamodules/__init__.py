@@ -9,12 +9,27 @@ from typing import TYPE_CHECKING, Any
 from craftzoo.datamodules.shards import Shards
 
 if TYPE_CHECKING:
+    from craftzoo.datamodules.captions import CaptionDataModule, EmbeddingDataModule
+    from craftzoo.datamodules.goals import GoalDataModule
     from craftzoo.datamodules.segments import SegmentDataModule
     from craftzoo.datamodules.windows import WindowDataModule
 
-__all__ = ["SegmentDataModule", "Shards", "WindowDataModule"]
+__all__ = [
+    "CaptionDataModule",
+    "EmbeddingDataModule",
+    "GoalDataModule",
+    "SegmentDataModule",
+    "Shards",
+    "WindowDataModule",
+]
 
-_HOMES = {"SegmentDataModule": "segments", "WindowDataModule": "windows"}
+_HOMES = {
+    "CaptionDataModule": "captions",
+    "EmbeddingDataModule": "captions",
+    "GoalDataModule": "goals",
+    "SegmentDataModule": "segments",
+    "WindowDataModule": "windows",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 """The seam that every family of policies shares."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -43,9 +43,14 @@ class Policy(Cloning):
 
     encoder: FrameEncoder
     takes_goal: ClassVar[bool] = False
+    takes_text: ClassVar[bool] = False
+    guidance: float | None = None
+    """For a family that acts both with a goal and with none: the scale to play with by default."""
 
-    def encode_goal(self, *, video: Tensor | ArrayLike) -> Tensor:
-        """The goal that each clip of `video` `(B, T, H, W, 3)` shows, `(B, G)`."""
+    def encode_goal(
+        self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None
+    ) -> Tensor:
+        """The goal of each clip of `video` `(B, T, H, W, 3)`, or of each `text`: `(B, G)`."""
         raise InputError(f"{type(self).__name__} takes no goal. Load a policy that takes one.")
 
     def predict(
@@ -74,6 +79,18 @@ class Policy(Cloning):
             goal: `(B, G)`, from `encode_goal`, for the families that have it.
         """
         return self.predict(self.encoder(self.prepare(frames)), first, memory, goal)
+
+    def guided(
+        self,
+        frames: Tensor | ArrayLike,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+        *,
+        goal: Tensor,
+        scale: float,
+    ) -> Prediction:
+        """As `forward`, with classifier-free guidance. Its memory has two rows for each of B."""
+        raise InputError(f"{type(self).__name__} has no guidance. Use a policy such as STEVE-1.")
 
     def nll(
         self,
@@ -120,3 +137,9 @@ class Policy(Cloning):
             images = [resize(i, self.encoder.size) for i in frames.flatten(0, 1).cpu().numpy()]
             frames = torch.from_numpy(np.stack(images)).view(*frames.shape[:2], *images[0].shape)
         return frames.to(self.device)
+
+
+def check_guidance(scale: float) -> float:
+    if not 0 <= scale < float("inf"):
+        raise InputError(f"The guidance is {scale}. It must be 0 or more.")
+    return scale

@@ -15,9 +15,12 @@ from craftzoo.recordings.resize import Image
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.layers.transformer_xl import Memory
-from craftzoo.zoo.policy import Policy
+from craftzoo.zoo.policy import Policy, check_guidance
 
 __all__ = ["PolicyAgent"]
+
+Prompt = Image | str
+"""A clip `(T, H, W, 3)` that shows what to do, or text that says it."""
 
 
 class PolicyAgent:
@@ -27,13 +30,22 @@ class PolicyAgent:
 
     Args:
         policy: In eval mode, on any device.
-        prompts: Clips `(T, H, W, 3)` that show what to do. Episodes take them in turn.
+        prompts: Clips `(T, H, W, 3)` that show what to do, or texts that say it. Episodes take
+            them in turn. STEVE-1 also plays with none.
+        guidance: The scale of classifier-free guidance. By default, the policy's own.
     """
 
-    def __init__(self, policy: Policy, *, prompts: Sequence[Image] | None = None) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        *,
+        prompts: Sequence[Prompt] | None = None,
+        guidance: float | None = None,
+    ) -> None:
         self._policy = policy
         prompted = prompts is not None and len(prompts) > 0
         check_prompted(policy, prompted=prompted)
+        self._guidance = guidance_of(policy, guidance)
         self._goals = _encode(policy, prompts) if prompts is not None and prompted else None
         self._memory: Memory | None = None
 
@@ -46,11 +58,17 @@ class PolicyAgent:
     @torch.no_grad()
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
         if self._memory is not None and len(rows) < len(self._rows):
-            self._memory = self._memory.select(torch.tensor([self._rows.index(r) for r in rows]))
+            places = torch.arange(len(self._memory.age)).view(-1, len(self._rows))  # by stream
+            kept = places[:, [self._rows.index(row) for row in rows]]
+            self._memory = self._memory.select(kept.flatten())
         self._rows = list(rows)
         goals = self._goals
         goal = None if goals is None else goals[self._numbers[self._rows] % len(goals)]
-        prediction = self._policy(frames[:, None], None, self._memory, goal)
+        seen = frames[:, None], None, self._memory
+        if goal is not None and self._guidance:
+            prediction = self._policy.guided(*seen, goal=goal, scale=self._guidance)
+        else:
+            prediction = self._policy(*seen, goal)
         self._memory = prediction.memory
         chosen = {
             head: _sample(log_probs[:, 0], [self._randoms[row].random() for row in rows])
@@ -76,8 +94,16 @@ def check_prompted(policy: Policy, *, prompted: bool) -> None:
     family = type(policy).__name__
     if prompted and not policy.takes_goal:
         raise InputError(f"{family} takes no prompt. Leave it out, or use a policy such as GROOT.")
-    if policy.takes_goal and not prompted:
+    if policy.takes_goal and policy.guidance is None and not prompted:
         raise InputError(f"{family} needs a prompt. Give it at least one clip.")
+
+
+def guidance_of(policy: Policy, asked: float | None) -> float | None:
+    """The scale that the policy plays with, or None if its family has no guidance."""
+    if policy.guidance is None and asked:
+        family = type(policy).__name__
+        raise InputError(f"{family} has no guidance. Leave it out, or use STEVE-1.")
+    return policy.guidance if policy.guidance is None or asked is None else check_guidance(asked)
 
 
 @contextmanager
@@ -93,8 +119,13 @@ def evaluating(policy: Policy) -> Iterator[None]:
 
 
 @torch.no_grad()
-def _encode(policy: Policy, clips: Sequence[Image]) -> Tensor:
-    return torch.cat([policy.encode_goal(video=torch.tensor(clip)[None]) for clip in clips])
+def _encode(policy: Policy, prompts: Sequence[Prompt]) -> Tensor:
+    def goal(prompt: Prompt) -> Tensor:
+        if isinstance(prompt, str):
+            return policy.encode_goal(text=[prompt])
+        return policy.encode_goal(video=torch.tensor(prompt)[None])
+
+    return torch.cat([goal(prompt) for prompt in prompts])
 
 
 def _sample(log_probs: Tensor, draws: Sequence[float]) -> NDArray[np.int64]:

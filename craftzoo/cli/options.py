@@ -1,6 +1,6 @@
 """Types for options that several commands share."""
 
-from argparse import ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError
 
 
 def boolean(text: str) -> bool:
@@ -13,3 +13,16 @@ def positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
     return int(text)
+
+
+def add_steering(parser: ArgumentParser) -> None:
+    """The options for playing with STEVE-1."""
+    add = parser.add_argument
+    add(
+        "--guidance",
+        type=float,
+        metavar="S",
+        help="STEVE-1's scale of classifier-free guidance; 0 is none (default: the checkpoint's)",
+    )
+    add("--mineclip", metavar="C", help="STEVE-1's MineCLIP, if its checkpoint holds none")
+    add("--prior", metavar="C", help="STEVE-1's prior, if its checkpoint holds none")

@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 
 from craftzoo.agents.following import following_scores, share_of_reference
+from craftzoo.agents.policy import PolicyAgent, Prompt, guidance_of
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
-from craftzoo.checkpoints.loading import load
+from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError
 from craftzoo.files import owning, replacing, write_json, write_text
 from craftzoo.pipelines.play import METRICS_NAME, play_matrix
-from craftzoo.pipelines.prompts import task_prompts
+from craftzoo.pipelines.prompts import goal_kind, policy_prompts
 from craftzoo.progress import Progress, silent
-from craftzoo.recordings.resize import Image
 from craftzoo.reports import following
 from craftzoo.reports.page import REPORT_NAME, render_page
 from craftzoo.reports.pictures import animation
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task, load_task, task_names
+from craftzoo.zoo.policy import Policy
 
 FORMAT = 1
 
@@ -30,6 +31,11 @@ def matrix(
     *,
     checkpoint: str,
     prompts: str | None = None,
+    goal: str | None = None,
+    guidance: float | None = None,
+    sweep: Sequence[float] = (),
+    mineclip: str | None = None,
+    prior: str | None = None,
     baseline: str | None = None,
     episodes: int = 30,
     seed: int = 0,
@@ -40,10 +46,16 @@ def matrix(
     Args:
         tasks: Names or YAML files. A world's name stands for all of its shipped tasks.
         out: The folder to write to.
-        checkpoint: A policy that takes a video as its goal.
+        checkpoint: A policy that takes video or text as its goal.
         prompts: A folder from `craftzoo record` that the policy was not trained on. By default,
             the demonstrator is filmed in other worlds.
-        baseline: A policy that takes no goal, to play the same worlds.
+        goal: `text` or `video`. By default, text if the policy reads it and there are no `prompts`.
+        guidance: The scale of classifier-free guidance. By default, the policy's own.
+        sweep: More scales, at which each task is played under its own prompt alone.
+        mineclip: STEVE-1's MineCLIP, if its checkpoint holds none.
+        prior: The same for its prior.
+        baseline: A policy that takes no goal, to play the same worlds. A policy that can play
+            without its goal is by default its own.
         episodes: How many for each task and prompt.
         seed: Chooses the worlds, the clips and the sampled actions.
         progress: Told of each task and prompt that is done.
@@ -51,11 +63,21 @@ def matrix(
     loaded = _load_tasks(tasks)
     if prompts and not Path(prompts).expanduser().is_dir():
         raise InputError(f"{prompts}: not a folder. Give one from `craftzoo record`.")
-    policy, unprompted = load(checkpoint), load(baseline) if baseline else None
-    clips = {task.event: task_prompts(task, [prompts] if prompts else [], seed) for task in loaded}
+    policy, paths = (
+        load_policy(checkpoint, mineclip=mineclip, prior=prior),
+        [prompts] if prompts else [],
+    )
+    itself = None if policy.guidance is None else policy
+    unprompted = load_policy(baseline) if baseline else itself
+    # Asking a policy that takes no goal for video gets it refused.
+    goal = goal_kind(policy, goal if policy.takes_goal else "video", clips=bool(prompts))
+    guidance, *scales = (guidance_of(policy, scale) for scale in (guidance, *sweep))
+    clips = {task.event: policy_prompts(policy, goal, task, paths, seed) for task in loaded}
     same: dict[str, Any] = {"episodes": episodes, "seed": seed}
     with owning(out):
-        played = play_matrix(policy, loaded, clips, keep=1, progress=progress, **same)
+        played = play_matrix(
+            policy, loaded, clips, guidance=guidance, keep=1, progress=progress, **same
+        )
         scripted = [rollout(task, DemonstratorAgent(), **same) for task in loaded]
         reference = np.array([_counts(*pair) for pair in zip(loaded, scripted, strict=True)])
         counts = np.array([[_counts(t, cell) for cell in played[t.name].values()] for t in loaded])
@@ -64,6 +86,7 @@ def matrix(
             {
                 "name": task.name,
                 "event": task.event,
+                "text": task.instruction if goal == "text" else None,
                 "demonstrator": float(reference[row].mean()),
                 "by_prompt": dict(zip(clips, counts[row].mean(axis=1).tolist(), strict=True)),
                 "success_rate": float((counts[row, row] > 0).mean()),
@@ -76,9 +99,17 @@ def matrix(
             scores["no_prompt"] = share_of_reference(free, reference)
             for entry, task_counts in zip(rows, free, strict=True):
                 entry["no_prompt"] = float(task_counts.mean())
+        swept = []
+        for done, scale in enumerate(scales, start=1):
+            own = np.array([_own_counts(policy, t, clips[t.event], scale, same) for t in loaded])
+            score = share_of_reference(own, reference)
+            swept.append({"guidance": scale, **score, "counts": own.mean(axis=1).tolist()})
+            progress("Guidance", done, len(scales))
 
         settings = {"checkpoint": checkpoint, "prompts": prompts, "baseline": baseline, **same}
-        metrics = {"format": FORMAT, "scores": scores, "tasks": rows, "settings": settings}
+        settings |= {"goal": goal, "guidance": guidance}
+        metrics = {"format": FORMAT, "scores": scores, "tasks": rows, "sweep": swept}
+        metrics["settings"] = settings
         (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
         _write_films(out, loaded, clips, played)
         write_json(out / METRICS_NAME, metrics)
@@ -105,15 +136,29 @@ def _counts(task: Task, outcomes: Sequence[Outcome]) -> list[float]:
     return [float(outcome.events[task.event]) for outcome in outcomes]
 
 
+def _own_counts(
+    policy: Policy,
+    task: Task,
+    prompts: Sequence[Prompt],
+    guidance: float | None,
+    same: Mapping[str, Any],
+) -> list[float]:
+    agent = PolicyAgent(policy, prompts=prompts, guidance=guidance)
+    return _counts(task, rollout(task, agent, **same))
+
+
 def _write_films(
     out: Path,
     tasks: Sequence[Task],
-    clips: Mapping[str, Sequence[Image]],
+    clips: Mapping[str, Sequence[Prompt]],
     played: Mapping[str, Mapping[str, Sequence[Outcome]]],
 ) -> None:
     for row, task in enumerate(tasks):
         films = clips[task.event][0], played[task.name][task.event][0].frames
         for path, frames in zip(following.film_paths(out, row), films, strict=True):
             assert frames is not None
+            if isinstance(frames, str):
+                path.unlink(missing_ok=True)
+                continue
             with replacing(path) as temporary:
                 temporary.write_bytes(animation(frames, find_world(task.world).fps))

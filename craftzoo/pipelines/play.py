@@ -10,7 +10,7 @@ from craftzoo.agents.scores import summarise
 from craftzoo.errors import InputError
 from craftzoo.files import owning, remove_partial_files, write_json, write_text
 from craftzoo.pipelines.inputs import OUTPUT_MARK
-from craftzoo.pipelines.prompts import task_prompts
+from craftzoo.pipelines.prompts import goal_kind, policy_prompts
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.resize import Image
 from craftzoo.recordings.video import write_video
@@ -36,6 +36,11 @@ def play(
     checkpoint: str | Path | None = None,
     agent: str = "policy",
     prompts: Sequence[str | Path] = (),
+    texts: Sequence[str] = (),
+    goal: str | None = None,
+    guidance: float | None = None,
+    mineclip: str | Path | None = None,
+    prior: str | Path | None = None,
     episodes: int = 30,
     seed: int = 0,
     videos: int = 4,
@@ -53,6 +58,12 @@ def play(
         prompts: Videos or recordings that show what to do, or folders from `craftzoo record`, from
             which clips of the task's event are drawn. Episodes take the clips in turn. By default,
             a policy that takes a goal is shown the demonstrator doing the task in other worlds.
+        texts: Instructions, which episodes take in turn. By default, a policy that reads text is
+            given the task's own in place of clips.
+        goal: `text`, `video` or `none`, to overrule those defaults.
+        guidance: The scale of classifier-free guidance. By default, the policy's own.
+        mineclip: STEVE-1's MineCLIP, if its checkpoint holds none.
+        prior: The same for its prior.
         episodes: How many to play.
         seed: Chooses the worlds, the clips and the sampled actions.
         videos: How many episodes to save as video, counted from the first.
@@ -64,7 +75,19 @@ def play(
     world_seeds("play", seed, episodes)  # Refuses a bad seed before a large model is read.
     if videos < 0:
         raise InputError(f"`videos` must be 0 or more, not {videos}.")
-    player = _agent(agent, loaded, checkpoint, prompts, seed, device)
+    player: Agent
+    told: dict[str, Any] = {}
+    if agent == "demonstrator":
+        if any((checkpoint, prompts, texts, goal, guidance, mineclip, prior)):
+            raise InputError("The demonstrator takes no checkpoint or prompt. Leave them out.")
+        player = DemonstratorAgent()
+    elif agent != "policy":
+        raise InputError(f"Unknown agent {agent!r}. Choose policy or demonstrator.")
+    elif not checkpoint:
+        raise InputError("A policy needs --checkpoint. Give one, or use --agent demonstrator.")
+    else:
+        policy = _load(checkpoint, device, mineclip=mineclip, prior=prior)
+        player, told = _agent(policy, checkpoint, loaded, prompts, texts, goal, guidance, seed)
     with owning(folder):
         outcomes = rollout(
             loaded,
@@ -83,6 +106,7 @@ def play(
                 "agent": agent,
                 "checkpoint": checkpoint and str(checkpoint),
                 "prompts": [str(path) for path in prompts],
+                **told,
                 "episodes": episodes,
                 "seed": seed,
             },
@@ -100,8 +124,9 @@ def play(
 def play_matrix(
     policy: "Policy",
     tasks: Sequence[Task],
-    prompts: Mapping[str, Sequence[Image] | None],
+    prompts: Mapping[str, Sequence[Image | str] | None],
     *,
+    guidance: float | None = None,
     episodes: int = 30,
     seed: int = 0,
     keep: int = 0,
@@ -111,8 +136,8 @@ def play_matrix(
     """Play every task under every prompt. Returns the outcomes by task name, then prompt name.
 
     Within a task, every prompt meets the same starts and the same random draws. Episode n takes
-    clip `n % len(clips)` of its prompt, and None is the prompt for a policy that takes no goal. The
-    other arguments are those of `rollout`.
+    number `n % len(prompt)` of its prompt's clips or texts, and None is no goal. `guidance` is
+    that of `PolicyAgent`, and the other arguments are those of `rollout`.
     """
     from craftzoo.agents.policy import PolicyAgent, check_fit, evaluating
 
@@ -120,7 +145,10 @@ def play_matrix(
         check_fit(policy, task)
     matrix: dict[str, dict[str, list[Outcome]]] = {task.name: {} for task in tasks}
     with evaluating(policy):
-        agents = {name: PolicyAgent(policy, prompts=clips) for name, clips in prompts.items()}
+        agents = {
+            name: PolicyAgent(policy, prompts=prompt, guidance=guidance)
+            for name, prompt in prompts.items()
+        }
         cells = [(task, name) for task in tasks for name in agents]
         for done, (task, name) in enumerate(cells, start=1):
             matrix[task.name][name] = rollout(
@@ -130,39 +158,40 @@ def play_matrix(
     return matrix
 
 
-def _agent(
-    kind: str,
-    task: Task,
-    checkpoint: str | Path | None,
-    prompts: Sequence[str | Path],
-    seed: int,
-    device: str,
-) -> Agent:
-    if kind == "demonstrator":
-        if checkpoint or prompts:
-            raise InputError("The demonstrator takes no checkpoint or prompt. Leave them out.")
-        return DemonstratorAgent()
-    if kind != "policy":
-        raise InputError(f"Unknown agent {kind!r}. Choose policy or demonstrator.")
-    if not checkpoint:
-        raise InputError("A policy needs --checkpoint. Give one, or use --agent demonstrator.")
+def _load(checkpoint: str | Path, device: str, **companions: str | Path | None) -> "Policy":
+    from craftzoo.checkpoints.loading import load_policy
 
-    from craftzoo.agents.policy import PolicyAgent, check_fit, check_prompted
-    from craftzoo.checkpoints.loading import load
-
-    policy = load(checkpoint)
+    policy = load_policy(checkpoint, **companions)
     try:
-        policy.to(device)
+        return policy.to(device)
     except (RuntimeError, AssertionError) as error:  # PyTorch asserts that it was built with CUDA.
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot use the device {device!r} ({cause}). Try cpu.") from error
+
+
+def _agent(
+    policy: "Policy",
+    checkpoint: str | Path,
+    task: Task,
+    paths: Sequence[str | Path],
+    texts: Sequence[str],
+    goal: str | None,
+    guidance: float | None,
+    seed: int,
+) -> tuple[Agent, dict[str, Any]]:
+    """The agent, and the settings that the defaults came to."""
+    from craftzoo.agents.policy import PolicyAgent, check_fit, check_prompted, guidance_of
+
     try:
         check_fit(policy, task)
-        check_prompted(policy, prompted=bool(prompts) or policy.takes_goal)
+        kind = goal_kind(policy, goal, clips=bool(paths), texts=bool(texts))
+        check_prompted(policy, prompted=kind != "none")
+        guidance = guidance_of(policy, guidance)
     except InputError as error:
         raise InputError(f"{checkpoint}: {error}") from error
-    clips = task_prompts(task, prompts, seed) if policy.takes_goal else None
-    return PolicyAgent(policy, prompts=clips)
+    prompts = policy_prompts(policy, kind, task, paths, seed, texts)
+    told = {"goal": kind, "texts": prompts if kind == "text" else [], "guidance": guidance}
+    return PolicyAgent(policy, prompts=prompts, guidance=guidance), told
 
 
 def _write_videos(folder: Path, outcomes: Sequence[Outcome], fps: float) -> None:

@@ -1,7 +1,8 @@
-"""Clips that tell a policy what to do."""
+"""Clips and texts that tell a policy what to do."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.table import read_table
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import SEEDS
+
+if TYPE_CHECKING:
+    from craftzoo.zoo.policy import Policy
 
 __all__ = ["skill_clips"]
 
@@ -61,10 +65,43 @@ def skill_clips(
     return clips
 
 
-def task_prompts(task: Task, paths: Sequence[str | Path], seed: int) -> list[Image]:
+def goal_kind(policy: "Policy", asked: str | None, *, clips: bool, texts: bool = False) -> str:
+    """`video`, `text` or `none`: as asked, or as the prompts imply, or as the policy prefers."""
+    if asked not in (None, "text", "video", "none"):
+        raise InputError(f"Unknown goal {asked!r}. Choose text, video or none.")
+    given = {kind for kind, there in (("video", clips), ("text", texts), (asked, asked)) if there}
+    if len(given) > 1:
+        kinds = " and ".join(sorted(map(str, given)))
+        raise InputError(f"The options ask for two kinds of goal, {kinds}. Choose one.")
+    usual = "text" if policy.takes_text else "video" if policy.takes_goal else "none"
+    kind = str(given.pop()) if given else usual
+    if kind == "text" and not policy.takes_text:
+        raise InputError(f"{type(policy).__name__} reads no text. Use a policy such as STEVE-1.")
+    return kind
+
+
+def policy_prompts(
+    policy: "Policy",
+    kind: str,
+    task: Task,
+    paths: Sequence[str | Path],
+    seed: int,
+    texts: Sequence[str] = (),
+) -> Sequence[Image | str]:
+    """The prompts of a `goal_kind` for a task: those given, or else the task's own."""
+    if kind == "text":
+        return list(texts) or [task.instruction]
+    # A policy that reads text sees clips through MineCLIP, which takes consecutive frames.
+    return task_prompts(task, paths, seed, thin=not policy.takes_text) if kind == "video" else []
+
+
+def task_prompts(
+    task: Task, paths: Sequence[str | Path], seed: int, *, thin: bool = True
+) -> list[Image]:
     """Each video or recording as one clip, and clips of the task from each folder of `record`.
 
-    With no paths, the demonstrator is filmed doing the task.
+    With no paths, the demonstrator is filmed doing the task. A long video is thinned evenly, or
+    without `thin`, cut down to its end.
     """
     if not paths:
         return _film_demonstrator(task, seed)
@@ -74,7 +111,8 @@ def task_prompts(task: Task, paths: Sequence[str | Path], seed: int) -> list[Ima
             clips += skill_clips(path, [task.event], seed=seed)[task.event]
         else:
             frames = read(path).frames
-            clips.append(frames.stack(clip_steps(0, len(frames) - 1, len(frames), _MOST_FRAMES)))
+            first, last = 0 if thin else max(len(frames) - _MOST_FRAMES, 0), len(frames) - 1
+            clips.append(frames.stack(clip_steps(first, last, len(frames), _MOST_FRAMES)))
     return clips
 
 

@@ -15,7 +15,8 @@ def film_paths(folder: Path, row: int) -> tuple[Path, Path]:
 def section(metrics: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """What `following_section.html.jinja` needs, from the results of `craftzoo matrix`."""
     films = [
-        [data_uri("image/webp", path.read_bytes()) for path in film_paths(folder, row)]
-        for row in range(len(metrics["tasks"]))
+        [data_uri("image/webp", path.read_bytes()) for path in paths]
+        for row, task in enumerate(metrics["tasks"])
+        for paths in [film_paths(folder, row)[1 if task.get("text") else 0 :]]
     ]
     return {"kind": "following", "metrics": metrics, "films": films}

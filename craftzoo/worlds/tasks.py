@@ -1,5 +1,6 @@
 """Tasks: a start, a step limit and the event that counts, in YAML (docs/crafter.md)."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -14,7 +15,7 @@ from craftzoo.worlds.world import World
 
 __all__ = ["Task", "load_task", "task_names"]
 
-_FIELDS = {"world": str, "event": str, "steps": int, "start": dict, "description": str}
+_FIELDS = {"world": str, "event": str, "steps": int, "start": dict, "description": str, "text": str}
 _REQUIRED = ("world", "event", "steps")
 
 
@@ -29,6 +30,7 @@ class Task:
         steps: The length of an episode. It goes on after a success, so that events can be counted.
         start: How the world is set up. Each world has its own keys.
         description: The task in words.
+        text: What to tell a policy that reads text. See `instruction`.
     """
 
     name: str
@@ -37,6 +39,7 @@ class Task:
     steps: int
     start: Mapping[str, Any] = field(default_factory=dict)
     description: str = ""
+    text: str = ""
 
     def __post_init__(self) -> None:
         events = find_world(self.world).events
@@ -45,6 +48,11 @@ class Task:
         if self.steps < 1:
             raise InputError(f"`steps` must be 1 or more, not {self.steps}.")
         self.make_world().close()
+
+    @property
+    def instruction(self) -> str:
+        """The task's `text`, or else its event in plain words, such as "collect wood"."""
+        return self.text or re.sub(r"[_:.]+", " ", self.event)
 
     def make_world(self) -> World:
         """A world that starts as this task says, whenever it is reset."""

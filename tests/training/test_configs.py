@@ -15,6 +15,7 @@ PUBLISHED = {
     "vpt/3x": 532_504_318,
     "groot/paper": 237_167_230,
 }
+ON_SHARDS = ("vpt/", "groot/", "idm/")  # The rest need more, and are trained in their own tests.
 VALUE_STATISTICS = 3  # Upstream counts these buffers among its parameters.
 
 
@@ -39,7 +40,9 @@ def test_the_large_configs_have_the_published_sizes(name, tmp_path):
     assert count + VALUE_STATISTICS == PUBLISHED[name]
 
 
-@pytest.mark.parametrize("name", [n for n in shipped_configs("model") if n not in PUBLISHED])
+@pytest.mark.parametrize(
+    "name", [n for n in shipped_configs("model") if n not in PUBLISHED and n.startswith(ON_SHARDS)]
+)
 def test_every_other_config_trains_a_step(name, corpus, one_recording, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     root = corpus if name.endswith("crafter") else one_recording

@@ -1,6 +1,6 @@
 """The GROOT policy: a conditional VAE whose latent is the goal of a clip."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, cast
 
 import torch
@@ -104,13 +104,18 @@ class GROOT(Policy):
         self.heads = ActionHeads(width, self.action_space.heads, temperature)
         self.value = ValueHead(width)
 
-    def encode_goal(self, *, video: Tensor | ArrayLike) -> Tensor:
+    def encode_goal(
+        self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None
+    ) -> Tensor:
         """The goal that each clip of `video` shows, `(B, G)`: the mean of the posterior.
 
         Args:
             video: `(B, T, H, W, 3)` uint8 RGB, of any size and length. End it on the frame after
                 the last action, so that the result is in view.
+            text: Refused. GROOT reads none.
         """
+        if video is None or text is not None:
+            raise InputError("GROOT's goal is a video. For text, use a policy such as STEVE-1.")
         video = torch.as_tensor(video)
         if video.ndim == 5 and video.shape[1] > self.clip_length:
             last = video.shape[1] - 1 if self.long_clips == "spread" else self.clip_length - 1

@@ -8,21 +8,40 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from craftzoo.cli.console import progress_bars
-from craftzoo.cli.options import positive_int
+from craftzoo.cli.options import add_steering, positive_int
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("tasks", nargs="+", metavar="TASK", help="names, YAML files, or a world for all its tasks")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
-    add("--checkpoint", required=True, metavar="C", help="a policy that follows a video")
+    add("--checkpoint", required=True, metavar="C", help="a policy that follows video or text")
     add(
         "--prompts",
         metavar="DIR",
         help="held-out recordings from `craftzoo record`, to draw clips from (default: film the "
         "demonstrator in other worlds)",
     )
-    add("--baseline", metavar="C", help="a policy that takes no goal, to play the same worlds")
+    add(
+        "--goal",
+        choices=("text", "video"),
+        help="the kind of prompt (default: text, if the policy reads it, unless --prompts)",
+    )
+    add_steering(parser)
+    add(
+        "--sweep",
+        nargs="+",
+        type=float,
+        default=[],
+        metavar="S",
+        help="more scales of guidance, at which each task is played under its own prompt",
+    )
+    add(
+        "--baseline",
+        metavar="C",
+        help="a policy that takes no goal, to play the same worlds (default for STEVE-1: itself, "
+        "with no goal)",
+    )
     add(
         "--episodes",
         type=positive_int,
@@ -39,7 +58,8 @@ def run(args: Namespace) -> int:
 
     options = {name: value for name, value in vars(args).items() if name != "command"}
     with progress_bars() as progress:
-        scores = matrix(**options, progress=progress)["scores"]
+        metrics = matrix(**options, progress=progress)
+    scores = metrics["scores"] | {f"guidance {row['guidance']:g}": row for row in metrics["sweep"]}
     for name, score in scores.items():
         if score["mean"] is not None:
             low, high = score["interval"]

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from craftzoo.cli.console import progress_bars
-from craftzoo.cli.options import positive_int
+from craftzoo.cli.options import add_steering, positive_int
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,8 +29,22 @@ def configure(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="videos or recordings that show what to do, or a folder from `craftzoo record` to "
         "draw clips of the task from; episodes take the clips in turn (default: clips of the "
-        "demonstrator in other worlds, if the policy takes a goal)",
+        "demonstrator in other worlds, if the policy follows only video)",
     )
+    add(
+        "--text",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="instructions, each in quotes; episodes take them in turn (default: the task's own, "
+        "if the policy reads text)",
+    )
+    add(
+        "--goal",
+        choices=("text", "video", "none"),
+        help="what the policy is given (default: text if it reads text, else video)",
+    )
+    add_steering(parser)
     add("--episodes", type=positive_int, default=30, metavar="N", help="how many (default: 30)")
     add("--seed", type=int, default=0, metavar="S", help="chooses the worlds (default: 0)")
     add("--videos", type=int, default=4, metavar="N", help="episodes to film (default: 4)")
@@ -54,6 +68,11 @@ def run(args: Namespace) -> int:
             checkpoint=args.checkpoint,
             agent=args.agent,
             prompts=args.prompt,
+            texts=args.text,
+            goal=args.goal,
+            guidance=args.guidance,
+            mineclip=args.mineclip,
+            prior=args.prior,
             episodes=args.episodes,
             seed=args.seed,
             videos=args.videos,

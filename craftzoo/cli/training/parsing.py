@@ -120,6 +120,8 @@ class Parser(LightningCLI):
             # So that the config.yaml of a fit serves the other commands too.
             add("--init_from", str | None, None, "Used only by fit.")
             add("--checkpoint_seconds", float, 30.0, "Used only by fit.")
+        for role in ("mineclip", "prior"):
+            add(f"--{role}", str | None, None, f"STEVE-1's {role}, for fit to keep in last.ckpt.")
         add("--model_file", str | None, None, "OpenAI's .model file, for its .weights.")
 
     def instantiate_classes(self) -> None:

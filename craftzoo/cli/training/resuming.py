@@ -7,13 +7,14 @@ from typing import Any
 
 from craftzoo.callbacks.last_checkpoint import SETTINGS_KEY
 from craftzoo.checkpoints.native import SUFFIX, build_native, read_native
+from craftzoo.datamodules.embeddings import INDEX_NAME
 from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp
 from craftzoo.segmentation.table import TABLE_NAME
 from craftzoo.zoo.model import Model
 
-_CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME}
+_CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME, "embeddings": INDEX_NAME}
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
             origin[f"data.{name}"] = digest(path.read_bytes() if path.is_file() else value)
         elif name != "num_workers":
             origin[f"data.{name}"] = value
-    for name in ("init_from", "ckpt_path"):
+    for name in ("init_from", "ckpt_path", "mineclip", "prior"):
         if settings[name] and (path := Path(settings[name]).expanduser()).is_file():
             origin[name] = stamp(path)
     return origin

@@ -20,6 +20,7 @@ from craftzoo.callbacks.curves import CurvesLogger
 from craftzoo.callbacks.last_checkpoint import LastCheckpoint
 from craftzoo.callbacks.predictions import PredictionTable
 from craftzoo.checkpoints.transfer import start_from
+from craftzoo.cli.training.companions import attach, find_companions
 from craftzoo.cli.training.parsing import LAST_NAME, Arguments, Parser
 from craftzoo.cli.training.resuming import Start, differences, find_start
 from craftzoo.datamodules.base import ShardDataModule
@@ -53,9 +54,11 @@ def run_command(command: str, description: str, argv: list[str]) -> int:
 def _fit(parser: Parser) -> None:
     settings, last = parser.settings(), parser.folder / LAST_NAME
     model, data = parser.build_parts()
+    attach(model, companions := find_companions(settings, model, last))
     start = find_start(settings, model, last)
     if settings["init_from"] and not start.checkpoint:
         _initialise(model, parser, settings["init_from"])
+        attach(model, companions)  # in place of any that came with those weights
     trainer = _fit_trainer(parser, start)
     _check_before_launch(trainer, model, data, "fit")
     with owning(parser.folder) if trainer.is_global_zero else nullcontext():

@@ -1,0 +1,212 @@
+"""Windows in which every step has a goal: the MineCLIP feature of a moment still to come."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from lightning.pytorch.utilities import rank_zero_warn
+from numpy.typing import NDArray
+
+from craftzoo.datamodules.base import Indices, require_at_least
+from craftzoo.datamodules.embeddings import Embeddings
+from craftzoo.datamodules.loader import Plan, Reader
+from craftzoo.datamodules.pieces import table_pieces
+from craftzoo.datamodules.windows import WindowDataModule
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.segmentation.detector import Cut
+from craftzoo.segmentation.pruning import prune
+
+_NO_GOAL = -1
+_KEPT = 256  # recordings whose goals a process remembers
+
+
+class GoalDataModule(WindowDataModule):
+    """Consecutive windows, with the goal of the segment that each step is in (STEVE-1).
+
+    A segment's goal is the feature of the clip that ends on the frame after its last action.
+    Memory runs on from one goal to the next. Steps outside every segment do not count in the loss.
+
+    Args:
+        root: A folder of shards, or its URL.
+        embeddings: What `craftzoo embed` wrote for those shards.
+        table: A `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote.
+            Without one, segments have random lengths, drawn anew each epoch, as in the original.
+        min_length: A shorter segment joins those after it. The default is Minecraft's.
+        max_length: A longer segment is cut. The default is Minecraft's.
+        goal_dropout: The share of training steps whose goal is all zeros, which guidance needs.
+        dropout_span: Goals are dropped or kept for this many steps together, so that the memory
+            is that of a policy with no goal.
+        **windows: The other settings. See `WindowDataModule`.
+    """
+
+    def __init__(
+        self,
+        root: str | Path,
+        embeddings: str | Path,
+        table: str | Path | None = None,
+        *,
+        min_length: int = 15,
+        max_length: int = 200,
+        goal_dropout: float = 0.1,
+        dropout_span: int = 640,
+        **windows: Any,
+    ) -> None:
+        super().__init__(root, **windows)
+        require_at_least(1, min_length=min_length, dropout_span=dropout_span)
+        require_at_least(min_length, max_length=max_length)
+        if not 0 <= goal_dropout <= 1:
+            raise InputError(f"goal_dropout is {goal_dropout}. Make it from 0 to 1.")
+        self.embeddings, self.table = embeddings, table
+        self.min_length, self.max_length = min_length, max_length
+        self.goal_dropout, self.dropout_span = goal_dropout, dropout_span
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        self._features.check(self.shards)
+        found = self._features.width
+        if (wanted := getattr(self._model, "goal_width", found)) != found:
+            raise InputError(
+                f"{self.embeddings}: its goals have {found} numbers, and the model's have "
+                f"{wanted}. Set --model.goal_width {found}."
+            )
+        mineclip = getattr(self._model, "mineclip", None)
+        if mineclip is not None and mineclip.fingerprint() != self._features.mineclip:
+            raise InputError(
+                f"{self.embeddings}: these were made by another MineCLIP than the model's. Give "
+                "the same checkpoint to `craftzoo embed` and to --mineclip."
+            )
+        if self.table is None:
+            rank_zero_warn(
+                "No segment table is given, so goals are set at random steps. To train on skills, "
+                "set the datamodule's `table`."
+            )
+
+    @cached_property
+    def _features(self) -> Embeddings:
+        return Embeddings(self.embeddings)
+
+    @cached_property
+    def _segments(self) -> dict[int, Indices] | None:
+        """Each recording's `(first, stop)` pairs, within the limits on length."""
+        if self.table is None:
+            return None
+        pieces = table_pieces(self.table, self.shards, int(self._lengths.max()))
+        found: dict[int, list[tuple[int, int]]] = {}
+        for recording, _, _, first, last in pieces.tolist():
+            found.setdefault(recording, []).append((first, last + 1))
+        return {
+            recording: pruned_segments(spans, self.min_length, self.max_length)
+            for recording, spans in found.items()
+        }
+
+    def _order_settings(self) -> list[object]:
+        return [*super()._order_settings(), digest(sorted(self._segments or {}))]
+
+    def _recordings(self, split: str) -> Indices:
+        recordings = super()._recordings(split)
+        return (
+            recordings if self._segments is None else np.intersect1d(recordings, [*self._segments])
+        )
+
+    def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
+        return _WithGoals(
+            super()._plan(recordings, random),
+            self._features,
+            self._segments,
+            (self.min_length, self.max_length),
+            dropout=0.0 if random is None else self.goal_dropout,
+            dropout_span=self.dropout_span,
+            seed=0 if random is None else int(random.integers(2**63)),
+        )
+
+
+def pruned_segments(spans: Sequence[tuple[int, int]], shortest: int, longest: int) -> Indices:
+    """`(first, stop)` pairs within the limits. Segments are never joined across a gap."""
+    runs: list[list[int]] = []
+    for first, stop in sorted(spans):
+        if not runs or runs[-1][-1] != first:
+            runs.append([first])
+        runs[-1].append(stop)
+    pairs: list[tuple[int, int]] = []
+    for start, *inner, end in runs:
+        cuts = prune([Cut(edge - start, "table") for edge in inner], end - start, shortest, longest)
+        edges = [start, *(start + cut.frame for cut in cuts), end]
+        pairs += pairwise(edges)
+    return np.array(pairs, np.int64)
+
+
+def random_segments(
+    steps: int, shortest: int, longest: int, random: np.random.Generator
+) -> Indices:
+    """`(first, stop)` pairs of uniform lengths. The last takes in what would be too short."""
+    lengths = random.integers(shortest, max(longest, shortest + 1), steps // shortest + 1)
+    stops = lengths.cumsum()
+    edges = np.array([0, *stops[stops <= steps - shortest], steps])
+    return np.stack([edges[:-1], edges[1:]], axis=1)
+
+
+class _Goals(NamedTuple):
+    """A recording's goals.
+
+    Attributes:
+        features: One for each segment, and then the zero goal, `(S + 1, G)`.
+        places: Each step's row in those.
+        covered: Whether each step is in a segment.
+    """
+
+    features: NDArray[np.float32]
+    places: Indices
+    covered: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class _WithGoals:
+    """A plan of windows, with goals added. They depend on `seed`, and not on the rank or worker."""
+
+    windows: Plan
+    embeddings: Embeddings
+    segments: dict[int, Indices] | None
+    limits: tuple[int, int]
+    dropout: float
+    dropout_span: int
+    seed: int
+    _kept: dict[int, _Goals] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+        batch = self.windows.read(reader, index, resumed=resumed)
+        batch["goal"] = np.zeros((*batch["mask"].shape, self.embeddings.width), np.float32)
+        if len(self._kept) > _KEPT:
+            self._kept.clear()
+        for recording in np.unique(batch["recording"][batch["step"] >= 0]).tolist():
+            if recording not in self._kept:
+                self._kept[recording] = self._goals(reader, recording)
+            goals, here = self._kept[recording], batch["recording"] == recording
+            steps = batch["step"][here]
+            batch["goal"][here] = goals.features[goals.places[steps]]
+            batch["mask"][here] &= goals.covered[steps]
+        return batch
+
+    def _goals(self, reader: Reader, recording: int) -> _Goals:
+        random = np.random.default_rng([self.seed, recording])
+        steps = len(reader.episode(recording))
+        if self.segments is None:
+            segments = random_segments(steps, *self.limits, random)
+        else:
+            segments = self.segments[recording]
+        frames = segments[:, 1].clip(max=steps - 1)
+        features = self.embeddings.video(reader.shards.names[recording], frames)
+        places = np.full(steps, _NO_GOAL)
+        for place, (first, stop) in enumerate(segments.tolist()):
+            places[first:stop] = place
+        covered = places != _NO_GOAL
+        spans = (np.arange(steps) + random.integers(self.dropout_span)) // self.dropout_span
+        places[(random.random(spans[-1] + 1) < self.dropout)[spans]] = _NO_GOAL
+        return _Goals(np.pad(features, ((0, 1), (0, 0))), places, covered)

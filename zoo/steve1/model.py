@@ -1,0 +1,216 @@
+"""The STEVE-1 policy."""
+
+from collections.abc import Sequence
+from typing import Any, Self, cast
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from craftzoo.batches import Batch, GoalBatch
+from craftzoo.errors import InputError
+from craftzoo.zoo.cloning import Attempt
+from craftzoo.zoo.layers.parts import build_part
+from craftzoo.zoo.layers.readout import Grid, Readout
+from craftzoo.zoo.layers.transformer_xl import Memory
+from craftzoo.zoo.layers.unit import LinearUnit
+from craftzoo.zoo.mineclip import MineCLIP, Prior
+from craftzoo.zoo.policy import Prediction, check_guidance
+from craftzoo.zoo.vpt import VPT
+
+
+class STEVE1(VPT):
+    """VPT with a goal, a MineCLIP video feature, added to the embedding of every frame.
+
+    An all-zero goal means none. The goal's layers start at zero, so a policy that is given VPT's
+    weights acts as that VPT until it is trained.
+
+    Args:
+        goal_width: The length of a goal.
+        film: Lets the goal in earlier, to scale and shift convolutions over the encoder's grid:
+            their `channels`, the `features` that they give, and a `focus`. Null, as published.
+        freeze_encoder: Whether the encoder keeps the weights that it starts with.
+        guidance: The scale of guidance to play with, unless another is asked for.
+        mineclip: The settings of the MineCLIP that it holds. `attach` fills them in.
+        prior: The same for the prior.
+        **settings: Its sizes, and how it is trained. See `VPT`.
+    """
+
+    family = "steve1"
+    takes_goal = takes_text = True
+
+    def __init__(
+        self,
+        *,
+        goal_width: int = 512,
+        film: dict[str, Any] | None = None,
+        freeze_encoder: bool = False,
+        guidance: float = 6.0,
+        mineclip: dict[str, Any] | None = None,
+        prior: dict[str, Any] | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(**settings)
+        if goal_width < 1:
+            raise InputError(f"The goal_width is {goal_width}. It must be 1 or more.")
+        self.goal_width, self.guidance = goal_width, check_guidance(guidance)
+        self.encoder.requires_grad_(not freeze_encoder)
+        width = self.embed.layer.out_features
+        self.film: Readout | None = None
+        if film is not None:
+            given = {"kind": "STEVE-1"} | film
+            self.film = build_part(
+                "film", {"STEVE-1": _film}, given, self.encoder.shape, goal_width
+            )
+            self.embed = LinearUnit(self.film.dense.out_features, width)
+        self.goal = nn.Linear(goal_width, width)
+        _zero(self.goal)
+        self.mineclip: MineCLIP | None = None
+        self.prior: Prior | None = None
+        self.attach(
+            mineclip=None if mineclip is None else MineCLIP.from_settings(mineclip),
+            prior=None if prior is None else Prior.from_settings(prior),
+        )
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        """Its own settings, without those of its companions."""
+        own = super().architecture
+        return {name: own[name] for name in own if name not in ("mineclip", "prior")}
+
+    def attach(self, *, mineclip: MineCLIP | None = None, prior: Prior | None = None) -> None:
+        """Hold the companions that `encode_goal` needs. They are frozen, and saved with it."""
+        for role, companion in (("mineclip", mineclip), ("prior", prior)):
+            if companion is None:
+                continue
+            if companion.width != self.goal_width:
+                raise InputError(
+                    f"The {role} makes goals of {companion.width} numbers, and this STEVE-1 takes "
+                    f"{self.goal_width}. Give the one that it was trained with."
+                )
+            setattr(self, role, companion.requires_grad_(False).eval().to(self.device))
+            self.hparams[role] = companion.architecture
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for companion in filter(None, (self.mineclip, self.prior)):
+            companion.eval()
+        return self
+
+    def encode_goal(
+        self,
+        *,
+        video: Tensor | ArrayLike | None = None,
+        text: Sequence[str] | Tensor | None = None,
+        generator: torch.Generator | None = None,
+    ) -> Tensor:
+        """The goal of each clip or of each text, `(B, G)`.
+
+        Args:
+            video: `(B, T, H, W, 3)` uint8 RGB, of any size. MineCLIP sees its last frames, so end
+                it on the frame that shows the result.
+            text: B instructions, or their token ids. The prior turns them into video features.
+            generator: Draws the prior's latent, as the paper does. Without one, it is zero.
+        """
+        if (video is None) == (text is None):
+            raise InputError("Give encode_goal either a video or text.")
+        needed = {"mineclip": self.mineclip} | ({} if text is None else {"prior": self.prior})
+        if missing := [role for role, companion in needed.items() if companion is None]:
+            raise InputError(
+                f"This STEVE-1 cannot read {'a video' if text is None else 'text'}: it holds no "
+                f"{' and no '.join(missing)}. Give what it was trained with, as "
+                f"{' '.join(f'--{role} C' for role in missing)} or to craftzoo.load."
+            )
+        mineclip, prior = cast(MineCLIP, self.mineclip), cast(Prior, self.prior)
+        if text is None:
+            return mineclip.encode_video(torch.as_tensor(video))
+        features = mineclip.encode_text([text] if isinstance(text, str) else text)
+        return prior.sample(features, generator=generator, deterministic=generator is None)
+
+    def predict(
+        self,
+        features: Tensor,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+        goal: Tensor | None = None,
+    ) -> Prediction:
+        """As `Policy.predict`. The goal may also differ from step to step, `(B, T, G)`."""
+        goals = self._each_step(goal, features)
+        if self.film is not None:
+            seen = self.film(features.flatten(0, 1), goals.flatten(0, 1))
+            features = seen.unflatten(0, goals.shape[:2])
+        embedded = self.input_norm(self.embed(features.flatten(2)) + self.goal(goals))
+        latent, memory = self.transformer(embedded, first, memory)
+        return Prediction(self.heads(latent), latent, memory)
+
+    def guided(
+        self,
+        frames: Tensor | ArrayLike,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+        *,
+        goal: Tensor,
+        scale: float,
+    ) -> Prediction:
+        """Push each head away from what it would do with no goal (Ho and Salimans 2022).
+
+        The scores are `(1 + scale) * with_goal - scale * without`, normalised. Frames are encoded
+        once. Both streams then run in one batch, so the memory has 2B rows: first those with the
+        goal, which also give the latent.
+        """
+        check_guidance(scale)
+        features = self.encoder(self.prepare(frames))
+        goals = self._each_step(goal, features)
+        log_probs, latent, memory = self.predict(
+            torch.cat([features, features]),
+            None if first is None else torch.cat([first, first]),
+            memory,
+            torch.cat([goals, torch.zeros_like(goals)]),
+        )
+        rows = len(features)
+        scores = {
+            head: ((1 + scale) * both[:rows] - scale * both[rows:]).log_softmax(dim=-1)
+            for head, both in log_probs.items()
+        }
+        return Prediction(scores, latent[:rows], memory)
+
+    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
+        if "goal" not in batch:
+            raise InputError("STEVE-1 learns from steps with goals. Use the goal datamodule.")
+        goal = cast(GoalBatch, batch)["goal"]
+        log_probs, _, memory = self.forward(batch["frames"], batch["first"], memory, goal)
+        return Attempt(log_probs, memory)
+
+    def _each_step(self, goal: Tensor | None, features: Tensor) -> Tensor:
+        """`goal` as `(B, T, G)`."""
+        shape = (rows, steps, width) = (*features.shape[:2], self.goal_width)
+        if goal is None:
+            return self.goal.weight.new_zeros(shape)
+        if goal.shape not in (shape, (rows, width), (1, width)):
+            raise InputError(
+                f"STEVE-1 needs a goal of shape {(rows, width)} or {(rows, steps, width)}, not "
+                f"{tuple(goal.shape)}. Make one with encode_goal."
+            )
+        return (goal if goal.ndim == 3 else goal[:, None]).to(self.goal.weight).expand(shape)
+
+
+def _film(
+    shape: tuple[int, ...],
+    goal_width: int,
+    *,
+    features: int = 128,
+    channels: Sequence[int] = (32,),
+    focus: Sequence[int] | None = None,
+) -> Readout:
+    if len(shape) != 3:
+        raise InputError(
+            "`film` needs an encoder that gives a grid, such as patch with no features."
+        )
+    readout = Readout(cast(Grid, shape), features, goal_width, channels=channels, focus=focus)
+    _zero(readout.films, readout.shift)
+    return readout
+
+
+def _zero(*layers: nn.Module) -> None:
+    for weight in nn.ModuleList(layers).parameters():
+        nn.init.zeros_(weight)
