@@ -13,7 +13,7 @@ FAMILIES = {
     "vpt": ("craftzoo.zoo.vpt", "VPT"),
     "groot": ("craftzoo.zoo.groot", "GROOT"),
     "steve1": ("craftzoo.zoo.steve1", "STEVE1"),
-    "steve1_prior": ("craftzoo.zoo.prior", "Prior"),
+    "steve1_prior": ("craftzoo.zoo.mineclip", "Prior"),
     "mineclip": ("craftzoo.zoo.mineclip", "MineCLIP"),
     "idm": ("craftzoo.zoo.idm", "IDM"),
 }

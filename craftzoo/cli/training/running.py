@@ -116,6 +116,10 @@ def _evaluate(parser: Parser) -> None:
             f"There is no {folder / LAST_NAME} and no --ckpt_path, so the weights are random."
         )
     predicting = parser.command == "predict"
+    if predicting and not hasattr(model, "action_space"):
+        raise InputError(
+            f"{type(model).__name__} predicts no actions. Score it with `craftzoo test`."
+        )
     result = folder / ("predictions.csv" if predicting else "metrics.json")
     trainer = parser.build_trainer(
         [PredictionTable(result)] if predicting else [],

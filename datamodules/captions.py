@@ -1,0 +1,238 @@
+"""Pairs of a clip and a caption: as frames for MineCLIP, and as embeddings for the prior."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from craftzoo.datamodules.base import Indices, ShardDataModule
+from craftzoo.datamodules.embeddings import Embeddings, distinct_texts
+from craftzoo.datamodules.loader import Plan, Reader
+from craftzoo.datamodules.pieces import fixed_pieces, table_pieces
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.recordings.episode import Events
+from craftzoo.segmentation.captions import NO_EVENT, Captions, plain_words
+
+_CLIP_LENGTH = 16
+_SEGMENT_LENGTH = 16  # without a table
+_UNCUT = 2**30
+
+Rows = NDArray[np.void]
+"""Each is the clip that ends at `step` of a `recording`. `event` and `caption` are indices."""
+
+_ROW = np.dtype([(name, np.int32) for name in ("recording", "step", "event", "caption")])
+
+
+def moments(
+    events: Events, spans: Sequence[tuple[int, int]], steps: int, clip_length: int
+) -> Iterator[tuple[int, str]]:
+    """The last frame and the event of each clip that the segments `spans` give.
+
+    An event's clip ends at the frame that first shows it. A segment that ends with nothing in its
+    last `clip_length` frames also gives that clip, with `NO_EVENT`.
+    """
+    for first, last in spans:
+        end = min(last + 1, steps - 1)
+        for step in range(first + 1, end + 1):
+            yield from ((step, event) for event in events.get(step, ()))
+        if not any(step in events for step in range(min(end - clip_length + 2, end), end + 1)):
+            yield end, NO_EVENT
+
+
+class CaptionDataModule(ShardDataModule):
+    """A clip for each event of each segment, with one of the event's captions, drawn anew.
+
+    The model's `clip_length` and `captions` say how long clips are and how events are worded.
+
+    Args:
+        root: A folder of shards, or its URL.
+        table: A `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote.
+            Without one, every event is used, and an uneventful clip may end every 16 steps.
+        batch_size: Pairs in a batch, on each device. Those of all devices are contrasted.
+        num_workers: Decoding processes for each device. The batches do not depend on it.
+        seed: For the order of training. The splits do not depend on it.
+        val_fraction: The share of recordings held out for validation.
+        test_fraction: The share held out for testing. At 0, `test` uses those of validation.
+    """
+
+    _family = "mineclip"
+
+    def __init__(
+        self,
+        root: str | Path,
+        table: str | Path | None = None,
+        *,
+        batch_size: int = 64,
+        num_workers: int = 0,
+        seed: int = 0,
+        val_fraction: float = 0.05,
+        test_fraction: float = 0.0,
+    ) -> None:
+        super().__init__(root, batch_size, num_workers, seed, val_fraction, test_fraction, False)
+        self.table = table
+
+    @property
+    def texts(self) -> list[str]:
+        """Every caption that a batch can hold."""
+        return distinct_texts(self._pairs[1])
+
+    def setup(self, stage: str) -> None:
+        if getattr(self._model, "family", self._family) != self._family:
+            raise InputError(
+                f"{type(self).__name__} serves the family {self._family}, not "
+                f"{self._model.family}. Choose another datamodule."
+            )
+        super().setup(stage)
+        if not self._pairs[1].keys() - {NO_EVENT}:
+            raise InputError(
+                f"{self.table or self.root}: no segment has an event with a caption. Captions are "
+                "made from the events in the recordings' logs: pack recordings that have some."
+            )
+
+    @property
+    def _clip_length(self) -> int:
+        return int(getattr(self._model, "clip_length", _CLIP_LENGTH))
+
+    def _captions(self, event: str) -> Sequence[str]:
+        return getattr(self._model, "captions", Captions())(event)
+
+    def _content(self) -> Callable[[Reader, Rows], dict[str, Any]]:
+        """What fills a batch, in a worker."""
+        return partial(_clips_and_texts, self.texts, self._clip_length)
+
+    @cached_property
+    def _pairs(self) -> tuple[Rows, dict[str, Sequence[str]]]:
+        """The rows, with no caption chosen yet, and the captions of each event that they have."""
+        if self.table is None:
+            pieces = fixed_pieces(self._lengths, _SEGMENT_LENGTH)
+        else:
+            pieces = table_pieces(self.table, self.shards, _UNCUT)
+        found: dict[str, list[tuple[int, int]]] = {}
+        recordings, starts = np.unique(pieces["recording"], return_index=True)
+        for recording, part in zip(recordings.tolist(), np.split(pieces, starts[1:]), strict=True):
+            episode = self.shards.read(self.shards.names[recording])
+            spans = part[["first", "last"]].tolist()
+            for step, event in moments(episode.events, spans, len(episode), self._clip_length):
+                found.setdefault(event, []).append((recording, step))
+        captions = {event: texts for event in sorted(found) if (texts := self._captions(event))}
+        rows = [(*at, place, 0) for place, event in enumerate(captions) for at in found[event]]
+        return np.array(rows, _ROW), captions
+
+    def _order_settings(self) -> list[object]:
+        rows, captions = self._pairs
+        return [digest(rows.tobytes()), captions]
+
+    def _recordings(self, split: str) -> Indices:
+        return np.intersect1d(super()._recordings(split), self._pairs[0]["recording"])
+
+    def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
+        # Scoring is shuffled too, but always alike: a batch of one event has nothing to contrast.
+        random = random or np.random.default_rng(0)
+        rows, captions = self._pairs
+        rows = random.permutation(rows[np.isin(rows["recording"], recordings)])
+        places = {text: place for place, text in enumerate(self.texts)}
+        for event, texts in enumerate(captions.values()):
+            chosen = rows["event"] == event
+            rows["caption"][chosen] = random.choice([places[t] for t in texts], chosen.sum())
+        words = [plain_words(event) for event in captions]
+        meanings = np.unique(words, return_inverse=True)[1]
+        return _Batches(rows, meanings, self.batch_size, self._rank, self._ranks, self._content())
+
+
+class EmbeddingDataModule(CaptionDataModule):
+    """The pairs of `CaptionDataModule`, as the embeddings that `craftzoo embed` kept.
+
+    Args:
+        root: A folder of shards, or its URL. No frame is read.
+        embeddings: What `craftzoo embed` wrote for those shards.
+        **pairs: See `CaptionDataModule`.
+    """
+
+    _family = "steve1_prior"
+
+    def __init__(self, root: str | Path, embeddings: str | Path, **pairs: Any) -> None:
+        super().__init__(root, **pairs)
+        self.embeddings = embeddings
+
+    def setup(self, stage: str) -> None:
+        self._kept.check(self.shards)
+        if (width := getattr(self._model, "width", self._kept.width)) != self._kept.width:
+            raise InputError(
+                f"{self.embeddings}: the embeddings have {self._kept.width} numbers, and the "
+                f"model's width is {width}. Set --model.width {self._kept.width}."
+            )
+        if not self._kept.captions:
+            raise InputError(
+                f"{self.embeddings}: no caption was embedded. Run `craftzoo embed` again, and see "
+                "its warnings."
+            )
+        super().setup(stage)
+
+    @cached_property
+    def _kept(self) -> Embeddings:
+        return Embeddings(self.embeddings)
+
+    @property
+    def _clip_length(self) -> int:
+        return self._kept.clip_length
+
+    def _captions(self, event: str) -> Sequence[str]:
+        return self._kept.captions.get(event, ())
+
+    def _content(self) -> Callable[[Reader, Rows], dict[str, Any]]:
+        kept = self._kept.text()
+        return partial(_embedded, self._kept, np.stack([kept[text] for text in self.texts]))
+
+
+@dataclass(frozen=True)
+class _Batches:
+    """The plan for one rank. Every batch is full, so that the ranks can gather theirs.
+
+    Padding repeats a row, with a `meaning` of -1.
+    """
+
+    rows: Rows
+    meanings: Indices
+    size: int
+    rank: int
+    ranks: int
+    content: Callable[[Reader, Rows], dict[str, Any]]
+
+    def __len__(self) -> int:
+        return -(-len(self.rows) // (self.size * self.ranks))
+
+    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+        places = (index * self.size + np.arange(self.size)) * self.ranks + self.rank
+        rows = self.rows[places.clip(max=len(self.rows) - 1)]
+        batch = {name: rows[name].astype(np.int64) for name in ("recording", "step", "caption")}
+        batch["meaning"] = np.where(places < len(self.rows), self.meanings[rows["event"]], -1)
+        return batch | self.content(reader, rows)
+
+
+def _clips_and_texts(
+    texts: Sequence[str], clip_length: int, reader: Reader, rows: Rows
+) -> dict[str, Any]:
+    """`clip` `(B, K, H, W, 3)`, the batch's distinct `texts`, and each row's `text` among them."""
+    window = np.arange(1 - clip_length, 1)
+    clips = [
+        reader.episode(recording).frames.stack((step + window).clip(min=0).tolist(), reader.size)
+        for recording, step in rows[["recording", "step"]].tolist()
+    ]
+    captions, text = np.unique(rows["caption"], return_inverse=True)
+    return {"clip": np.stack(clips), "texts": [texts[i] for i in captions], "text": text}
+
+
+def _embedded(
+    kept: Embeddings, texts: NDArray[np.float32], reader: Reader, rows: Rows
+) -> dict[str, Any]:
+    """`video` and `text`, both `(B, G)`."""
+    video = np.empty((len(rows), kept.width), np.float32)
+    for recording in np.unique(rows["recording"]):
+        ours = rows["recording"] == recording
+        video[ours] = kept.video(reader.shards.names[recording], rows["step"][ours])
+    return {"video": video, "text": texts[rows["caption"]]}

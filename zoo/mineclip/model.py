@@ -1,0 +1,195 @@
+"""MineCLIP: clips and texts in one space."""
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+from torch.nn import functional
+
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.segmentation.captions import Captions
+from craftzoo.zoo.layers.encoders import ENCODERS
+from craftzoo.zoo.layers.parts import build_part
+from craftzoo.zoo.layers.timm_encoder import TimmEncoder
+from craftzoo.zoo.metrics import Ratio
+from craftzoo.zoo.mineclip.contrast import Pairs, contrast
+from craftzoo.zoo.mineclip.pools import POOLS
+from craftzoo.zoo.mineclip.tokenizers import TOKENIZERS
+from craftzoo.zoo.mineclip.towers import ImageTower, TextTower
+from craftzoo.zoo.model import Model, Objective
+
+_FIRST_SCALE = 1 / 0.07  # CLIP's
+
+
+class Adapter(nn.Module):
+    """Mixes a small MLP's output into a clip's embedding. It starts close to the identity."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.keep = nn.Parameter(torch.tensor(4.0))
+        self.up, self.down = nn.Linear(width, width), nn.Linear(width, width)
+
+    def forward(self, video: Tensor) -> Tensor:
+        adapted: Tensor = self.down(functional.relu(self.up(video)))
+        return self.keep.sigmoid() * video + (1 - self.keep.sigmoid()) * adapted
+
+
+class MineCLIP(Model):
+    """A frame encoder, a pool over a clip's frames, and a text tower, trained by contrast.
+
+    The defaults are the published `attn` variant.
+
+    Args:
+        width: The length of an embedding, G.
+        clip_length: The consecutive frames that an embedding covers.
+        encoder: The frame encoder: its `kind` and its settings. By default `clip`, a ViT-B/16.
+        pool: What joins the frames: `kind` is `attn` (the default), `avg` or `change`.
+        tokenizer: `kind` is `clip` (the default), or `words` for those of the training captions.
+        text_width: The text tower's width.
+        text_blocks: Its depth.
+        adapter: Whether a clip's embedding passes through an MLP before it is scored.
+        max_scale: What training lets cosines be multiplied by, at most. The lower it is, the
+            closer the clips of one caption are drawn together.
+        captions: How events are put in words: `templates`, `phrases` and `uneventful`.
+        **recipe: How it is trained. See `Model`.
+    """
+
+    family = "mineclip"
+
+    def __init__(
+        self,
+        *,
+        width: int = 512,
+        clip_length: int = 16,
+        encoder: dict[str, Any] | None = None,
+        pool: dict[str, Any] | None = None,
+        tokenizer: dict[str, Any] | None = None,
+        text_width: int = 512,
+        text_blocks: int = 12,
+        adapter: bool = True,
+        max_scale: float = 100.0,
+        captions: dict[str, Any] | None = None,
+        **recipe: Any,
+    ) -> None:
+        super().__init__(**recipe)
+        if not min(width, clip_length, text_width, text_blocks, max_scale) >= 1:
+            raise InputError("MineCLIP's widths, lengths, blocks and max_scale must be 1 or more.")
+        self.width, self.clip_length, self.max_scale = width, clip_length, max_scale
+        self.captions = build_part("captions", {"event": Captions}, _kind("event", captions))
+        self.encoder = build_part(
+            "encoder", ENCODERS | {"clip": ImageTower}, _kind("clip", encoder)
+        )
+        shape = self.encoder.shape
+        self.pool = build_part("pool", POOLS, _kind("attn", pool), shape, width, clip_length)
+        self.tokenizer = build_part("tokenizer", TOKENIZERS, _kind("clip", tokenizer))
+        tokens, length = self.tokenizer.tokens, self.tokenizer.length
+        self.text = TextTower(tokens, length, text_width, text_blocks, width)
+        self.adapter = Adapter(width) if adapter else nn.Identity()
+        self.log_scale = nn.Parameter(torch.tensor(math.log(min(_FIRST_SCALE, max_scale))))
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """For another model's constructor, whose arguments Lightning would otherwise save too."""
+        return cls(**settings)
+
+    def encode_video(self, video: Tensor | ArrayLike) -> Tensor:
+        """Embed the last `clip_length` frames of each clip, `(B, G)`. This is STEVE-1's goal.
+
+        Args:
+            video: `(B, T, H, W, 3)` uint8 RGB. Frames of another size are resized bilinearly and
+                not rounded, as in MineStudio.
+        """
+        video = torch.as_tensor(video)
+        if video.dtype != torch.uint8 or video.ndim != 5 or video.shape[-1] != 3:
+            raise InputError(
+                f"A video must be uint8 with shape (B, T, H, W, 3), not {video.dtype} with shape "
+                f"{tuple(video.shape)}."
+            )
+        if not video.numel():
+            raise InputError(f"There are no frames in a video of shape {tuple(video.shape)}.")
+        video = video[:, -self.clip_length :].to(self.device)
+        if video.shape[2:4] != self.encoder.size:
+            images = video.flatten(0, 1).permute(0, 3, 1, 2).float()
+            images = functional.interpolate(images, self.encoder.size, mode="bilinear")
+            video = images.permute(0, 2, 3, 1).unflatten(0, video.shape[:2])
+        embedding: Tensor = self.pool(self.encoder(video))
+        return embedding
+
+    def encode_text(self, text: str | Sequence[str] | Tensor | ArrayLike) -> Tensor:
+        """Embed B texts, `(B, G)`. Token ids `(B, L)` need no tokenizer."""
+        given: Any = [text] if isinstance(text, str) else text
+        if isinstance(given, Sequence) and all(isinstance(one, str) for one in given):
+            given = self.tokenizer(given) if given else []
+        ids, tokens, length = torch.as_tensor(given), self.tokenizer.tokens, self.tokenizer.length
+        if not (
+            ids.ndim == 2
+            and ids.numel()
+            and ids.shape[1] <= length
+            and not ids.is_floating_point()
+            and ids.min() >= 0
+            and (ids.amax(dim=1) == tokens - 1).all()
+        ):
+            raise InputError(
+                f"Give one or more texts, or rows of at most {length} token ids from 0 to "
+                f"{tokens - 1}, which is the id that ends each."
+            )
+        embedding: Tensor = self.text(ids.to(self.device, torch.int64))
+        return embedding
+
+    def score(self, video: Tensor, text: Tensor) -> Tensor:
+        """How well each clip's embedding `(B, G)` fits each text's `(N, G)`, as logits `(B, N)`."""
+        return self.log_scale.exp() * _unit(self.adapter(video)) @ _unit(text).T
+
+    def forward(self, video: Tensor | ArrayLike, text: Sequence[str] | Tensor) -> Tensor:
+        """The `score` of clips against texts."""
+        return self.score(self.encode_video(video), self.encode_text(text))
+
+    def fingerprint(self) -> str:
+        """A key that changes with anything that an embedding depends on."""
+        hashed = hashlib.sha256()
+        for _, tensor in sorted(self.state_dict().items()):
+            hashed.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
+        parts = [self.hparams.get(name) for name in ("clip_length", "encoder", "pool")]
+        return digest(hashed.digest(), *parts)
+
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        if isinstance(self.encoder, TimmEncoder):
+            self.encoder.fetch_pretrained()
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        self.tokenizer.learn(getattr(data, "texts", ()))
+
+    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
+        super().optimizer_step(*args, **kwargs)
+        self.log_scale.data.clamp_(max=math.log(self.max_scale))
+
+    def objective(self, phase: str, batch: Mapping[str, Any]) -> Objective:
+        """The contrastive loss of a batch from `CaptionDataModule`."""
+        if "texts" not in batch:
+            raise InputError("MineCLIP learns from captions. Set --data CaptionDataModule.")
+        video = _unit(self.adapter(self.encode_video(batch["clip"])))
+        text = _unit(self.encode_text(batch["texts"]))[batch["text"]]
+        ours = Pairs(video, text, batch["meaning"], batch["caption"])
+        everyone = ours.gathered(self)
+        total, texts_found, clips_found = contrast(ours, everyone, self.log_scale.exp())
+        rows, all_rows = (ours.meaning >= 0).sum(), (everyone.meaning >= 0).sum()
+        ratios: dict[str, Ratio] = {
+            "loss": (total, rows),
+            "accuracy_clip_to_text": (texts_found, rows),
+            "accuracy_text_to_clip": (clips_found, rows),
+        }
+        loss = total * self.trainer.world_size / all_rows  # DDP takes the mean over the ranks.
+        return Objective(loss, ratios, rows * batch["clip"].shape[1])
+
+
+def _kind(default: str, settings: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {"kind": default, **(settings or {})}
+
+
+def _unit(x: Tensor) -> Tensor:
+    return functional.normalize(x.float(), dim=-1)
