@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from craftzoo.batches import Batch
 from craftzoo.errors import InputError
-from craftzoo.recordings.resize import resize
 from craftzoo.zoo.cloning import Attempt, Cloning
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.heads import head_losses
@@ -125,18 +123,7 @@ class Policy(Cloning):
 
     def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
         """Check `(B, T, H, W, 3)` frames, and give them the encoder's size and device."""
-        frames = torch.as_tensor(frames)
-        if frames.dtype != torch.uint8 or frames.ndim != 5 or frames.shape[-1] != 3:
-            raise InputError(
-                f"Frames must be uint8 with shape (B, T, H, W, 3), not {frames.dtype} with shape "
-                f"{tuple(frames.shape)}."
-            )
-        if not frames.numel():
-            raise InputError(f"There are no frames in a video of shape {tuple(frames.shape)}.")
-        if frames.shape[2:4] != self.encoder.size:
-            images = [resize(i, self.encoder.size) for i in frames.flatten(0, 1).cpu().numpy()]
-            frames = torch.from_numpy(np.stack(images)).view(*frames.shape[:2], *images[0].shape)
-        return frames.to(self.device)
+        return self.encoder.prepare(frames).to(self.device)
 
 
 def check_guidance(scale: float) -> float:

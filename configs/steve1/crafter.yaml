@@ -8,7 +8,7 @@ model:
     freeze_encoder: true
     film: {features: 128, channels: [16], focus: [3, 4]}
     goal_width: 32
-    guidance: 1.0
+    guidance: 0.0  # More did not help on the worlds that it was tuned in.
     width: 96
     heads: 4
     blocks: 0

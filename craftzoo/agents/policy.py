@@ -100,10 +100,11 @@ def check_prompted(policy: Policy, *, prompted: bool) -> None:
 
 def guidance_of(policy: Policy, asked: float | None) -> float | None:
     """The scale that the policy plays with, or None if its family has no guidance."""
-    if policy.guidance is None and asked:
-        family = type(policy).__name__
-        raise InputError(f"{family} has no guidance. Leave it out, or use STEVE-1.")
-    return policy.guidance if policy.guidance is None or asked is None else check_guidance(asked)
+    if asked is None:
+        return policy.guidance
+    if policy.guidance is None:
+        raise InputError(f"{type(policy).__name__} has no guidance. Leave it out, or use STEVE-1.")
+    return check_guidance(asked)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from craftzoo.agents.following import following_scores, share_of_reference
-from craftzoo.agents.policy import PolicyAgent, Prompt, guidance_of
+from craftzoo.agents.policy import PolicyAgent, Prompt, check_prompted, guidance_of
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError
@@ -63,14 +63,11 @@ def matrix(
     loaded = _load_tasks(tasks)
     if prompts and not Path(prompts).expanduser().is_dir():
         raise InputError(f"{prompts}: not a folder. Give one from `craftzoo record`.")
-    policy, paths = (
-        load_policy(checkpoint, mineclip=mineclip, prior=prior),
-        [prompts] if prompts else [],
-    )
+    policy = load_policy(checkpoint, mineclip=mineclip, prior=prior)
     itself = None if policy.guidance is None else policy
     unprompted = load_policy(baseline) if baseline else itself
-    # Asking a policy that takes no goal for video gets it refused.
-    goal = goal_kind(policy, goal if policy.takes_goal else "video", clips=bool(prompts))
+    check_prompted(policy, prompted=True)
+    goal, paths = goal_kind(policy, goal, clips=bool(prompts)), [prompts] if prompts else []
     guidance, *scales = (guidance_of(policy, scale) for scale in (guidance, *sweep))
     clips = {task.event: policy_prompts(policy, goal, task, paths, seed) for task in loaded}
     same: dict[str, Any] = {"episodes": episodes, "seed": seed}
@@ -86,7 +83,7 @@ def matrix(
             {
                 "name": task.name,
                 "event": task.event,
-                "text": task.instruction if goal == "text" else None,
+                "text": clips[task.event][0] if goal == "text" else None,
                 "demonstrator": float(reference[row].mean()),
                 "by_prompt": dict(zip(clips, counts[row].mean(axis=1).tolist(), strict=True)),
                 "success_rate": float((counts[row, row] > 0).mean()),

@@ -190,7 +190,11 @@ def _agent(
     except InputError as error:
         raise InputError(f"{checkpoint}: {error}") from error
     prompts = policy_prompts(policy, kind, task, paths, seed, texts)
-    told = {"goal": kind, "texts": prompts if kind == "text" else [], "guidance": guidance}
+    told = {
+        "goal": kind,
+        "texts": prompts if kind == "text" else [],
+        "guidance": guidance if prompts else None,
+    }
     return PolicyAgent(policy, prompts=prompts, guidance=guidance), told
 
 

@@ -13,6 +13,7 @@ from craftzoo.errors import InputError
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
+from craftzoo.segmentation.captions import plain_words
 from craftzoo.segmentation.table import read_table
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import SEEDS
@@ -90,7 +91,7 @@ def policy_prompts(
 ) -> Sequence[Image | str]:
     """The prompts of a `goal_kind` for a task: those given, or else the task's own."""
     if kind == "text":
-        return list(texts) or [task.instruction]
+        return list(texts) or [task.text or plain_words(task.event)]
     # A policy that reads text sees clips through MineCLIP, which takes consecutive frames.
     return task_prompts(task, paths, seed, thin=not policy.takes_text) if kind == "video" else []
 

@@ -1,6 +1,5 @@
 """Tasks: a start, a step limit and the event that counts, in YAML (docs/crafter.md)."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -30,7 +29,7 @@ class Task:
         steps: The length of an episode. It goes on after a success, so that events can be counted.
         start: How the world is set up. Each world has its own keys.
         description: The task in words.
-        text: What to tell a policy that reads text. See `instruction`.
+        text: What to tell a policy that reads text. By default, the event in plain words.
     """
 
     name: str
@@ -48,11 +47,6 @@ class Task:
         if self.steps < 1:
             raise InputError(f"`steps` must be 1 or more, not {self.steps}.")
         self.make_world().close()
-
-    @property
-    def instruction(self) -> str:
-        """The task's `text`, or else its event in plain words, such as "collect wood"."""
-        return self.text or re.sub(r"[_:.]+", " ", self.event)
 
     def make_world(self) -> World:
         """A world that starts as this task says, whenever it is reset."""

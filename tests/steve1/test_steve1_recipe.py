@@ -8,6 +8,8 @@ import torch
 
 import craftzoo
 from craftzoo.cli.main import main
+from craftzoo.pipelines.prompts import policy_prompts
+from craftzoo.worlds.tasks import load_task
 from tests.pipelines.test_shipped_pipelines import run
 from tests.training import tiny
 
@@ -89,7 +91,7 @@ def test_embeddings_of_another_mineclip_are_refused(out, tmp_path, capsys):
     [
         (["--guidance=0.5"], "text", ["collect wood"], 0.5),
         (["--text", "eat cow", "--guidance=0"], "text", ["eat cow"], 0),
-        (["--goal=none", "--guidance=2"], "none", [], 2),
+        (["--goal=none", "--guidance=2"], "none", [], None),
     ],
 )
 def test_play_records_what_the_policy_was_told(out, tmp_path, flags, goal, texts, guidance):
@@ -111,3 +113,21 @@ def test_play_records_what_the_policy_was_told(out, tmp_path, flags, goal, texts
 def test_play_refuses_what_does_not_fit(out, tmp_path, capsys, stage, flags, message):
     assert play(out / stage / "last.ckpt", tmp_path, *flags) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_tasks_own_text_is_its_prompt(out, tmp_path):
+    task = tmp_path / "task.yaml"
+    task.write_text("{world: crafter, event: collect_wood, steps: 2, text: chop a tree}")
+    policy = craftzoo.load(out / "policy/last.ckpt")
+
+    assert policy_prompts(policy, "text", load_task(task), [], 0) == ["chop a tree"]
+
+
+def test_rollouts_during_a_fit_need_the_companions_from_its_start(out, tmp_path, capsys):
+    flags = ["--trainer.callbacks+=craftzoo.callbacks.rollout.Rollouts", "--trainer.max_steps=1"]
+    flags += ["--trainer.callbacks.tasks=[crafter/place_table]", "--trainer.callbacks.episodes=1"]
+
+    assert fit(out, tmp_path, *flags) == 2
+    assert "holds no mineclip" in capsys.readouterr().err
+    assert fit(out, tmp_path, *flags, "--init_from", out / "policy/last.ckpt") == 0
+    assert "rollout/success_rate" in (tmp_path / "curves.jsonl").read_text()

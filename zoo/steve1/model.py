@@ -11,7 +11,7 @@ from craftzoo.batches import Batch, GoalBatch
 from craftzoo.errors import InputError
 from craftzoo.zoo.cloning import Attempt
 from craftzoo.zoo.layers.parts import build_part
-from craftzoo.zoo.layers.readout import Grid, Readout
+from craftzoo.zoo.layers.readout import Readout
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.layers.unit import LinearUnit
 from craftzoo.zoo.mineclip import MineCLIP, Prior
@@ -206,7 +206,7 @@ def _film(
         raise InputError(
             "`film` needs an encoder that gives a grid, such as patch with no features."
         )
-    readout = Readout(cast(Grid, shape), features, goal_width, channels=channels, focus=focus)
+    readout = Readout(shape, features, goal_width, channels=channels, focus=focus)
     _zero(readout.films, readout.shift)
     return readout
 
