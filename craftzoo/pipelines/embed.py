@@ -143,7 +143,8 @@ def _embed_captions(
     model: MineCLIP, events: Iterable[str], folder: Path, key: str
 ) -> tuple[dict[str, list[str]], list[str]]:
     """Captions that cannot be had are left out with a note, since the policy needs none."""
-    captions, rows, notes, unknown = {}, {}, [], []
+    rows: dict[str, NDArray[np.float32]] = {}
+    captions, notes, unknown = {}, [], []
     try:
         for event in events:
             texts = model.captions(event)

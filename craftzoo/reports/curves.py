@@ -12,7 +12,8 @@ def section(name: str, rows: Sequence[Mapping[str, float]]) -> dict[str, Any]:
     """What `curves_section.html.jinja` needs, from the rows of a fit's `curves.jsonl`."""
     logged = dict.fromkeys(key.partition("/")[2] for row in rows for key in row)
     shown = [key for key in logged if key in ("loss", "kl") or key.startswith("accuracy")]
-    charts = [(key.replace("_", " of "), _chart(rows, key)) for key in sorted(shown, reverse=True)]
+    titles = {key: key.replace("_", " of ", 1).replace("_", " ") for key in shown}
+    charts = [(titles[key], _chart(rows, key)) for key in sorted(shown, reverse=True)]
     return {"kind": "curves", "name": name, "charts": charts}
 
 

@@ -140,3 +140,15 @@ def test_another_kind_of_model_is_refused(shards, tmp_path):
         embed(
             shards, checkpoint=Path(__file__).parents[1] / "training/data/vpt-1.ckpt", out=tmp_path
         )
+
+
+@torch.no_grad()
+def test_the_files_of_the_first_format_still_open_and_agree():
+    data = Path(__file__).parent / "data"
+    model, embeddings = craftzoo.load(data / "mineclip-1.ckpt"), Embeddings(data / "embeddings-1")
+
+    video, text = model.encode_video(tiny.episode(0, 12).frames[:][None]), model.encode_text("wait")
+
+    assert embeddings.mineclip == model.fingerprint()
+    np.testing.assert_allclose(embeddings.video(NAME, [11]), video, atol=2e-3)
+    np.testing.assert_allclose(embeddings.text()["wait"], text[0], atol=2e-3)

@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import pytest
@@ -113,14 +112,11 @@ def test_ids_that_no_tokenizer_gives_are_refused(ids):
         tiny.mineclip().encode_text(ids)
 
 
-@pytest.mark.slow
-def test_transformers_is_imported_only_for_a_text(trained):
-    script = (
-        "import sys, torch, craftzoo\n"
-        "model = craftzoo.load(sys.argv[1])\n"
-        "model.encode_video(torch.zeros(1, 3, 6, 8, 3, dtype=torch.uint8))\n"
-        "model.encode_text([[22, 23]])\n"
-        "assert 'transformers.models.bert' not in sys.modules\n"
-        "assert 'transformers.tokenization_utils_base' not in sys.modules\n"
-    )
-    subprocess.run([sys.executable, "-c", script, trained], check=True)
+def test_only_a_text_needs_transformers(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    model = tiny.mineclip()
+    model.tokenizer.learn(["somersault"])
+
+    assert model(torch.zeros(1, 3, 6, 8, 3, dtype=torch.uint8), [[22, 0, 23]]).shape == (1, 1)
+    with pytest.raises(ImportError):
+        model.encode_text("somersault")

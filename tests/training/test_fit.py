@@ -213,3 +213,15 @@ def test_a_config_that_replaces_callbacks_says_so(config, tmp_path, capsys):
 
     assert "callbacks+" in capsys.readouterr().err
     assert (tmp_path / "last.ckpt").exists()
+
+
+def test_a_fit_does_not_resume_after_its_initial_folder_has_changed(
+    config, fitted, tmp_path, capsys
+):
+    for name in ("one", "other"):
+        assert main(["export", str(fitted / "last.ckpt"), "--out", str(tmp_path / name)]) == 0
+    assert command("fit", config, tmp_path / "fit", "--init_from", tmp_path / "one") == 0
+
+    assert command("fit", config, tmp_path / "fit", "--init_from", tmp_path / "other") == 2
+
+    assert "another --init_from" in capsys.readouterr().err

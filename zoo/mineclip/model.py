@@ -116,7 +116,7 @@ class MineCLIP(Model):
         if video.shape[2:4] != self.encoder.size:
             images = video.flatten(0, 1).permute(0, 3, 1, 2).float()
             images = functional.interpolate(images, self.encoder.size, mode="bilinear")
-            video = images.permute(0, 2, 3, 1).unflatten(0, video.shape[:2])
+            video = images.permute(0, 2, 3, 1).reshape(*video.shape[:2], *self.encoder.size, 3)
         embedding: Tensor = self.pool(self.encoder(video))
         return embedding
 

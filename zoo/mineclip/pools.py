@@ -53,10 +53,11 @@ class _GatedBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         normed = self.attention_norm(x)
-        x = x + self.out(attend(self.q(normed), self.k(normed), self.v(normed)))
+        mixed: Tensor = self.out(attend(self.q(normed), self.k(normed), self.v(normed)))
+        x = x + mixed
         value, gate = self.up(self.mlp_norm(x)).chunk(2, dim=-1)
-        x = x + self.down(value * functional.silu(gate))
-        return x
+        change: Tensor = self.down(value * functional.silu(gate))
+        return x + change
 
 
 class ChangePool(nn.Module):

@@ -70,10 +70,12 @@ class Prior(Model):
                 f"This prior takes embeddings of shape (B, {self.width}), not {tuple(text.shape)}. "
                 "Use the MineCLIP that it was trained with."
             )
-        latent = torch.zeros(len(text), self.latent_width, device=generator and generator.device)
+        device = self.device if generator is None else generator.device
+        latent = torch.zeros(len(text), self.latent_width, device=device)
         if not deterministic:
             latent.normal_(generator=generator)
-        return self.decode(latent.to(self.device, self.dtype), text.to(self.device, self.dtype))
+        weight = next(self.parameters())
+        return self.decode(latent.to(weight), text.to(weight))
 
     forward = sample
 

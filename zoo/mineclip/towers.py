@@ -16,7 +16,7 @@ _MEAN, _STD = (0.3331, 0.3245, 0.3051), (0.2439, 0.2493, 0.2873)  # of MineCLIP'
 def attend(query: Tensor, key: Tensor, value: Tensor, *, causal: bool = False) -> Tensor:
     """Attention over `(N, L, D)`, with a head for every 64 channels."""
     heads = max(query.shape[-1] // HEAD_WIDTH, 1)
-    q, k, v = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (query, key, value))
+    q, k, v = (x.view(*x.shape[:2], heads, -1).transpose(1, 2) for x in (query, key, value))
     mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
     return mixed.transpose(1, 2).flatten(2)
 
@@ -43,10 +43,11 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         query, key, value = self.qkv(self.attention_norm(x)).chunk(3, dim=-1)
-        x = x + self.out(attend(query, key, value, causal=self.causal))
+        mixed: Tensor = self.out(attend(query, key, value, causal=self.causal))
+        x = x + mixed
         hidden = self.up(self.mlp_norm(x))
-        x = x + self.down(hidden * torch.sigmoid(1.702 * hidden))
-        return x
+        change: Tensor = self.down(hidden * torch.sigmoid(1.702 * hidden))
+        return x + change
 
 
 class ImageTower(FrameEncoder):

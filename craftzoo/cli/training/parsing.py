@@ -163,7 +163,8 @@ class Parser(LightningCLI):
         if self._loaded and self._loaded[0] == checkpoint:
             loaded, self._loaded = self._loaded[1], None
             return loaded
-        return load(checkpoint, model_file=self.config.model_file)
+        model: Model = load(checkpoint, model_file=self.config.model_file)
+        return model
 
     def _first_arguments(self, arguments: Arguments) -> list[str]:
         """The configs, after the checkpoint's model if nothing else names one."""

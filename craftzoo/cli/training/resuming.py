@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.callbacks.last_checkpoint import SETTINGS_KEY
+from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.native import SUFFIX, build_native, read_native
 from craftzoo.datamodules.embeddings import INDEX_NAME
 from craftzoo.datamodules.manifest import MANIFEST_NAME
@@ -95,6 +96,11 @@ def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif name != "num_workers":
             origin[f"data.{name}"] = value
     for name in ("init_from", "ckpt_path", "mineclip", "prior"):
-        if settings[name] and (path := Path(settings[name]).expanduser()).is_file():
+        if not settings[name]:
+            continue
+        path = Path(settings[name]).expanduser()
+        if (path := path / "model.safetensors" if path.is_dir() else path).is_file():
             origin[name] = stamp(path)
+        elif settings[name] in registry.entries():
+            origin[name] = settings[name]
     return origin
