@@ -9,6 +9,7 @@ from typing import Any
 from craftzoo.checkpoints.cache import fetch
 from craftzoo.checkpoints.reading import SUFFIXES, read_checkpoint
 from craftzoo.checkpoints.registry import CONFIG, FILES, Entry, entries
+from craftzoo.downloads.connection import is_offline
 from craftzoo.errors import InputError
 from craftzoo.progress import ProgressLines
 from craftzoo.zoo.policy import Policy
@@ -131,7 +132,8 @@ def _download(hub_id: str) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(hub_id, allow_patterns=list(FILES)))
+        folder = snapshot_download(hub_id, allow_patterns=[*FILES], local_files_only=is_offline())
+        return Path(folder)
     except Exception as error:  # The Hub client raises its HTTP library's errors too.
         raise InputError(
             f"{hub_id}: no such file or folder, and the Hugging Face Hub did not serve it "

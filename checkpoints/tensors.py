@@ -100,7 +100,7 @@ def assemble(
             f"{source}: the weights do not fit the settings: {'; '.join(found)}. "
             "Check that both come from the same model."
         )
-    tensors = {key: state[name].to(expected[key].dtype) for name, key in keys.items()}
+    tensors = {key: state[name].to(expected[key].dtype).contiguous() for name, key in keys.items()}
     model.load_state_dict(tensors, assign=True)
     if any(buffer.is_meta for buffer in model.buffers()):  # computed when built, and never saved
         model = build()

@@ -61,8 +61,8 @@ _MODEL_FILES = {
     1024: ("foundation-model-1x.model", 1.0),
     2048: ("2x.model", 2.0),
     3072: ("foundation-model-3x.model", 3.0),
-    4096: ("4x_idm.model", 4.0),
 }
+_IDM_MODEL_FILES = {4096: ("4x_idm.model", 4.0)}
 
 
 def rename(key: str, renames: Renames) -> str:
@@ -122,7 +122,8 @@ def network_settings(found: Published) -> Iterator[tuple[Mapping[str, Any], floa
             f"{found.source}: not the weights of a VPT policy (no usable tensor {error}), nor of "
             "another model that craftzoo knows. `craftzoo list` shows the published ones."
         ) from error
-    name, temperature = _MODEL_FILES.get(net["hidsize"], ("", 1.0))
+    known = _IDM_MODEL_FILES if "net.conv3d_layer.layer.weight" in found.state else _MODEL_FILES
+    name, temperature = known.get(net["hidsize"], ("", 1.0))
     yield net, temperature
     warnings.warn(
         f"{found.source}: there is no {Path(found.source).stem}.model beside it, so the "

@@ -97,6 +97,10 @@ def request(url: str, start: int = 0) -> Iterator[Answer]:
         yield Answer(start, Version(size, tag, checksum), response)
 
 
+def is_offline() -> bool:
+    return os.environ.get(OFFLINE, "") not in ("", "0")
+
+
 def check_allowed(url: str) -> None:
     try:
         parts = urlsplit(url)
@@ -105,7 +109,7 @@ def check_allowed(url: str) -> None:
         usable = False
     if not usable:
         raise DownloadError(url, "not an http or https address", "Give one that is.")
-    if os.environ.get(OFFLINE, "0") not in ("", "0") and parts.hostname not in _THIS_MACHINE:
+    if is_offline() and parts.hostname not in _THIS_MACHINE:
         raise DownloadError(url, f"{OFFLINE} is set", "Unset it to download.")
 
 

@@ -33,13 +33,20 @@ def inputs(case):
     return {key: torch.from_numpy(value) for key, value in weights.inputs(case).items()}
 
 
-def publish(case, folder):
+def publish(case, folder, state=None):
     """Write a case in its published format, and return the path to load."""
     folder.mkdir(parents=True, exist_ok=True)
+    state = tensors(case) if state is None else state
     if case["layout"] == "minestudio":
         (folder / "config.json").write_text(json.dumps(case["config"]))
-        save_file(tensors(case), folder / "model.safetensors")
+        save_file(state, folder / "model.safetensors")
         return folder
+    if case["family"] == "mineclip":
+        torch.save({"state_dict": state}, folder / "attn.pth")
+        return folder / "attn.pth"
+    if case["family"] == "steve1_prior":
+        torch.save(state, folder / "steve1_prior.pt")
+        return folder / "steve1_prior.pt"
     (folder / "policy.model").write_bytes(pickle.dumps(case["config"]))
-    torch.save(tensors(case), folder / "policy.weights")
+    torch.save(state, folder / "policy.weights")
     return folder / "policy.weights"

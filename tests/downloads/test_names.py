@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ from craftzoo.checkpoints.families import FAMILIES
 from craftzoo.checkpoints.loading import load_family
 from craftzoo.cli.main import main
 from tests import conformance
+from tests.checkpoints.test_every_family import hollow, publish
 
 PUBLISHED = {entry.name: entry for entry in registry.published()}
 NAME, WEIGHTS = "vpt-bc-early-game-2x", "bc-early-game-2x.weights"
@@ -142,6 +144,25 @@ def test_downloading_a_name_reports_every_companion_that_is_missing(host, capsys
 
     errors = capsys.readouterr().err
     assert all(name in errors for name in ("2x.model", "steve1_prior.pt", "attn.pth"))
+
+
+def test_steve1_comes_with_its_companions_and_their_tokenizer(host, tmp_path, monkeypatch):
+    cases = ("steve1_tiny", "steve1_prior", "mineclip_tiny")
+    for case, name in zip(cases, ("steve1.weights", "steve1_prior.pt", "attn.pth"), strict=True):
+        host.files[name] = publish(case, tmp_path, hollow(case)).read_bytes()
+    host.files["2x.model"] = (tmp_path / "policy.model").read_bytes()
+    (attn,) = (entry := registry.entries()["mineclip-attn"]).files
+    attn = replace(attn, checksum=f"md5:{hashlib.md5(host.files['attn.pth']).hexdigest()}")
+    changed = [*registry.published(), replace(entry, files=(attn,))]
+    monkeypatch.setattr(registry, "published", lambda: changed)
+    monkeypatch.setattr("craftzoo.zoo.mineclip.tokenizers.ClipTokenizer.split", split := Mock())
+
+    assert main(["download", "steve1"]) == 0
+    host.files.clear()
+    policy = craftzoo.load("steve1")
+
+    assert (policy.mineclip.family, policy.prior.family) == ("mineclip", "steve1_prior")
+    split.assert_called_once()
 
 
 def test_mistakes_are_caught_before_anything_is_downloaded(host):

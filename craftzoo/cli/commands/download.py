@@ -71,5 +71,9 @@ def _checkpoint(name: str) -> int:
                 errors.append(str(error))
     for wanted, folder in folders.items():
         print(f"{wanted} is in {folder}")
+    if not errors and known[name].files and known[name].family in ("mineclip", "steve1"):
+        from craftzoo.zoo.mineclip.tokenizers import ClipTokenizer
+
+        ClipTokenizer().split(["fetch"])  # They read text with it, and it comes on first use.
     print_problems("failed", errors, "")
     return 2 if not folders else 1 if errors else 0
