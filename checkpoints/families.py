@@ -20,6 +20,11 @@ FAMILIES = {
 """The module and class of each family, imported on first use."""
 
 
+def family_class(family: str) -> Any:
+    module, name = FAMILIES[family]
+    return getattr(import_module(module), name)
+
+
 def check_header(header: Mapping[str, Any], newest: int, source: object) -> None:
     """Refuse a `format` or `family` that came after this release."""
     if header["format"] > newest:
@@ -38,8 +43,7 @@ def build_family(
     family: str, settings: Mapping[str, Any], state: Mapping[str, Tensor], source: object
 ) -> Any:
     """A model of `family` from its constructor's arguments and its state dict."""
-    module, name = FAMILIES[family]
-    model = getattr(import_module(module), name)
+    model = family_class(family)
     # A user's own LightningCLI adds `_class_path` and `_instantiator`.
     arguments = {key: value for key, value in settings.items() if not str(key).startswith("_")}
     return assemble(lambda: model(**arguments), state, source)

@@ -1,12 +1,13 @@
 """`craftzoo.load`: one call for every format."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from craftzoo.checkpoints.cache import fetch
+from craftzoo.checkpoints.families import family_class
 from craftzoo.checkpoints.reading import SUFFIXES, read_checkpoint
 from craftzoo.checkpoints.registry import CONFIG, FILES, Entry, entries
 from craftzoo.downloads.connection import is_offline
@@ -55,13 +56,16 @@ def load(
 
 def load_policy(checkpoint: str | Path, **options: str | Path | None) -> Policy:
     """`load`, for a caller that needs a model that acts."""
-    model = load(checkpoint, **options)
-    if not isinstance(model, Policy):
-        raise InputError(
-            f"{checkpoint}: its model is {type(model).__name__}, which is not a policy. Give a "
-            "VPT, GROOT or STEVE-1 checkpoint."
-        )
-    return model
+
+    def check(found: str) -> None:
+        if not issubclass(kind := family_class(found), Policy):
+            raise InputError(
+                f"{checkpoint}: its model is {kind.__name__}, which is not a policy. Give a VPT, "
+                "GROOT or STEVE-1 checkpoint."
+            )
+
+    policy: Policy = _load_checked(checkpoint, check, options)
+    return policy
 
 
 def load_family(checkpoint: str | Path, family: str, **options: str | Path | None) -> Any:
@@ -74,8 +78,15 @@ def load_family(checkpoint: str | Path, family: str, **options: str | Path | Non
                 "Give another checkpoint: `craftzoo list` shows each one's family."
             )
 
+    return _load_checked(checkpoint, check, options)
+
+
+def _load_checked(
+    checkpoint: str | Path, check: Callable[[str], None], options: Mapping[str, str | Path | None]
+) -> Any:
+    """`check` sees the family, and for a name sees it before anything is downloaded."""
     if entry := _entry(checkpoint):
-        check(entry.family)  # before it is downloaded
+        check(entry.family)
     model = load(checkpoint, **options)
     check(model.family)
     return model

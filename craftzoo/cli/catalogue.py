@@ -48,7 +48,7 @@ KINDS: dict[str, tuple[str, Callable[[], Rows]]] = {
     "checkpoints": ("--checkpoint NAME, --init_from NAME, craftzoo.load(NAME)", _checkpoints),
     "configs": ("craftzoo fit --config NAME", lambda: _configs("model")),
     "pipelines": ("craftzoo run NAME", lambda: _configs("stages")),
-    "tasks": ("craftzoo play --task NAME", _tasks),
+    "tasks": ("craftzoo play NAME", _tasks),
     "methods": ("craftzoo segment --method NAME", _methods),
 }
 

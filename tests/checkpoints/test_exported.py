@@ -1,6 +1,5 @@
 import json
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ from huggingface_hub import ModelCard
 import craftzoo
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.exported import export
-from craftzoo.checkpoints.families import FAMILIES
+from craftzoo.checkpoints.families import FAMILIES, family_class
 from craftzoo.cli.config_files import find_config, read_config
 from craftzoo.cli.main import main
 from tests.data.corpus import write_corpus
@@ -23,9 +22,8 @@ BUNDLED = [entry.name for entry in registry.entries().values() if not entry.file
 
 def crafter_model(family):
     name = f"{family.removeprefix('steve1_')}/crafter"
-    module, kind = FAMILIES[family]
     settings = read_config(find_config(name, "model"))["model"]["init_args"]
-    return getattr(import_module(module), kind)(**settings)
+    return family_class(family)(**settings)
 
 
 @pytest.fixture

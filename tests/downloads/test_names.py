@@ -16,7 +16,7 @@ import craftzoo
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.cache import fetch
 from craftzoo.checkpoints.families import FAMILIES
-from craftzoo.checkpoints.loading import load_family
+from craftzoo.checkpoints.loading import load_family, load_policy
 from craftzoo.cli.main import main
 from tests import conformance
 from tests.checkpoints.test_every_family import hollow, publish
@@ -170,6 +170,8 @@ def test_mistakes_are_caught_before_anything_is_downloaded(host):
         craftzoo.load("vpt-fundation-1x")
     with pytest.raises(craftzoo.InputError, match="family vpt, and idm is needed"):
         load_family(NAME, "idm")
+    with pytest.raises(craftzoo.InputError, match="IDM, which is not a policy"):
+        load_policy("idm-4x")
     with pytest.raises(craftzoo.InputError, match="only STEVE-1 takes a prior"):
         craftzoo.load(NAME, prior="steve1-prior")
     assert not host.requests
