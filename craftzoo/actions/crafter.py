@@ -39,6 +39,9 @@ class _CrafterActions(ActionSpace):
     def decode(self, actions: Mapping[str, ArrayLike]) -> NDArray[np.int64]:
         return _checked(actions["action"])
 
+    def is_idle(self, actions: Actions) -> NDArray[np.bool_]:
+        return np.equal(actions["action"], NOOP)
+
 
 def _checked(action: ArrayLike) -> NDArray[np.int64]:
     indices = np.asarray(action)

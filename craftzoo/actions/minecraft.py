@@ -27,6 +27,7 @@ INVENTORY = 8640  # The index after all those combinations.
 
 BINS = 11
 STILL = 60  # The camera index of the middle bin on both axes.
+_AXES = ("pitch", "yaw")
 _MIDDLE = BINS // 2
 _MAX_DEGREES = 10.0
 _MU = 10.0
@@ -81,6 +82,22 @@ class MinecraftSpace(ActionSpace):
         camera = np.where((moves == 1) | inventory, actions["camera"], STILL)
         degrees = bins_to_degrees(np.stack(np.divmod(camera, BINS), axis=-1))
         return {key: np.asarray(pressed[key], np.int64) for key in KEYS} | {"camera": degrees}
+
+    @property
+    def factors(self) -> Mapping[str, tuple[tuple[str, ...], int]]:
+        return {"buttons": (KEYS, 2), "camera": (_AXES, BINS)}
+
+    def split(self, actions: Mapping[str, ArrayLike]) -> Actions:
+        parts = self.decode(actions)
+        bins = degrees_to_bins(parts.pop("camera"))
+        return parts | {axis: bins[..., place] for place, axis in enumerate(_AXES)}
+
+    def join(self, parts: Mapping[str, ArrayLike]) -> Actions:
+        bins = np.stack([np.asarray(parts[axis]) for axis in _AXES], axis=-1)
+        return self.encode({**parts, "camera": bins_to_degrees(bins)})
+
+    def is_idle(self, actions: Actions) -> NDArray[np.bool_]:
+        return np.equal(actions["buttons"], 0)
 
 
 MINECRAFT = MinecraftSpace("minecraft", {"buttons": INVENTORY + 1, "camera": BINS * BINS})

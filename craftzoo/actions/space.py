@@ -31,3 +31,20 @@ class ActionSpace(ABC):
     @abstractmethod
     def decode(self, actions: Mapping[str, ArrayLike]) -> Any:
         """Turn an index for each head into the world's actions."""
+
+    @property
+    def factors(self) -> Mapping[str, tuple[tuple[str, ...], int]]:
+        """For each head, its independent parts and the choices of each. By default, itself."""
+        return {head: ((head,), choices) for head, choices in self.heads.items()}
+
+    def split(self, actions: Mapping[str, ArrayLike]) -> Actions:
+        """From an index for each head to one for each part in `factors`."""
+        return {head: np.asarray(actions[head], np.int64) for head in self.heads}
+
+    def join(self, parts: Mapping[str, ArrayLike]) -> Actions:
+        """From an index for each part in `factors` to one for each head."""
+        return {head: np.asarray(parts[head], np.int64) for head in self.heads}
+
+    def is_idle(self, actions: Actions) -> NDArray[np.bool_] | None:
+        """Where `actions` are those of a player who touches nothing. None if that is unknown."""
+        return None

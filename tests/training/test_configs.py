@@ -14,6 +14,7 @@ PUBLISHED = {
     "vpt/2x": 248_495_294,
     "vpt/3x": 532_504_318,
     "groot/paper": 237_167_230,
+    "idm/4x": 482_330_046,
 }
 ON_SHARDS = ("vpt/", "groot/", "idm/")  # The rest need more, and are trained in their own tests.
 VALUE_STATISTICS = 3  # Upstream counts these buffers among its parameters.
@@ -37,7 +38,7 @@ def test_the_large_configs_have_the_published_sizes(name, tmp_path):
     parser.build_trainer([])
 
     count = sum(weight.numel() for weight in model.parameters())
-    assert count + VALUE_STATISTICS == PUBLISHED[name]
+    assert count + VALUE_STATISTICS * (model.family != "idm") == PUBLISHED[name]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,12 @@
 """The seam between pixels and features."""
 
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from craftzoo.recordings.resize import Size
+from craftzoo.errors import InputError
+from craftzoo.recordings.resize import Size, resize
 
 
 class FrameEncoder(nn.Module):
@@ -22,6 +26,21 @@ class FrameEncoder(nn.Module):
         # Permuting leaves the channels last in memory, which is the faster layout to convolve.
         images = flat.permute(0, 3, 1, 2).to(next(self.parameters()).dtype) / 255
         return self.encode(images).reshape(*frames.shape[:-3], *self.shape)
+
+    def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
+        """Check `(B, T, H, W, 3)` frames, and give them this encoder's size."""
+        frames = torch.as_tensor(frames)
+        if frames.dtype != torch.uint8 or frames.ndim != 5 or frames.shape[-1] != 3:
+            raise InputError(
+                f"Frames must be uint8 with shape (B, T, H, W, 3), not {frames.dtype} with shape "
+                f"{tuple(frames.shape)}."
+            )
+        if not frames.numel():
+            raise InputError(f"There are no frames in a video of shape {tuple(frames.shape)}.")
+        if frames.shape[2:4] != self.size:
+            images = [resize(image, self.size) for image in frames.flatten(0, 1).cpu().numpy()]
+            frames = torch.from_numpy(np.stack(images)).view(*frames.shape[:2], *images[0].shape)
+        return frames
 
     def encode(self, images: Tensor) -> Tensor:
         """Encode `(N, 3, H, W)` in [0, 1] as `(N, *shape)`."""

@@ -85,6 +85,7 @@ class ImpalaEncoder(FrameEncoder):
         size: The frames' height and width.
         channels: The width of each stack. VPT 1x has these, and 2x and 3x their multiples.
         features: The length of the output.
+        inputs: The channels that `encode` takes, if a layer comes before it. Null is RGB.
     """
 
     def __init__(
@@ -93,14 +94,15 @@ class ImpalaEncoder(FrameEncoder):
         size: Sequence[int] = (128, 128),
         channels: Sequence[int] = (64, 128, 128),
         features: int = 256,
+        inputs: int | None = None,
     ) -> None:
         super().__init__()
         height, width = size
         self.size, self.shape = (height, width), (features,)
         self.stacks = nn.Sequential(
             *(
-                Stack(inputs, outputs, takes_pixels=place == 0)
-                for place, (inputs, outputs) in enumerate(pairwise((3, *channels)))
+                Stack(*pair, takes_pixels=place == 0 and inputs is None)
+                for place, pair in enumerate(pairwise((inputs or 3, *channels)))
             )
         )
         shrink = 2 ** len(channels)

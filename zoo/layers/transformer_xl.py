@@ -2,6 +2,9 @@
 
 `B` is the batch, `T` time, `D` the width, `h` the heads of size `e`, and `W` the window: a step
 sees itself and the `W - 1` steps before it. Results do not depend on how a sequence is chunked.
+
+The inverse dynamics model is the unmasked case: a step sees the whole call, past and future, with
+no memory and no sense of distance.
 """
 
 from dataclasses import dataclass
@@ -49,6 +52,9 @@ class Attention(nn.Module):
         self.output = scaled_linear(width, width, init_scale**0.5)
         self.mixture = scaled_linear(width, _BASIS * heads, 0.1)
         self.curves = nn.Parameter(0.2 * torch.randn(_BASIS, window))  # column d is distance d
+        if window == 0:  # They have no effect, and a weight without a gradient would stop DDP.
+            self.mixture.requires_grad_(False)
+            self.curves.requires_grad_(False)
 
     def forward(self, x: Tensor, past: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """Attend from `x` `(B, T, D)` to `past` and itself, except where `hidden`."""
@@ -57,7 +63,9 @@ class Attention(nn.Module):
             for layer in (self.query, self.key, self.value, self.mixture)
         )
         seen = torch.cat([past.to(key.dtype), torch.stack([key, value], dim=1)], dim=3)
-        bias = _by_key(mixture @ self.curves.flip(1)).masked_fill(hidden, -torch.inf)
+        bias = ~hidden
+        if self.curves.numel():
+            bias = _by_key(mixture @ self.curves.flip(1)).masked_fill(hidden, -torch.inf)
         # VPT divides by the head size, not by its square root.
         mixed = functional.scaled_dot_product_attention(
             query, seen[:, 0], seen[:, 1], attn_mask=bias, scale=1 / query.shape[-1]
@@ -91,23 +99,27 @@ class Block(nn.Module):
 
 
 class TransformerXL(nn.Module):
-    """Blocks of windowed attention, then VPT's tail: ReLU, a dense unit and a LayerNorm."""
+    """Blocks of windowed attention, then VPT's tail: ReLU, a dense unit and a LayerNorm.
+
+    With no `window`, it is for `unmasked` alone.
+    """
 
     def __init__(
-        self, *, width: int, heads: int, blocks: int, window: int, mlp_ratio: int = 4
+        self, *, width: int, heads: int, blocks: int, window: int | None, mlp_ratio: int = 4
     ) -> None:
         super().__init__()
-        if min(width, heads, window, mlp_ratio) < 1 or blocks < 0 or width % heads:
+        sizes = (width, heads, mlp_ratio, 1 if window is None else window)
+        if min(sizes) < 1 or blocks < 0 or width % heads:
             raise InputError(
                 f"A Transformer-XL needs positive sizes, and heads ({heads}) that divide its width "
                 f"({width}). It was given {blocks} blocks and a window of {window}."
             )
-        self.window = window
-        self._past_shape = (2, heads, window - 1, width // heads)
+        self.window = window = window or 0
+        self._past_shape = (2, heads, max(window - 1, 0), width // heads)
         self.blocks = nn.ModuleList(
             Block(width, heads, window, mlp_ratio, (2 * blocks) ** -0.5) for _ in range(blocks)
         )
-        self.last = LinearUnit(width, width)
+        self.last = LinearUnit(width, width).requires_grad_(window > 0)
         self.norm = nn.LayerNorm(width)
 
     def forward(
@@ -131,6 +143,18 @@ class TransformerXL(nn.Module):
             output, memory = self._attend(x[:, span], first[:, span], memory)
             outputs.append(output)
         return self.norm(self.last(functional.relu(torch.cat(outputs, dim=1)))), memory
+
+    def unmasked(self, x: Tensor, first: Tensor) -> Tensor:
+        """Transform `x` `(B, T, D)`. A step sees all others that no `first` separates it from.
+
+        As in OpenAI's model, the tail's dense unit is skipped, though its weights are there.
+        """
+        piece = first.cumsum(dim=1)
+        hidden = (piece[:, :, None] != piece[:, None, :]).unsqueeze(1)
+        for block in self.blocks:
+            x, _ = block(x, x.new_zeros(len(x), *self._past_shape), hidden)
+        normalised: Tensor = self.norm(functional.relu(x))
+        return normalised
 
     def _attend(self, x: Tensor, first: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
         steps = x.shape[1]

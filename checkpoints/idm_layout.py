@@ -1,0 +1,55 @@
+"""OpenAI's inverse dynamics model: VPT's layout, unmasked, behind a temporal convolution."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from craftzoo.checkpoints import vpt_layout
+from craftzoo.checkpoints.published import Published
+from craftzoo.checkpoints.tensors import assemble
+from craftzoo.errors import InputError
+from craftzoo.zoo.idm import IDM
+
+_KERNEL = "net.conv3d_layer.layer.weight"
+_PUBLISHED_WINDOW = 128  # No tensor shows it.
+
+
+def published_key(key: str) -> str:
+    """The name in published files of one of `IDM`'s keys."""
+    return vpt_layout.published_key(key).replace("temporal.", "net.conv3d_layer.")
+
+
+def build(found: Published) -> IDM:
+    with vpt_layout.network_settings(found) as (net, temperature):
+        try:
+            if found.net is None:
+                channels, _, *kernel = found.state[_KERNEL].shape
+                conv = {"outchan": channels, "kernel_size": kernel}
+                net = {
+                    **net,
+                    "attention_mask_style": "none",
+                    "conv3d_params": conv | {"padding": [kernel[0] // 2, 0, 0]},
+                    "timesteps": _PUBLISHED_WINDOW,
+                }
+            arguments = _arguments(net, temperature)
+        except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+            cause = f"they lack {error}" if isinstance(error, KeyError) else error
+            raise InputError(
+                f"{found.source}: these are not the settings of an inverse dynamics model "
+                f"({cause}). Give the .model file that was published with the weights."
+            ) from error
+        return assemble(lambda: IDM(**arguments), found.state, found.source, published_key)
+
+
+def _arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:
+    if (style := net["attention_mask_style"]) != "none":
+        raise ValueError(f"attention_mask_style is {style!r}, not 'none'")
+    conv = net["conv3d_params"]
+    kernel = conv["kernel_size"][0]
+    if list(conv["padding"]) != [kernel // 2, 0, 0]:
+        raise ValueError(f"the temporal convolution's padding is {conv['padding']}")
+    as_policy = {**net, "attention_mask_style": "clipped_causal"}
+    return vpt_layout.vpt_arguments(as_policy, temperature) | {
+        "temporal_kernel": kernel,
+        "temporal_channels": conv["outchan"],
+        "window": net["timesteps"],
+    }
