@@ -43,6 +43,7 @@ def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
         "actions": {head: part(indices) for head, indices in episode.actions.items()},
         **{name: part(getattr(episode, name)) for name in _ARRAYS},
         "events": [[step, episode.events[step]] for step in steps if step in episode.events],
+        **({"labelled_by": dict(episode.labelled_by)} if episode.labelled_by else {}),
     }
 
 
@@ -64,5 +65,6 @@ def episode_from_json(row: Mapping[str, Any], frames: Frames) -> Episode:
         actions={head: np.array(indices, np.int64) for head, indices in row["actions"].items()},
         events={step: tuple(names) for step, names in row["events"]},
         warnings=tuple(row["warnings"]),
+        labelled_by=row.get("labelled_by"),
         **arrays,
     )

@@ -15,6 +15,7 @@ from craftzoo.files import digest, stamp, write_json_lines
 from craftzoo.recordings.contractor import find_log
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Source
+from craftzoo.recordings.labels import labels_path
 from craftzoo.recordings.reading import SUFFIXES, read
 
 FAILURES_NAME = "failures.jsonl"
@@ -103,6 +104,8 @@ def _names(files: Sequence[Path]) -> dict[Path, str]:
 def _source(file: Path, name: str, cursor: str | Path | None, cursor_key: str) -> Source:
     try:
         stamps = [stamp(part) for part in (file, find_log(file)) if part]
+        if labels_path(file).is_file():
+            stamps.append(stamp(labels_path(file)))
         weight = file.stat().st_size
     except OSError:
         stamps, weight = [], 0

@@ -1,8 +1,8 @@
 """`craftzoo.segment`: from recordings to skill boundaries and a page that shows them."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -19,9 +19,10 @@ from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
 from craftzoo.reports.page import REPORT_NAME, render_page
 from craftzoo.segmentation import table
-from craftzoo.segmentation.method import Method
+from craftzoo.segmentation.method import LABELLED_GAP, Method
 
 if TYPE_CHECKING:
+    from craftzoo.zoo.idm import IDM
     from craftzoo.zoo.policy import Policy
 
 __all__ = ["Failure", "Recording", "Segmentation", "segment"]
@@ -62,6 +63,9 @@ def segment(
     out: str | Path | None = None,
     checkpoint: "str | Path | Policy | None" = None,
     model_file: str | Path | None = None,
+    idm: "str | Path | IDM | None" = None,
+    idm_model_file: str | Path | None = None,
+    resample: bool = True,
     method: str = "sbd",
     gap: float | None = None,
     mean_length: float | None = None,
@@ -89,8 +93,12 @@ def segment(
         out: The folder for the tables, the report and unfinished work. None writes nothing.
         checkpoint: The predictor: anything that `craftzoo.load` reads, or a loaded policy.
         model_file: OpenAI's `.model` file, if it has another stem than the weights.
+        idm: An inverse dynamics model, to infer the actions of videos that have none.
+        idm_model_file: Its `.model` file, if that has another stem than its weights.
+        resample: Whether to pass over frames of a video that is faster than the IDM's `fps`.
         method: `sbd` (the paper), `sbd-upstream` (its authors' code), `events` or `fixed`.
-        gap: How many nats above its running mean a loss must be to cut. The default is 18.
+        gap: How many nats above its running mean a loss must be to cut. The default is 18, or 17
+            with `idm` or if a model labelled all the recordings.
         mean_length: Find the gap that gives segments this many frames long. For `fixed`, the
             length, which is 128 by default.
         events: Whether events cut too.
@@ -132,9 +140,14 @@ def segment(
             f"The method {method} needs a predictor. Give --checkpoint, or use --method events or "
             "--method fixed, which need none."
         )
+    if idm is not None and not asked.needs_predictor:
+        raise InputError(f"The method {method} does not use actions. Leave out --idm.")
     if out is None and (clips or distributed):
         raise InputError("Clips and distributed runs need a folder to write to. Give `out`.")
     sources = find_sources(inputs, cursor)
+    by_default = asked.needs_predictor and gap is None and mean_length is None
+    if by_default and (idm is not None or _all_labelled(sources)):
+        asked = replace(asked, gap=LABELLED_GAP)
 
     with ExitStack() as stack:
         team = stack.enter_context(joined(distributed))
@@ -155,8 +168,18 @@ def segment(
             remove_partial_files(features)
 
         team.on_first(claim)
-        used = cutter.calibrate(sources, asked)
+        unlabelled: list[Failure] = []
+        if idm is not None and predictor:
+            from craftzoo.pipelines.labelling import LABELS_FOLDER, labelling, supply_actions
+
+            with labelling(idm, idm_model_file, device, resample) as labeller:
+                sources, unlabelled = supply_actions(
+                    sources, labeller, predictor.space, folder / LABELS_FOLDER, team, progress
+                )
+            del labeller  # The 4x IDM takes 2 GB.
+        used = cutter.calibrate(sources, asked) if sources else asked
         recordings, failures = cutter.cut(sources, used)
+        failures += unlabelled
         if clips:
             mine = write_clips(recordings, team.mine(sources), folder / "clips", progress)
             failures += [failure for part in team.gather(mine) for failure in part]
@@ -177,6 +200,17 @@ def segment(
         if out is not None and report:
             team.on_first(lambda: _write_report(folder, result, sources))
         return result
+
+
+def _all_labelled(sources: Sequence[Source]) -> bool:
+    """Whether a model gave the actions of every recording that opens."""
+    found = False
+    for source in sources:
+        with suppress(Exception):  # It fails again when it is cut, and is reported then.
+            if not source.open().labelled_by:
+                return False
+            found = True
+    return found
 
 
 def _nothing_done(failures: Sequence[Failure]) -> InputError:

@@ -31,6 +31,8 @@ class Episode:
         events: Each event, at the first step that shows its result.
         rewards: The reward for each step's action, `(T,)`.
         warnings: What the reader found odd but could work with.
+        labelled_by: If a model inferred the actions, its `checkpoint`'s name and a digest of its
+            `weights`.
     """
 
     name: str
@@ -44,6 +46,7 @@ class Episode:
     events: Events = field(default_factory=dict)
     rewards: NDArray[np.float32] | None = None
     warnings: tuple[str, ...] = ()
+    labelled_by: Mapping[str, str] | None = None
 
     def __len__(self) -> int:
         return len(self.frames)

@@ -7,6 +7,7 @@ from craftzoo.recordings import crafter, video
 from craftzoo.recordings.contractor import find_log, read_contractor
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.labels import labels_path, read_labelled
 
 SUFFIXES = video.SUFFIXES + crafter.SUFFIXES
 
@@ -15,8 +16,8 @@ def read(path: str | Path, *, cursor: str | Path | None = None) -> Episode:
     """Open a recording. Its frames are decoded only when they are asked for.
 
     Args:
-        path: A Crafter `.npz`, or a video. A video's log is found by name; without one, the
-            episode has no actions.
+        path: A Crafter `.npz`, or a video. A video's log, or its labels, are found by name;
+            without either, the episode has no actions.
         cursor: A PNG to draw as the mouse cursor in menus, in place of our own arrow.
 
     Raises:
@@ -29,6 +30,8 @@ def read(path: str | Path, *, cursor: str | Path | None = None) -> Episode:
         raise InputError(f"{path}: not a recording. Give a file ending in {', '.join(SUFFIXES)}.")
     if path.suffix.lower() in crafter.SUFFIXES:
         return crafter.read_crafter(path)
+    if labels_path(path).is_file():
+        return read_labelled(path)
     if log := find_log(path):
         return read_contractor(path, log, load_cursor(cursor))
     frames = video.VideoFrames(path)

@@ -13,6 +13,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
+from numpy.typing import NDArray
 
 from craftzoo.errors import InputError
 from craftzoo.files import fingerprint, replacing
@@ -46,6 +47,15 @@ class VideoFrames(Frames):
     @property
     def fingerprint(self) -> str:
         return self._fingerprint
+
+    def times(self) -> NDArray[np.float64]:
+        """The seconds from the first frame to each, by their timestamps or else by the rate."""
+        stamps, _ = self._timeline
+        with self._opened() as (_container, stream):
+            unit = stream.time_base
+        if len(stamps) != len(self) or not unit:
+            return np.arange(len(self), dtype=np.float64) / self.fps
+        return (np.array(stamps, np.float64) - stamps[0]) * float(unit)
 
     def _damaged(self, cause: str) -> InputError:
         return InputError(

@@ -15,6 +15,7 @@ from craftzoo.segmentation.table import Segment
 from craftzoo.segmentation.upstream import UpstreamSBD
 
 PAPER_GAP = 18.0
+LABELLED_GAP = 17.0  # The authors' gap for actions from the inverse dynamics model.
 FIXED_LENGTH = 128
 
 _DETECTORS: dict[str, Callable[["Method"], Detector | PredictiveDetector]] = {

@@ -27,6 +27,11 @@ def configure(parser: ArgumentParser) -> None:
     add("--clips", **_SWITCH, help="write each segment as a video (default: false)")
     add("--report", **_SWITCH, help="write report.html (default: true)")
 
+    add = parser.add_argument_group("videos without a log").add_argument
+    add("--idm", metavar="C", help="the model that infers their actions; the gap becomes 17")
+    add("--idm_model_file", metavar="FILE", help="its .model file, if its stem is another")
+    add("--resample", **_SWITCH, help="pass over frames of a faster video (default: true)")
+
     add = parser.add_argument_group("where to cut").add_argument
     add("--method", metavar="M", help="sbd (the default), sbd-upstream, events or fixed")
     add("--gap", type=float, metavar="G", help="the loss above its mean that cuts (default: 18)")

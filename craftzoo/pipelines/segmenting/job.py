@@ -10,6 +10,7 @@ from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
 from craftzoo.recordings.contractor import with_exact_camera
 from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.labels import Stretched
 from craftzoo.segmentation import upstream
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.method import Method
@@ -37,7 +38,8 @@ def make_job(source: Source, episode: Episode, method: Method, action_space: str
     if episode.action_space is None and (method.needs_predictor or method.events):
         raise InputError(
             f"{source.location}: its log is missing. Put {Path(episode.name).stem}.jsonl beside it "
-            "or in a sibling folder named jsonl. Only --method fixed --events false needs none."
+            "or in a sibling folder named jsonl, or infer its actions with --idm. Only --method "
+            "fixed --events false needs none."
         )
     if episode.action_space and action_space not in (None, episode.action_space.name):
         raise InputError(
@@ -48,13 +50,16 @@ def make_job(source: Source, episode: Episode, method: Method, action_space: str
         episode = with_exact_camera(episode)
     nowhere = np.zeros(len(episode), np.bool_)
     skipped = episode.idle if method.skip_idle and episode.idle is not None else nowhere
+    if isinstance(episode, Stretched) and episode.between is not None:
+        skipped = skipped | episode.between
     steps = np.flatnonzero(~skipped)
     gui = nowhere if episode.gui is None else episode.gui
 
     warnings = list(episode.warnings)
     if method.needs_predictor and len(steps) == 0:
         warnings.append(f"{source.location}: every step is idle, so none was scored.")
-    if method.events and method.name != "fixed" and not episode.events:
+    by_loss_alone = method.needs_predictor and episode.labelled_by  # Labels never have events.
+    if method.events and method.name != "fixed" and not (episode.events or by_loss_alone):
         warnings.append(f"{source.location}: it has no events to cut at.")
     latest = max(upstream.renumbered(episode.events), default=0)
     if method.name == "sbd-upstream" and method.events and latest > upstream.LAST_EVENT_FRAME:

@@ -6,13 +6,15 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import nn
 
-from craftzoo.checkpoints.loading import load
+from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.pipelines.inputs import Failure
@@ -24,7 +26,10 @@ from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.detector import PredictiveDetector
 from craftzoo.segmentation.method import Method
 from craftzoo.zoo.layers.heads import ActionHeads
+from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
+
+M = TypeVar("M", bound=Model)
 
 _PRECISIONS = {"float32": torch.float32, "float16": torch.float16}
 _LANES = 16
@@ -55,8 +60,8 @@ class Predictor:
         with torch.inference_mode():  # A policy that needs a goal says so before any work is done.
             policy.predict(torch.zeros(1, 1, *encoder.shape).to(next(policy.parameters())))
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
-        self.key = digest(_fingerprint(policy), temperatures, precision)
-        encoder_key = digest(_fingerprint(encoder), precision)
+        self.key = digest(weights_key(policy), temperatures, precision)
+        encoder_key = digest(weights_key(encoder), precision)
         self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
         self._encoder = BatchEncoder(encoder, policy.device, _PRECISIONS[precision], compile)
         self._exact = precision == "float32"
@@ -103,9 +108,19 @@ def predicting(
     checkpoint: str | Path | Policy, model_file: str | Path | None, device: str | None
 ) -> Iterator[Policy]:
     """The policy in eval mode on `device`. A caller's own module is left as it was."""
-    if not isinstance(checkpoint, Policy):
+    if not isinstance(checkpoint, str | Path | Policy):
+        raise InputError(f"A {type(checkpoint).__name__} is no predictor. Give a policy.")
+    with evaluating(checkpoint, partial(load_policy, model_file=model_file), device) as policy:
+        yield policy
+
+
+@contextmanager
+def evaluating(
+    checkpoint: str | Path | M, load: Callable[[str | Path], M], device: str | None
+) -> Iterator[M]:
+    if isinstance(checkpoint, str | Path):
         place = _find_device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        yield load(checkpoint, model_file=model_file).to(place)
+        yield load(checkpoint).to(place)
     elif device and (place := _find_device(device)) != checkpoint.device:
         yield deepcopy(checkpoint).to(place).eval()
     else:
@@ -132,7 +147,7 @@ def _spare_cores() -> int:
     return min(max(1, (cores or 1) // min(ranks, torch.cuda.device_count()) - 1), _LANES)
 
 
-def _fingerprint(module: nn.Module) -> str:
+def weights_key(module: nn.Module) -> str:
     def hashed(tensor: torch.Tensor) -> str:
         data = np.asarray(tensor.cpu().reshape(-1).view(torch.uint8)).data
         return f"{tensor.shape} {tensor.dtype} {hashlib.sha256(data).hexdigest()}"

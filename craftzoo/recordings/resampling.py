@@ -1,0 +1,39 @@
+"""Choosing the frames of a video that are a game's steps, when their rates differ."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.video import VideoFrames
+
+_SAME_RATE = 0.05  # as a share of the game's
+
+
+class Steps(NamedTuple):
+    """The frames that are steps, how many of them make a second, and what a user should know."""
+
+    frames: NDArray[np.int64]
+    fps: float
+    warnings: tuple[str, ...] = ()
+
+
+def choose_steps(video: Episode, fps: float | None, *, resample: bool) -> Steps:
+    """Of a faster video, take the frame nearest in time to each step. Of any other, take all."""
+    every = np.arange(len(video))
+    if fps is None or not resample or abs(video.fps / fps - 1) <= _SAME_RATE:
+        return Steps(every, fps or video.fps)
+    rates = f"it has {video.fps:.4g} frames a second and the IDM was made for {fps:g}"
+    if video.fps < fps:
+        effect = "so each frame is labelled as one step, though more happened in it."
+        return Steps(every, video.fps, (f"{rates}, {effect}",))
+    times = video.frames.times() if isinstance(video.frames, VideoFrames) else every / video.fps
+    # Only ticks next to a frame are made, so a long pause in the timestamps costs nothing.
+    ticks = np.unique(np.rint(times * fps)) / fps
+    frames = np.unique(np.rint(np.interp(ticks, times, every))).astype(np.int64)
+    effect = (
+        f"so {len(frames):,} of its {len(video):,} frames are steps. If each frame is one of the "
+        "game's steps and the rate is wrong, give --resample false."
+    )
+    return Steps(frames, fps, (f"{rates}, {effect}",))
