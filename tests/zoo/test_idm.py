@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import shutil
 
@@ -12,6 +13,7 @@ from craftzoo.actions import MINECRAFT
 from craftzoo.checkpoints import idm_layout
 from craftzoo.checkpoints.published import Published, build_published
 from craftzoo.zoo.idm import IDM
+from craftzoo.zoo.idm.windows import slide
 from tests import conformance
 
 CASE = conformance.manifest("idm_tiny")
@@ -123,6 +125,15 @@ def test_labels_are_the_middles_of_whole_windows(length, window):
     for head, found in idm.label(iter(video.numpy())).items():
         assert len(found) == length
         assert np.array_equal(found, np.concatenate([part[head] for part in expected]))
+
+
+def test_windows_read_no_further_ahead_than_they_must():
+    endless = itertools.count()
+
+    windows = slide(endless, torch.tensor, window=16, reach=1)
+    features, kept = list(itertools.islice(windows, 3))[-1]
+
+    assert (features[kept].tolist(), next(endless)) == (list(range(20, 28)), 32)
 
 
 def test_every_minecraft_action_survives_splitting_into_keys_and_axes():

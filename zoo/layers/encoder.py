@@ -9,6 +9,19 @@ from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Size, resize
 
 
+def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
+    """`frames` as a tensor, if they are uint8 `(B, T, H, W, 3)` and there are some."""
+    frames = torch.as_tensor(frames)
+    if frames.dtype != torch.uint8 or frames.ndim != 5 or frames.shape[-1] != 3:
+        raise InputError(
+            f"Frames must be uint8 with shape (B, T, H, W, 3), not {frames.dtype} with shape "
+            f"{tuple(frames.shape)}."
+        )
+    if not frames.numel():
+        raise InputError(f"There are no frames in a video of shape {tuple(frames.shape)}.")
+    return frames
+
+
 class FrameEncoder(nn.Module):
     """Maps each frame to features on its own. With no memory, its output can be batched and kept.
 
@@ -29,14 +42,7 @@ class FrameEncoder(nn.Module):
 
     def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
         """Check `(B, T, H, W, 3)` frames, and give them this encoder's size."""
-        frames = torch.as_tensor(frames)
-        if frames.dtype != torch.uint8 or frames.ndim != 5 or frames.shape[-1] != 3:
-            raise InputError(
-                f"Frames must be uint8 with shape (B, T, H, W, 3), not {frames.dtype} with shape "
-                f"{tuple(frames.shape)}."
-            )
-        if not frames.numel():
-            raise InputError(f"There are no frames in a video of shape {tuple(frames.shape)}.")
+        frames = checked_frames(frames)
         if frames.shape[2:4] != self.size:
             images = [resize(image, self.size) for image in frames.flatten(0, 1).cpu().numpy()]
             frames = torch.from_numpy(np.stack(images)).view(*frames.shape[:2], *images[0].shape)
