@@ -42,7 +42,7 @@ def main() -> None:
     clips = torch.from_numpy(np.concatenate(parts))
 
     print(f"{len(clips):,} clips of {len(parts)} recordings")
-    print(f"{'caption':<22}{'clips':>6}{'precision':>11}{'chance':>8}{'alike':>8}{'goal':>8}")
+    print(f"{'caption':<22} clips  precision  chance   alike{'    goal' if prior else ''}")
     rows = []
     for event, found in sorted(places.items()):
         if len(found) < args.least:
@@ -50,10 +50,11 @@ def main() -> None:
         text = model.encode_text(plain_words(event))
         best = model.score(clips, text)[:, 0].topk(len(found)).indices
         mean = clips[found].mean(dim=0, keepdim=True)
-        goal = cosine_similarity(prior.sample(text, deterministic=True), mean) if prior else np.nan
-        alike = cosine_similarity(clips[found], mean).mean()
-        rows.append([np.isin(best, found).mean(), len(found) / len(clips), alike, goal])
-        rows[-1] = [float(value) for value in rows[-1]]
+        values = [np.isin(best, found).mean(), len(found) / len(clips)]
+        values.append(cosine_similarity(clips[found], mean).mean())
+        if prior:
+            values.append(cosine_similarity(prior.sample(text, deterministic=True), mean))
+        rows.append([float(value) for value in values])
         _print_row(plain_words(event), len(found), rows[-1])
     if rows:
         _print_row("mean", "", np.mean(rows, axis=0).tolist())
