@@ -13,6 +13,7 @@ from torch.nn import functional
 from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.segmentation.captions import Captions
+from craftzoo.zoo.layers.encoder import checked_frames
 from craftzoo.zoo.layers.encoders import ENCODERS
 from craftzoo.zoo.layers.parts import build_part
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
@@ -104,15 +105,7 @@ class MineCLIP(Model):
             video: `(B, T, H, W, 3)` uint8 RGB. Frames of another size are resized bilinearly and
                 not rounded, as in MineStudio.
         """
-        video = torch.as_tensor(video)
-        if video.dtype != torch.uint8 or video.ndim != 5 or video.shape[-1] != 3:
-            raise InputError(
-                f"A video must be uint8 with shape (B, T, H, W, 3), not {video.dtype} with shape "
-                f"{tuple(video.shape)}."
-            )
-        if not video.numel():
-            raise InputError(f"There are no frames in a video of shape {tuple(video.shape)}.")
-        video = video[:, -self.clip_length :].to(self.device)
+        video = checked_frames(video)[:, -self.clip_length :].to(self.device)
         if video.shape[2:4] != self.encoder.size:
             images = video.flatten(0, 1).permute(0, 3, 1, 2).float()
             images = functional.interpolate(images, self.encoder.size, mode="bilinear")
