@@ -5,7 +5,7 @@ OUT ?= runs/demo
 # The demo's and the tests' models are tiny. More threads gain little, and stall on a busy machine.
 ONE_THREAD := OMP_NUM_THREADS=1
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-slow lint
 
 install: .venv/installed
 
@@ -19,6 +19,9 @@ demo: install
 
 test: install
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slow: install
+	$(BIN)/pytest -m slow
 
 lint: install
 	$(BIN)/ruff check

@@ -103,6 +103,9 @@ def main() -> None:
     parser.add_argument("--modes", nargs="+", choices=MODES, default=["float32"], help="ours")
     parser.add_argument("--copies", type=int, help="loop it into this many 5-minute recordings")
     parser.add_argument("--repeats", type=int, default=3, help="rounds, each timing every method")
+    parser.add_argument(
+        "--gap", type=float, help="a gap that an earlier run found, to start sooner"
+    )
     args = parser.parse_args()
     policy = build(args.size, args.device)
     print(f"VPT {args.size}x on {machine(args.device)}")
@@ -113,7 +116,7 @@ def main() -> None:
             make_corpus(args.recording, args.copies, folder) if args.copies else [args.recording]
         )
         segment = partial(craftzoo.segment, checkpoint=policy, method="sbd-upstream", events=False)
-        exact = segment(corpus[0], mean_length=100)
+        exact = segment(corpus[0], gap=args.gap, mean_length=None if args.gap else 100)
         gap, frames = exact.summary["method"]["gap"], exact.summary["frames"]
         print(f"{len(corpus)} x {frames:,} frames. Gap {gap:g} cuts every ", end="")
         print(f"{exact.summary['mean_length']:.0f}.")

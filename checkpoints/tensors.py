@@ -49,8 +49,12 @@ def _is_torchscript(path: Path) -> bool:
 
 
 def read_state(path: Path) -> dict[str, Tensor]:
-    """A flat state dict."""
-    state = read_data(path)
+    """A state dict, flat or under `state_dict`."""
+    return state_of(read_data(path), path)
+
+
+def state_of(saved: object, path: Path) -> dict[str, Tensor]:
+    state = saved.get("state_dict", saved) if isinstance(saved, dict) else None
     if not isinstance(state, dict) or not all(
         isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
     ):
@@ -96,7 +100,7 @@ def assemble(
             f"{source}: the weights do not fit the settings: {'; '.join(found)}. "
             "Check that both come from the same model."
         )
-    tensors = {key: state[name].to(expected[key].dtype) for name, key in keys.items()}
+    tensors = {key: state[name].to(expected[key].dtype).contiguous() for name, key in keys.items()}
     model.load_state_dict(tensors, assign=True)
     if any(buffer.is_meta for buffer in model.buffers()):  # computed when built, and never saved
         model = build()

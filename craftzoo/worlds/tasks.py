@@ -14,7 +14,7 @@ from craftzoo.worlds.world import World
 
 __all__ = ["Task", "load_task", "task_names"]
 
-_FIELDS = {"world": str, "event": str, "steps": int, "start": dict, "description": str}
+_FIELDS = {"world": str, "event": str, "steps": int, "start": dict, "description": str, "text": str}
 _REQUIRED = ("world", "event", "steps")
 
 
@@ -29,6 +29,7 @@ class Task:
         steps: The length of an episode. It goes on after a success, so that events can be counted.
         start: How the world is set up. Each world has its own keys.
         description: The task in words.
+        text: What to tell a policy that reads text. By default, the event in plain words.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Task:
     steps: int
     start: Mapping[str, Any] = field(default_factory=dict)
     description: str = ""
+    text: str = ""
 
     def __post_init__(self) -> None:
         events = find_world(self.world).events

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.callbacks.last_checkpoint import SETTINGS_KEY
+from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.native import SUFFIX, build_native, read_native
+from craftzoo.datamodules.embeddings import INDEX_NAME
 from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp
 from craftzoo.segmentation.table import TABLE_NAME
-from craftzoo.zoo.policy import Policy
+from craftzoo.zoo.model import Model
 
-_CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME}
+_CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME, "embeddings": INDEX_NAME}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Start:
     origin: dict[str, Any]
 
 
-def find_start(settings: Mapping[str, Any], model: Policy, last: Path) -> Start:
+def find_start(settings: Mapping[str, Any], model: Model, last: Path) -> Start:
     """Resume from `last`, or from `ckpt_path` unless `last` already continues that."""
     origin = _origin(settings)
     given = Path(settings["ckpt_path"]).expanduser() if settings["ckpt_path"] else None
@@ -51,7 +53,7 @@ def find_start(settings: Mapping[str, Any], model: Policy, last: Path) -> Start:
 
 
 def _resume(
-    path: Path, saved: dict[str, Any], model: Policy, origin: dict[str, Any], *, insist: bool
+    path: Path, saved: dict[str, Any], model: Model, origin: dict[str, Any], *, insist: bool
 ) -> Start:
     anew = f"For a new fit, choose another --trainer.default_root_dir (and --init_from {path})."
     if "optimizer_states" not in saved:
@@ -93,7 +95,12 @@ def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
             origin[f"data.{name}"] = digest(path.read_bytes() if path.is_file() else value)
         elif name != "num_workers":
             origin[f"data.{name}"] = value
-    for name in ("init_from", "ckpt_path"):
-        if settings[name] and (path := Path(settings[name]).expanduser()).is_file():
+    for name in ("init_from", "ckpt_path", "mineclip", "prior"):
+        if not settings[name]:
+            continue
+        path = Path(settings[name]).expanduser()
+        if (path := path / "model.safetensors" if path.is_dir() else path).is_file():
             origin[name] = stamp(path)
+        elif settings[name] in registry.entries():
+            origin[name] = settings[name]
     return origin

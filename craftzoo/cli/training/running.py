@@ -21,12 +21,13 @@ from craftzoo.callbacks.curves import CurvesLogger
 from craftzoo.callbacks.last_checkpoint import LastCheckpoint
 from craftzoo.callbacks.predictions import PredictionTable
 from craftzoo.checkpoints.transfer import start_from
+from craftzoo.cli.training.companions import attach, find_companions
 from craftzoo.cli.training.parsing import LAST_NAME, Arguments, Parser
 from craftzoo.cli.training.resuming import Start, differences, find_start
 from craftzoo.datamodules.base import ShardDataModule
 from craftzoo.errors import InputError
 from craftzoo.files import owning, write_json, write_text
-from craftzoo.zoo.policy import Policy
+from craftzoo.zoo.model import Model
 
 TERMINATED = 128 + signal.SIGTERM
 _NOISE = (".*LeafSpec", r"Found \d+ module", ".*logging interval", "Total length of `list`")
@@ -54,9 +55,11 @@ def run_command(command: str, description: str, argv: list[str]) -> int:
 def _fit(parser: Parser) -> None:
     settings, last = parser.settings(), parser.folder / LAST_NAME
     model, data = parser.build_parts()
+    attach(model, companions := find_companions(settings, model, last))
     start = find_start(settings, model, last)
     if settings["init_from"] and not start.checkpoint:
         _initialise(model, parser, settings["init_from"])
+        attach(model, companions)  # in place of any that came with those weights
     elif not start.checkpoint and _freezes_random_encoder(model.hparams):
         rank_zero_warn("The encoder is frozen with random weights. Give trained ones: --init_from.")
     trainer = _fit_trainer(parser, start)
@@ -74,7 +77,7 @@ def _fit(parser: Parser) -> None:
         print(f"{done} step {trainer.global_step}: {last}")
 
 
-def _initialise(model: Policy, parser: Parser, checkpoint: str) -> None:
+def _initialise(model: Model, parser: Parser, checkpoint: str) -> None:
     source = parser.load(checkpoint)
     try:
         rank_zero_info(f"Took {start_from(model, source)} from {checkpoint}.")
@@ -122,6 +125,10 @@ def _evaluate(parser: Parser) -> None:
             f"There is no {folder / LAST_NAME} and no --ckpt_path, so the weights are random."
         )
     predicting = parser.command == "predict"
+    if predicting and not hasattr(model, "action_space"):
+        raise InputError(
+            f"{type(model).__name__} predicts no actions. Score it with `craftzoo test`."
+        )
     result = folder / ("predictions.csv" if predicting else "metrics.json")
     trainer = parser.build_trainer(
         [PredictionTable(result)] if predicting else [],
@@ -143,7 +150,7 @@ def _evaluate(parser: Parser) -> None:
 
 
 def _check_before_launch(
-    trainer: Trainer, model: Policy, data: LightningDataModule, stage: str
+    trainer: Trainer, model: Model, data: LightningDataModule, stage: str
 ) -> None:
     """Refuse unfit data once, rather than in every rank that Lightning is about to start."""
     if isinstance(data, ShardDataModule) and trainer.world_size > 1 and trainer.is_global_zero:
@@ -153,7 +160,7 @@ def _check_before_launch(
 
 
 def _report_conflicts(
-    model: Policy, configured: dict[str, Any], arguments: Arguments, checkpoint: str
+    model: Model, configured: dict[str, Any], arguments: Arguments, checkpoint: str
 ) -> None:
     """A checkpoint's settings go with its weights. Say so if a config has others; refuse flags."""
     family = configured["class_path"].rpartition(".")[2]
