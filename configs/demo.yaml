@@ -1,5 +1,6 @@
 # From nothing to an agent that follows a video, in Crafter, on a CPU (docs/demo.md).
 values:
+  accelerator: cpu
   devices: 1
   seed: 0  # of the training recordings and of both fits
   episodes: 1000
@@ -21,13 +22,16 @@ stages:
     --out {here}
   predictor: >-
     fit --config vpt/crafter --data.root {data} --seed_everything {seed} --data.seed {seed}
-    --trainer.max_steps {predictor_steps} --trainer.devices {devices}
+    --trainer.max_steps {predictor_steps}
+    --trainer.accelerator {accelerator} --trainer.devices {devices}
     --trainer.callbacks+ craftzoo.callbacks.boundaries.SkillBoundaries
     --trainer.callbacks.mean_length {mean_length} --trainer.default_root_dir {here}
   policy: >-
     fit --config groot/crafter --data.root {data} --data.table {predictor}/segments
     --init_from {predictor}/last.ckpt --seed_everything {seed} --data.seed {seed}
-    --trainer.max_steps {policy_steps} --trainer.devices {devices} --trainer.default_root_dir {here}
+    --trainer.max_steps {policy_steps}
+    --trainer.accelerator {accelerator} --trainer.devices {devices}
+    --trainer.default_root_dir {here}
   play: >-
     matrix crafter --checkpoint {policy}/last.ckpt --prompts {held_out}
     --baseline {predictor}/last.ckpt --episodes {worlds} --seed {play_seed} --out {here}

@@ -67,6 +67,8 @@ def matrix(
     itself = None if policy.guidance is None else policy
     unprompted = load_policy(baseline) if baseline else itself
     check_prompted(policy, prompted=True)
+    if unprompted is not None and unprompted.takes_goal and unprompted.guidance is None:
+        raise InputError(f"{baseline}: it needs a goal, so it cannot be --baseline. Give a VPT.")
     goal, paths = goal_kind(policy, goal, clips=bool(prompts)), [prompts] if prompts else []
     guidance, *scales = (guidance_of(policy, scale) for scale in (guidance, *sweep))
     clips = {task.event: policy_prompts(policy, goal, task, paths, seed) for task in loaded}
