@@ -29,7 +29,8 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
 
     Args:
         model: Of any family.
-        out: A new or empty folder, or an earlier export, which is replaced.
+        out: A new or empty folder, or an earlier export, which is replaced. Its card, if that
+            differs, is kept as `.README.md.previous`.
         card: What its README.md says of the model.
         half: Store float16, in half the space. It loads as float32 again, rounded.
     """
@@ -46,7 +47,10 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
             "settings": {k: v for k, v in model.hparams.items() if not k.startswith("_")},
         }
         write_json(folder / CONFIG, config)
-    write_text(folder / CARD, card.text(model, folder.resolve().name, half=half))
+    text = card.text(model, folder.resolve().name, half=half)
+    if (folder / CARD).exists() and (folder / CARD).read_bytes() != text.encode():
+        (folder / CARD).replace(folder / f".{CARD}.previous")  # Cards are often edited by hand.
+    write_text(folder / CARD, text)
     return folder
 
 

@@ -35,6 +35,10 @@ class Unavailable(DownloadError):
     """The host answers, but does not have the file or will not give it."""
 
 
+class Absent(Unavailable):
+    """The host says that there is no such file, or has it empty. Its other files may be fine."""
+
+
 class Setback(Exception):
     """A failure that another attempt may not meet, after `wait` seconds if the host asks so."""
 
@@ -138,8 +142,10 @@ def _open(url: str, headers: Mapping[str, str], redirects: _Redirects) -> HTTPRe
         if error.code == 416 and "Range" in headers:  # The file has become shorter.
             return _open(url, {k: v for k, v in headers.items() if k != "Range"}, redirects)
         cause = f"the host answered {error.code} {error.reason}"
+        if error.code in (404, 410):
+            raise Absent(url, cause, "The file may have been moved or withdrawn.") from None
         if error.code < 500 and error.code not in _PASSING:
-            raise Unavailable(url, cause, "The file may have been moved or withdrawn.") from None
+            raise Unavailable(url, cause, "The host, or a proxy, refuses it.") from None
         wait = error.headers.get("Retry-After", "")
         raise Setback(cause, float(wait) if wait.isdecimal() else 0.0) from None
     except (InvalidURL, UnicodeError) as error:

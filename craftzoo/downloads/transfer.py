@@ -8,9 +8,9 @@ from pathlib import Path
 from threading import Event
 
 from craftzoo.downloads.connection import (
+    Absent,
     DownloadError,
     Setback,
-    Unavailable,
     UnknownHost,
     Version,
     request,
@@ -135,7 +135,7 @@ class _Part:
         assert self.version
         if not self.size:
             self.discard()
-            raise Unavailable(self.url, "the file is empty", "There is nothing to fetch.")
+            raise Absent(self.url, "the file is empty", "There is nothing to fetch.")
         if fault := mismatch(self.path, self.checksum or self.version.checksum):
             self.discard()
             raise _Mismatch(f"the host sent other bytes than were published: {fault}")

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from urllib.parse import quote
 
-from craftzoo.downloads.connection import DownloadError, Unavailable, check_allowed
+from craftzoo.downloads.connection import Absent, DownloadError, check_allowed
 from craftzoo.downloads.transfer import RETRIES, download
 from craftzoo.errors import InputError
 from craftzoo.files import owning
@@ -121,7 +121,7 @@ def download_recordings(
                 except InputError as error:
                     result.failures.append(Failure(stem, str(error)))
                     if isinstance(error, DownloadError):
-                        unanswered = 0 if isinstance(error, Unavailable) else unanswered + 1
+                        unanswered = 0 if isinstance(error, Absent) else unanswered + 1
                     if unanswered == _MOST_UNANSWERED:
                         raise InputError(
                             f"Stopped after {unanswered} entries in a row failed (see "

@@ -49,9 +49,9 @@ class Embedded:
 
 def embed(
     shards: str | Path,
+    out: str | Path,
     *,
     checkpoint: str | Path,
-    out: str | Path,
     device: str | None = None,
     batch_size: int = 128,
     distributed: bool = False,

@@ -3,7 +3,7 @@
 import filecmp
 import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings import video
 from craftzoo.recordings.episode import Episode, Source
-from craftzoo.recordings.labels import labels_path
+from craftzoo.recordings.labels import labels_path, read_labels
 from craftzoo.recordings.reading import SUFFIXES
 
 if TYPE_CHECKING:
@@ -105,17 +105,18 @@ def label(
         failures.sort(key=lambda failure: failure.file)
         steps = {one.file: one.steps for one in done}
 
-        def finish() -> None:
+        def finish() -> list[str]:
             for source in usable:
                 if source.name in steps:
                     _link(Path(source.location), folder / source.name)
             write_failures(folder, failures)
+            return _tidy(folder, list(steps))
 
-        team.on_first(finish)
+        leftovers = team.on_first(finish)
     if not done:
         more = f" See {folder / FAILURES_NAME} for the rest." if failures[1:] else ""
         raise InputError(f"Nothing could be labelled. {failures[0].error}{more}")
-    warnings = [warning for one in done for warning in one.warnings]
+    warnings = [warning for one in done for warning in one.warnings] + leftovers
     return Labelled(steps, sum(one.reused for one in done), failures, warnings)
 
 
@@ -148,6 +149,22 @@ def _sift(sources: Sequence[Source], folder: Path) -> tuple[list[Source], list[F
             problem = f"{error.strerror}. Check the path."
         failures.append(Failure(source.name, f"{path}: {problem}"))
     return usable, failures
+
+
+def _tidy(folder: Path, names: Sequence[str]) -> list[str]:
+    """Remove earlier runs' links that lead nowhere or repeat a video, and warn of other labels."""
+    current = {folder / name for name in names}
+    videos = {path.resolve() for path in current}
+    makers = {read_labels(labels_path(folder / name)).labelled_by["weights"] for name in names[:1]}
+    warnings = []
+    for path in sorted(set(folder.rglob("*")) - current):
+        if path.is_symlink() and (not path.exists() or path.resolve() in videos):
+            path.unlink()
+        elif makers and path.suffix.lower() in video.SUFFIXES:
+            with suppress(InputError):
+                if read_labels(labels_path(path)).labelled_by["weights"] not in makers:
+                    warnings.append(f"{path}: other weights labelled it. Label it again to match.")
+    return warnings
 
 
 def _plain(path: Path) -> Episode:

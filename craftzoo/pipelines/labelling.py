@@ -127,7 +127,7 @@ def labelling(
 
     if not isinstance(checkpoint, str | Path | IDM):
         raise InputError(f"A {type(checkpoint).__name__} cannot label video. Give an IDM.")
-    name = "in memory" if isinstance(checkpoint, IDM) else Path(checkpoint).name
+    name = "in memory" if isinstance(checkpoint, IDM) else "/".join(Path(checkpoint).parts[-2:])
     load = partial(load_family, family="idm", model_file=model_file)
     with evaluating(checkpoint, load, device) as idm:
         yield Labeller(idm, name, resample)

@@ -140,6 +140,8 @@ def segment(
             f"The method {method} needs a predictor. Give --checkpoint, or use --method events or "
             "--method fixed, which need none."
         )
+    if idm is None and (idm_model_file or not resample):
+        raise InputError("--idm_model_file and --resample are settings of an IDM. Give --idm too.")
     if idm is not None and not asked.needs_predictor:
         raise InputError(f"The method {method} does not use actions. Leave out --idm.")
     if out is None and (clips or distributed):

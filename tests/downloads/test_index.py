@@ -160,3 +160,12 @@ def test_the_entries_of_a_real_index_are_fetched_from_our_own_host(samples, host
 
     assert len(stems) == len(set(paths))
     assert videos(out) == paths[1:3]
+
+
+def test_a_host_that_refuses_everything_is_soon_left_alone(host, fetch):
+    stems = [f"{number}" for number in range(50)]
+    host.faults |= {f"{stem}.jsonl": [403] for stem in stems}
+
+    assert fetch(stems, "--workers", 1) == 2
+
+    assert len(host.requests) == 8

@@ -51,7 +51,7 @@ def test_label_pack_and_fit_train_on_plain_video(idm, tmp_path):
     packed = Shards(tmp_path / "shards").read("a.mp4")
     for episode in (craftzoo.read(tmp_path / "out/a.mp4"), packed):
         assert all(np.array_equal(episode.actions[head], expected[head]) for head in expected)
-        assert episode.labelled_by["checkpoint"] == "policy.weights"
+        assert episode.labelled_by["checkpoint"] == f"{idm.parent.name}/policy.weights"
     assert list(plain.parent.iterdir()) == [plain]
 
 
@@ -189,3 +189,18 @@ def test_a_real_video_is_labelled_and_segmented(samples, idm, vpt, tmp_path):
     episode = craftzoo.read(tmp_path / "out/river.mp4")
     assert len(episode) == len(episode.actions["buttons"]) == 889
     assert json_lines(tmp_path / "cut/boundaries.jsonl")[0]["boundaries"][-1][1] == 888
+
+
+def test_a_folder_never_holds_a_video_twice_or_a_dead_link(idm, tmp_path):
+    one, two = video(tmp_path / "v/a.mp4"), video(tmp_path / "w/a.mp4", seed=1)
+    out = tmp_path / "out"
+    label(one, out, checkpoint=idm)
+    label([one, two], out, checkpoint=idm)
+
+    moved = two.parent.rename(tmp_path / "x")
+    label([one, moved], out, checkpoint=idm)
+
+    assert sorted(out.rglob("*.mp4")) == [out / "v/a.mp4", out / "x/a.mp4"]
+    other = IDM(action_space="crafter", encoder=ENCODER, width=8, heads=2, window=8, fps=None)
+    warnings = label(video(tmp_path / "v/b.mp4"), out, checkpoint=other).warnings
+    assert sum("other weights" in warning for warning in warnings) == 2

@@ -11,6 +11,8 @@ from craftzoo.recordings.resize import Size, resize
 
 def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
     """`frames` as a tensor, if they are uint8 `(B, T, H, W, 3)` and there are some."""
+    if isinstance(frames, np.ndarray):  # A tensor cannot view one such as `bgr[..., ::-1]`.
+        frames = np.ascontiguousarray(frames)
     frames = torch.as_tensor(frames)
     if frames.dtype != torch.uint8 or frames.ndim != 5 or frames.shape[-1] != 3:
         raise InputError(

@@ -61,12 +61,20 @@ def run(args: Namespace) -> int:
 def _checkpoint(name: str) -> int:
     from craftzoo.checkpoints.cache import fetch
     from craftzoo.checkpoints.registry import entries
+    from craftzoo.checkpoints.tensors import read_data
 
     known, folders, errors = entries(), {}, []
     with progress_bars() as progress:
         for wanted in (name, *known[name].companions.values()):
             try:
-                folders[wanted] = fetch(known[wanted], progress)
+                folder = fetch(known[wanted], progress)
+                for file in known[wanted].files:
+                    # With no checksum to go by, only opening it shows a page saved in its place.
+                    if not file.checksum and file.name.endswith(
+                        (".weights", ".pt", ".safetensors")
+                    ):
+                        read_data(folder / file.name)
+                folders[wanted] = folder
             except InputError as error:  # Name at once every file that needs a browser.
                 errors.append(str(error))
     for wanted, folder in folders.items():

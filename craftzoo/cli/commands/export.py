@@ -7,6 +7,8 @@ checkpoint can, --init_from included. It has no optimiser state, so a fit cannot
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from craftzoo.errors import InputError
+
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -45,6 +47,8 @@ def run(args: Namespace) -> int:
     from craftzoo.checkpoints.loading import load
     from craftzoo.checkpoints.registry import WEIGHTS
 
+    if Path(args.checkpoint).expanduser().resolve() == Path(args.out).expanduser().resolve():
+        raise InputError(f"{args.out}: this is the checkpoint itself. Export to another folder.")
     card = Card(
         about=args.about,
         commands=args.commands,
