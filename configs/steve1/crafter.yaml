@@ -5,10 +5,9 @@ model:
   init_args:
     action_space: crafter
     encoder: {kind: patch, size: [64, 64], patch: 7, hidden: 16}
-    freeze_encoder: true
     film: {features: 128, channels: [16], focus: [3, 4]}
     goal_width: 32
-    guidance: 0.0  # More did not help on the worlds that it was tuned in.
+    guidance: 0.0  # Up to 1 makes no clear difference, and takes twice the work.
     width: 96
     heads: 4
     blocks: 0
