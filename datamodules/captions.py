@@ -171,6 +171,7 @@ class EmbeddingDataModule(CaptionDataModule):
                 f"{self.embeddings}: no caption was embedded. Run `craftzoo embed` again, and see "
                 "its warnings."
             )
+        self._kept.mark(self._model, stage)
         super().setup(stage)
 
     @cached_property

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,6 +59,11 @@ class Embeddings:
             ) from error
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             raise InputError(f"{path}: not an index of embeddings ({error}). {_AGAIN}") from error
+
+    def mark(self, model: Any, stage: str) -> None:
+        """Have a model that is about to learn from these keep which MineCLIP made them."""
+        if stage == "fit" and "embedded_by" in getattr(model, "hparams", ()):
+            model.hparams["embedded_by"] = self.mineclip
 
     def check(self, shards: Shards) -> None:
         """Raise `InputError` unless each recording with actions was embedded as it is now."""

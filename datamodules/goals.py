@@ -80,6 +80,7 @@ class GoalDataModule(WindowDataModule):
                 f"{self.embeddings}: these were made by another MineCLIP than the model's. Give "
                 "the same checkpoint to `craftzoo embed` and to --mineclip."
             )
+        self._features.mark(self._model, stage)
         if self.table is None:
             rank_zero_warn(
                 "No segment table is given, so goals are set at random steps. To train on skills, "

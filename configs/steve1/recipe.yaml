@@ -1,6 +1,7 @@
 # The whole STEVE-1 recipe, from nothing to an agent that follows text in Crafter, on a CPU
 # (docs/steve1.md). The policy sees only the segments that the predictor discovers.
 values:
+  accelerator: cpu
   devices: 1
   seed: 0  # of the training recordings and of every fit
   episodes: 1000
@@ -27,23 +28,27 @@ stages:
   predictor: >-
     fit --config vpt/crafter --data.root {data} --seed_everything {seed}
     --trainer.max_steps {predictor_steps} --trainer.devices {devices}
+    --trainer.accelerator {accelerator}
     --trainer.callbacks+ craftzoo.callbacks.boundaries.SkillBoundaries
     --trainer.callbacks.mean_length {mean_length} --trainer.default_root_dir {here}
   mineclip: >-
     fit --config mineclip/crafter --data.root {data} --data.table {predictor}/segments
     --init_from {predictor}/last.ckpt --seed_everything {seed}
     --trainer.max_steps {mineclip_steps} --trainer.devices {devices}
+    --trainer.accelerator {accelerator}
     --trainer.default_root_dir {here}
   embeddings: embed {data} --checkpoint {mineclip}/last.ckpt --out {here}
   prior: >-
     fit --config prior/crafter --data.root {data} --data.table {predictor}/segments
     --data.embeddings {embeddings} --seed_everything {seed}
-    --trainer.max_steps {prior_steps} --trainer.devices {devices} --trainer.default_root_dir {here}
+    --trainer.max_steps {prior_steps} --trainer.devices {devices}
+    --trainer.accelerator {accelerator} --trainer.default_root_dir {here}
   policy: >-
     fit --config steve1/crafter --data.root {data} --data.table {predictor}/segments
     --data.embeddings {embeddings} --init_from {predictor}/last.ckpt
     --mineclip {mineclip}/last.ckpt --prior {prior}/last.ckpt --seed_everything {seed}
-    --trainer.max_steps {policy_steps} --trainer.devices {devices} --trainer.default_root_dir {here}
+    --trainer.max_steps {policy_steps} --trainer.devices {devices}
+    --trainer.accelerator {accelerator} --trainer.default_root_dir {here}
   play_video: >-
     matrix {tasks} --checkpoint {policy}/last.ckpt --prompts {held_out} --sweep {sweep}
     --episodes {worlds} --seed {play_seed} --out {here}

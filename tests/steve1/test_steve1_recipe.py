@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import craftzoo
+from craftzoo.checkpoints.exported import export
 from craftzoo.cli.main import main
 from craftzoo.pipelines.prompts import policy_prompts
 from craftzoo.worlds.tasks import load_task
@@ -75,6 +76,18 @@ def test_companions_can_be_named_when_playing(out, tmp_path, capsys):
     assert play(bare, tmp_path / "play") == 2
     assert "--mineclip C --prior C" in capsys.readouterr().err
     assert play(bare, tmp_path / "play", *flags) == 0
+
+
+def test_companions_from_another_mineclip_are_refused_but_rounded_ones_are_not(out, tmp_path):
+    policy = craftzoo.load(out / "policy/last.ckpt")
+    policy.attach(mineclip=craftzoo.load(export(policy.mineclip, tmp_path / "half", half=True)))
+
+    prior, other = (craftzoo.load(out / role / "last.ckpt") for role in ("prior", "mineclip"))
+    with torch.no_grad():
+        other.log_scale += 1
+    with pytest.raises(craftzoo.InputError, match="different MineCLIPs"):
+        policy.attach(mineclip=other)
+    assert prior.hparams["embedded_by"] == policy.hparams["embedded_by"] != other.fingerprint()
 
 
 def test_embeddings_of_another_mineclip_are_refused(out, tmp_path, capsys):

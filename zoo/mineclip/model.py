@@ -143,10 +143,14 @@ class MineCLIP(Model):
         return self.score(self.encode_video(video), self.encode_text(text))
 
     def fingerprint(self) -> str:
-        """A key that changes with anything that an embedding depends on."""
+        """A key that changes with anything that an embedding depends on.
+
+        Weights count in half precision, so that an export in float16 keeps the key.
+        """
         hashed = hashlib.sha256()
         for _, tensor in sorted(self.state_dict().items()):
-            hashed.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
+            rounded = tensor.half() if tensor.is_floating_point() else tensor
+            hashed.update(rounded.cpu().flatten().view(torch.uint8).numpy().data)
         parts = [self.hparams.get(name) for name in ("clip_length", "encoder", "pool")]
         return digest(hashed.digest(), *parts)
 

@@ -21,6 +21,7 @@ class Prior(Model):
         latent_width: The length of the latent.
         kl_weight: For the KL divergence, which is summed over the pairs of all ranks while the
             squared error is a mean. That is the original's loss.
+        embedded_by: The fingerprint of the MineCLIP that it learnt from. A fit fills it in.
         **recipe: How it is trained. See `Model`.
     """
 
@@ -33,6 +34,7 @@ class Prior(Model):
         hidden: int = 512,
         latent_width: int = 512,
         kl_weight: float = 1.0,
+        embedded_by: str | None = None,
         **recipe: Any,
     ) -> None:
         super().__init__(**recipe)

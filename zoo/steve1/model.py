@@ -33,6 +33,7 @@ class STEVE1(VPT):
         guidance: The scale of guidance to play with, unless another is asked for.
         mineclip: The settings of the MineCLIP that it holds. `attach` fills them in.
         prior: The same for the prior.
+        embedded_by: The fingerprint of the MineCLIP that made its goals. A fit fills it in.
         **settings: Its sizes, and how it is trained. See `VPT`.
     """
 
@@ -48,6 +49,7 @@ class STEVE1(VPT):
         guidance: float = 6.0,
         mineclip: dict[str, Any] | None = None,
         prior: dict[str, Any] | None = None,
+        embedded_by: str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
@@ -67,7 +69,7 @@ class STEVE1(VPT):
         _zero(self.goal)
         self.mineclip: MineCLIP | None = None
         self.prior: Prior | None = None
-        self.attach(
+        self._hold(
             mineclip=None if mineclip is None else MineCLIP.from_settings(mineclip),
             prior=None if prior is None else Prior.from_settings(prior),
         )
@@ -80,6 +82,28 @@ class STEVE1(VPT):
 
     def attach(self, *, mineclip: MineCLIP | None = None, prior: Prior | None = None) -> None:
         """Hold the companions that `encode_goal` needs. They are frozen, and saved with it."""
+        self._hold(mineclip=mineclip, prior=prior)
+        self._check_one_space()
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        self._check_one_space()
+
+    def _check_one_space(self) -> None:
+        """Goals from another MineCLIP have the right shape, and mean nothing."""
+        learnt = {"policy": self.hparams["embedded_by"]}
+        learnt["prior"] = self.prior and self.prior.hparams["embedded_by"]
+        keys = {role: key for role, key in learnt.items() if key}  # Published weights have none.
+        if keys and self.mineclip is not None:
+            keys["MineCLIP"] = self.mineclip.fingerprint()
+        if len(set(keys.values())) > 1:
+            found = ", ".join(f"the {role} has {key[:8]}" for role, key in keys.items())
+            raise InputError(
+                f"STEVE-1's parts come from different MineCLIPs ({found}). Give the --mineclip "
+                "and the --prior that it was trained with."
+            )
+
+    def _hold(self, *, mineclip: MineCLIP | None, prior: Prior | None) -> None:
         for role, companion in (("mineclip", mineclip), ("prior", prior)):
             if companion is None:
                 continue
@@ -123,7 +147,7 @@ class STEVE1(VPT):
             )
         mineclip, prior = cast(MineCLIP, self.mineclip), cast(Prior, self.prior)
         if text is None:
-            return mineclip.encode_video(torch.as_tensor(video))
+            return mineclip.encode_video(cast(ArrayLike, video))
         features = mineclip.encode_text([text] if isinstance(text, str) else text)
         return prior.sample(features, generator=generator, deterministic=generator is None)
 
@@ -186,6 +210,7 @@ class STEVE1(VPT):
         shape = (rows, steps, width) = (*features.shape[:2], self.goal_width)
         if goal is None:
             return self.goal.weight.new_zeros(shape)
+        goal = torch.as_tensor(goal)
         if goal.shape not in (shape, (rows, width), (1, width)):
             raise InputError(
                 f"STEVE-1 needs a goal of shape {(rows, width)} or {(rows, steps, width)}, not "

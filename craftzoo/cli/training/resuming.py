@@ -81,7 +81,7 @@ def differences(there: Mapping[str, Any], here: Mapping[str, Any]) -> dict[str, 
     return {
         name: f"{name} is {value} there and {here[name]} here"
         for name, value in there.items()
-        if here.get(name, value) != value
+        if here.get(name, value) != value and name != "embedded_by"  # which the data fills in
     }
 
 
