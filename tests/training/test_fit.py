@@ -199,7 +199,9 @@ def test_two_processes_score_as_one_does(family, program, corpus, tmp_path):
     line = tiny.arguments("test", config, tmp_path, *flags, "--trainer.devices=2")
     subprocess.run([*program, *line], check=True, timeout=300)
 
-    assert json.loads((tmp_path / "metrics.json").read_text()) == pytest.approx(alone, rel=1e-6)
+    together = json.loads((tmp_path / "metrics.json").read_text())
+    assert together.pop("checkpoint") == alone.pop("checkpoint")
+    assert together == pytest.approx(alone, rel=1e-6)
 
 
 @pytest.mark.parametrize(
