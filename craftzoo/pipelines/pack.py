@@ -119,10 +119,10 @@ def write_shards(
         entries = packer.earlier_entries()
         receipts = {s.name: receipt for s in sources if (receipt := packer.finished(s))}
         reused, failures = len(receipts), []
-        todo = sorted((s for s in sources if s.name not in receipts), key=lambda s: -s.weight)
-        workers = min(workers or core_count(), len(todo))
+        pending = sorted((s for s in sources if s.name not in receipts), key=lambda s: -s.weight)
+        workers = min(workers or core_count(), len(pending))
         progress(phase, reused, len(sources))
-        with closing(run_jobs(packer.write, todo, workers, _crashed)) as results:
+        with closing(run_jobs(packer.write, pending, workers, _crashed)) as results:
             for result in results:
                 if isinstance(result, Failure):
                     failures.append(result)

@@ -96,7 +96,7 @@ class _Reader:
         """A recording that starts with a click holds that button until it is pressed again."""
         fresh = mouse.get("newButtons") or []
         if not self.keys:
-            self._attack_is_stuck = fresh == [0]
+            self._attack_is_stuck = fresh == [0] or not mouse  # A lost first line nearly always is.
         elif 0 in fresh:
             self._attack_is_stuck = False
         bits = sum(_BUTTON_BITS.get(button, 0) for button in set(mouse.get("buttons") or ()))
@@ -145,9 +145,8 @@ def read_log(path: Path) -> Log:
             damage.add(text, f"line {number} ({getattr(error, 'msg', error)})")
 
     if not has_input:
-        found = (
-            "no line has `mouse` or `keyboard`" if reader.keys or damage.lines else "it is empty"
-        )
+        found = "no line has `mouse` or `keyboard`" if reader.keys else "it is empty"
+        found = f"no line is usable, from {damage.first} on" if damage.lines else found
         raise InputError(
             f"{path}: not a contractor log ({found}). It needs a JSON object on each line."
         )
@@ -171,14 +170,14 @@ class _Damage:
 
     def __init__(self) -> None:
         self.lines, self._steps = 0, 0
-        self._first, self._guessed = "", False
+        self.first, self._guessed = "", False
         self._tick: object = None  # of the last good line, moved on over the lost steps
         self._seems_lost: int | None = None  # steps since then; None if there is no damage
         self._started = False
 
     def add(self, text: str, where: str) -> None:
         self.lines += 1
-        self._first = self._first or where
+        self.first = self.first or where
         # A piece with no start of a step is a title, or the rest of the line before.
         alone = self._started and self._seems_lost is None
         starts = max(text.count('"mouse":'), text.startswith("{") or alone)
@@ -202,7 +201,7 @@ class _Damage:
     def verdict(self, path: Path, steps: int) -> tuple[str, ...]:
         if not self.lines:
             return ()
-        problem = f"{path}: {self.lines} damaged line(s), the first at {self._first}"
+        problem = f"{path}: {self.lines} damaged line(s), the first at {self.first}"
         if max(self.lines, self._steps) > max(3, steps // 20):
             raise InputError(f"{problem}. That is too many to trust. Copy or download it again.")
         guess = " With no ticks to count by, later actions may be shifted." * self._guessed

@@ -27,6 +27,8 @@ def find_gap(mean_length: Callable[[float], float], target: float) -> float:
             gap = max(gap / 2, _LOWEST)
         elif high is None:
             gap = _HIGHEST
+        elif high < 1.01 * low:  # Few segments allow only a few means.
+            break
         else:
             share = min(max(errors[low] / (errors[low] - errors[high]), 0.2), 0.8)
             gap = float(f"{low * (high / low) ** share:.4g}")  # short enough to type as --gap

@@ -52,6 +52,12 @@ def test_a_click_on_the_first_line_is_stuck_until_the_next_click(read):
     assert log.idle.tolist() == [True, False, False]
 
 
+def test_without_its_first_line_a_held_attack_is_taken_to_be_stuck(read):
+    log = read("damaged", {"mouse": None}, line(buttons=[0]), line(buttons=[0], new=[0]))
+
+    assert pressed(log)[-2:] == [[], ["attack"]]
+
+
 def test_the_scroll_wheel_presses_a_slot_but_is_idle(read):
     log = read(line(slot=2), line(slot=2), line(slot=0))
 
@@ -156,6 +162,7 @@ def test_ticks_say_how_many_steps_were_lost(tmp_path, spoil):
     ("text", "message"),
     [
         ("", "it is empty"),
+        ('{"mouse": {}, "hotbar": "1"}\n', "line 1 .hotbar slot '1'"),
         ('{"reward": 1}\n' * 9, "no line has `mouse`"),
         ('{"mouse": null}\n' + "<html>\n" * 9, "9 damaged line.*line 2.*too many"),
     ],
