@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from craftzoo.agents.policy import PolicyAgent, Prompt, check_fit, check_prompted, evaluating
+from craftzoo.agents.policy import PolicyAgent, Prompt, check_fit, check_prompted
 from craftzoo.agents.rollout import rollout
 from craftzoo.errors import InputError
 from craftzoo.pipelines.prompts import goal_kind, policy_prompts
 from craftzoo.worlds.tasks import load_task
 from craftzoo.worlds.world import world_seeds
+from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.policy import Policy
 
 __all__ = ["Rollouts"]
@@ -72,7 +73,7 @@ class Rollouts(Callback):
         assert isinstance(pl_module, Policy)
         ours = range(trainer.global_rank, self.episodes, trainer.world_size)
         totals = torch.zeros(len(self.tasks), 2, device=pl_module.device)
-        with evaluating(pl_module), trainer.precision_plugin.forward_context():
+        with eval_mode(pl_module), trainer.precision_plugin.forward_context():
             for row, (task, clips) in enumerate(zip(self.tasks, self._clips, strict=True)):
                 agent = PolicyAgent(pl_module, prompts=clips)
                 for outcome in rollout(task, agent, episodes=ours, seed=self.seed):

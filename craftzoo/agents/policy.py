@@ -1,7 +1,6 @@
 """Any policy of the zoo as an agent."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -105,18 +104,6 @@ def guidance_of(policy: Policy, asked: float | None) -> float | None:
     if policy.guidance is None:
         raise InputError(f"{type(policy).__name__} has no guidance. Leave it out, or use STEVE-1.")
     return check_guidance(asked)
-
-
-@contextmanager
-def evaluating(policy: Policy) -> Iterator[None]:
-    """Put the policy in eval mode, and afterwards each of its parts back as it was."""
-    modes = [(module, module.training) for module in policy.modules()]
-    policy.eval()
-    try:
-        yield
-    finally:
-        for module, training in modes:
-            module.training = training
 
 
 @torch.no_grad()

@@ -139,12 +139,13 @@ def play_matrix(
     number `n % len(prompt)` of its prompt's clips or texts, and None is no goal. `guidance` is
     that of `PolicyAgent`, and the other arguments are those of `rollout`.
     """
-    from craftzoo.agents.policy import PolicyAgent, check_fit, evaluating
+    from craftzoo.agents.policy import PolicyAgent, check_fit
+    from craftzoo.zoo.layers.modes import eval_mode
 
     for task in tasks:
         check_fit(policy, task)
     matrix: dict[str, dict[str, list[Outcome]]] = {task.name: {} for task in tasks}
-    with evaluating(policy):
+    with eval_mode(policy):
         agents = {
             name: PolicyAgent(policy, prompts=prompt, guidance=guidance)
             for name, prompt in prompts.items()

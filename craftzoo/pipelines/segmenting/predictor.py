@@ -1,7 +1,6 @@
 """A policy at work as SBD's predictor: frames to kept features, and features to losses."""
 
 import hashlib
-import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
@@ -22,10 +21,12 @@ from craftzoo.pipelines.segmenting.decoding import Decoder, Ready
 from craftzoo.pipelines.segmenting.encoding import BatchEncoder, keep_features
 from craftzoo.pipelines.segmenting.features import FeatureStore
 from craftzoo.pipelines.segmenting.lanes import Found, search_together
+from craftzoo.pipelines.workers import core_count
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.detector import PredictiveDetector
 from craftzoo.segmentation.method import Method
 from craftzoo.zoo.layers.heads import ActionHeads
+from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
 
@@ -128,12 +129,8 @@ def evaluating(
     elif device and (place := _find_device(device)) != checkpoint.device:
         yield deepcopy(checkpoint).to(place).eval()
     else:
-        modes = {module: module.training for module in checkpoint.modules()}
-        try:
-            yield checkpoint.eval()
-        finally:
-            for module, training in modes.items():
-                module.training = training
+        with eval_mode(checkpoint):
+            yield checkpoint
 
 
 def _find_device(name: str) -> torch.device:
@@ -146,9 +143,8 @@ def _find_device(name: str) -> torch.device:
 
 def _spare_cores() -> int:
     """The cores left for decoding, when the GPUs of this machine's ranks each have one to feed."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     ranks = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
-    return min(max(1, (cores or 1) // min(ranks, torch.cuda.device_count()) - 1), _LANES)
+    return min(max(1, core_count() // min(ranks, torch.cuda.device_count()) - 1), _LANES)
 
 
 def weights_key(module: nn.Module) -> str:
