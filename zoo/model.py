@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, ClassVar, NamedTuple
 
@@ -45,6 +45,9 @@ class Model(LightningModule):
     family: ClassVar[str]
     """What checkpoints call this class."""
 
+    budget_used: Callable[[], float] | None = None
+    """During a fit that has a budget of time, gives the share of it that is gone."""
+
     def __init__(
         self,
         *,
@@ -78,7 +81,7 @@ class Model(LightningModule):
         steps: float = self.trainer.max_steps
         if self.recipe.decay_to is not None and steps < 0:
             steps = self.trainer.estimated_stepping_batches
-        schedule = self.recipe.schedule(optimizer, steps)
+        schedule = self.recipe.schedule(optimizer, steps, self.budget_used)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

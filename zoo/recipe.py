@@ -1,6 +1,7 @@
 """How every family is optimised: AdamW, a linear warm-up, and an optional cosine decay."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,9 +37,15 @@ class Recipe:
         ]
         return AdamW(groups, lr=self.learning_rate, weight_decay=self.weight_decay, foreach=True)
 
-    def schedule(self, optimizer: AdamW, steps: float) -> LambdaLR:
-        """The schedule for a fit of `steps` optimiser steps. Without decay, they are not used."""
-        if self.decay_to is not None and not 0 <= steps < math.inf:
+    def schedule(
+        self, optimizer: AdamW, steps: float, budget_used: Callable[[], float] | None = None
+    ) -> LambdaLR:
+        """The schedule for a fit of `steps` optimiser steps. Without decay, they are not used.
+
+        If the fit also has a budget, the decay follows whichever of the two is nearer its end.
+        """
+        steps = steps if steps >= 0 else math.inf
+        if self.decay_to is not None and steps == math.inf and budget_used is None:
             raise InputError(
                 "The model's decay_to needs to know where training ends. Set --trainer.max_steps, "
                 "or --model.decay_to null."
@@ -49,7 +56,8 @@ class Recipe:
                 return (step + 1) / self.warmup_steps
             if self.decay_to is None:
                 return 1.0
-            done = min((step - self.warmup_steps) / max(steps - self.warmup_steps, 1), 1.0)
+            done = (step - self.warmup_steps) / max(steps - self.warmup_steps, 1)
+            done = min(max(done, budget_used() if budget_used else 0.0), 1.0)
             return self.decay_to + (1 - self.decay_to) * (1 + math.cos(math.pi * done)) / 2
 
         return LambdaLR(optimizer, factor)

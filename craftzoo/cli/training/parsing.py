@@ -115,11 +115,13 @@ class Parser(LightningCLI):
             add("--ckpt_path", str | None, None, f"A .ckpt to resume from. {last}")
             add("--init_from", str | None, None, "Any checkpoint, whose weights start a new fit.")
             add("--checkpoint_seconds", float, 30.0, "The time between saves of last.ckpt.")
+            add("--core_minutes", float | None, None, "End after this much processor time.")
         else:
             add("--ckpt_path", str | None, None, f"Any checkpoint. {last}")
             # So that the config.yaml of a fit serves the other commands too.
             add("--init_from", str | None, None, "Used only by fit.")
             add("--checkpoint_seconds", float, 30.0, "Used only by fit.")
+            add("--core_minutes", float | None, None, "Used only by fit.")
         for role in ("mineclip", "prior"):
             add(f"--{role}", str | None, None, f"STEVE-1's {role}, for fit to keep in last.ckpt.")
         add("--model_file", str | None, None, "OpenAI's .model file, for its .weights.")

@@ -17,6 +17,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_info, rank_zero_warn
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
+from craftzoo.callbacks.budget import CoreMinutes
 from craftzoo.callbacks.curves import CurvesLogger
 from craftzoo.callbacks.last_checkpoint import LastCheckpoint
 from craftzoo.callbacks.predictions import PredictionTable
@@ -97,6 +98,10 @@ def _freezes_random_encoder(settings: Mapping[str, Any]) -> bool:
 def _fit_trainer(parser: Parser, start: Start) -> Trainer:
     config = parser.config
     callbacks: list[Callback] = []
+    epochs = config.trainer.max_epochs
+    if config.core_minutes is not None:
+        callbacks.append(CoreMinutes(config.core_minutes))
+        epochs = -1 if epochs is None else epochs  # or Lightning would stop at 1000
     if config.trainer.enable_checkpointing is not False and not config.trainer.fast_dev_run:
         path = parser.folder / LAST_NAME
         callbacks.append(LastCheckpoint(path, config.checkpoint_seconds, start.origin))
@@ -109,7 +114,7 @@ def _fit_trainer(parser: Parser, start: Start) -> Trainer:
     if loggers:
         listed = loggers if isinstance(loggers, list) else [loggers]
         loggers = [*listed, CurvesLogger(parser.folder, start.step)]
-    return parser.build_trainer(callbacks, logger=loggers)
+    return parser.build_trainer(callbacks, logger=loggers, max_epochs=epochs)
 
 
 def _evaluate(parser: Parser) -> None:
