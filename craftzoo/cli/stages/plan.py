@@ -3,13 +3,14 @@
 import pkgutil
 import re
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from craftzoo.cli import commands
 from craftzoo.cli.config_files import read_config
+from craftzoo.cli.stages.loops import Line, is_loop, loop_items, unrolled
 from craftzoo.errors import InputError
 
 SUPERSEDED = "superseded"
@@ -26,11 +27,15 @@ class Stage:
         name: Also the name of its folder.
         command: Its arguments to `craftzoo`.
         portable: The same with `{out}` for the pipeline's folder, which can therefore be moved.
+        key: Its name in the config. In a loop, `name` has the items after that.
+        items: The item of each loop that it is in, by the loop's variable.
     """
 
     name: str
     command: list[str]
     portable: list[str]
+    key: str = ""
+    items: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list[Stage]:
@@ -44,7 +49,7 @@ def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list
         )
     if spare := [key for key in config if key not in ("stages", "values")]:
         raise InputError(f"{path}: unknown section {spare[0]!r}. There are `values` and `stages`.")
-    names = [*values, *lines]
+    names = [*values, *_stage_names(lines)]
     for name in names:
         if not (isinstance(name, str) and re.fullmatch(_NAME, name)):
             raise InputError(f"{path}: {name!r} cannot be a name. Use letters, digits, _ and -.")
@@ -55,28 +60,46 @@ def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list
             f"{path} has no value {unknown[0]!r} to set. It has: {', '.join(values) or 'none'}."
         )
     fields = {name: overrides.get(name) or _words(name, values[name], path) for name in values}
+    items = {name: loop_items(name, values[name], fields[name], path) for name in values}
+    lines_so_far: list[Line] = []
     stages = []
-    for place, (name, line) in enumerate(lines.items()):
-        where = f"{path}, stage {name}"
-        words = _split(line, where)
-        visible = [*lines][: place + 1]
+    for line in unrolled(lines, items, (*names, *_RESERVED), path):
+        where = f"{path}, stage {line.name}"
+        if any(line.name == other.name for other in lines_so_far):
+            raise InputError(f"{where}: two stages have this name. Rename one, or an item.")
+        lines_so_far.append(line)
+        words = _split(line.text, where)
         command, portable = (
-            _substitute(words, fields | _folders(root, visible), where)
+            _substitute(words, _visible(fields, root, lines_so_far, where), where)
             for root in (out, Path("{out}"))
         )
-        stages.append(Stage(name, command, portable))
+        stages.append(Stage(line.name, command, portable, line.key, line.items))
     return stages
 
 
-def _folders(out: Path, stages: list[str]) -> dict[str, list[str]]:
-    folders = {"out": out, "here": out / stages[-1]} | {name: out / name for name in stages}
-    return {name: [str(folder)] for name, folder in folders.items()}
+def _stage_names(lines: Mapping[Any, Any]) -> Iterator[Any]:
+    for key, line in lines.items():
+        yield from _stage_names(line) if is_loop(key, line) else [key]
+
+
+def _visible(
+    values: Mapping[str, list[str]], out: Path, lines: list[Line], where: str
+) -> dict[str, list[str]]:
+    """What the last of `lines` can name. A looped stage is its folders for the same items."""
+    line = lines[-1]
+    fields = {**values, "out": [str(out)], "here": [str(out / line.name)]}
+    for other in lines:
+        if all(line.items.get(variable, item) == item for variable, item in other.items.items()):
+            fields.setdefault(other.key, []).append(str(out / other.name))
+    for variable, words in line.words.items():
+        fields[variable] = _substitute(words, fields, where)
+    return fields
 
 
 def _words(name: str, value: Any, path: Path) -> list[str]:
     if value is None:
         raise InputError(f"{path} needs a value for {name}. Add --set {name}=VALUE.")
-    items = value if isinstance(value, list) else [value]
+    items = [*value] if isinstance(value, list | dict) else [value]
     if any(isinstance(item, dict | list) for item in items):
         raise InputError(f"{path}: the value {name} must be a word, a number or a list of them.")
     return [str(item).lower() if isinstance(item, bool) else str(item) for item in items]
