@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from craftzoo.errors import InputError
+from craftzoo.zoo.groot.fsq import Code
 from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
+from craftzoo.zoo.groot.latents import Latent, latent_head
 from craftzoo.zoo.groot.masks import masked_mean, unpack
 from craftzoo.zoo.layers.readout import Grid
 
@@ -38,7 +40,7 @@ class AttentionPosterior(nn.Module):
     def __init__(
         self,
         grid: Grid,
-        goal_width: int,
+        latent: Latent,
         *,
         heads: int = 8,
         frame_layers: int = 2,
@@ -48,9 +50,9 @@ class AttentionPosterior(nn.Module):
         super().__init__()
         self.frame = AttentionPool(grid[0], heads, frame_layers, dropout)
         self.clip = AttentionPool(grid[0], heads, clip_layers, dropout)
-        self.head = GaussianHead(grid[0], goal_width)
+        self.head = latent_head(grid[0], latent)
 
-    def forward(self, grids: Tensor, mask: Tensor) -> Gaussian:
+    def forward(self, grids: Tensor, mask: Tensor) -> Gaussian | Code:
         """Encode clips, given the grids of the frames where `mask` `(B, K)` is true."""
         return self.head.forward(self.clip(unpack(self.frame(_tokens(grids)), mask), mask))
 

@@ -11,6 +11,7 @@ from craftzoo.batches import Batch, SegmentBatch
 from craftzoo.errors import InputError
 from craftzoo.zoo.cloning import Attempt, Penalty
 from craftzoo.zoo.groot.attention import AttentionFuser, AttentionPosterior, AttentionPrior
+from craftzoo.zoo.groot.fsq import Code, CodeUsage, check_levels, values_of
 from craftzoo.zoo.groot.gaussian import Gaussian
 from craftzoo.zoo.groot.masks import ends, pack, unpack, unpadded
 from craftzoo.zoo.groot.rings import RingPosterior, RingPrior, StripPosterior
@@ -30,6 +31,7 @@ _POSTERIORS: _Kinds = {
 _PRIORS: _Kinds = {"attention": AttentionPrior, "rings": RingPrior}
 _FUSERS: _Kinds = {"attention": AttentionFuser, "film": Readout}
 _ATTENTION = {"kind": "attention"}
+_EXPANSION = 4  # times the goal's width, in the layer between a code and its goal
 
 
 class GROOT(Policy):
@@ -46,6 +48,8 @@ class GROOT(Policy):
         prior: Guesses it from the clip's first frame: `attention` or `rings`.
         fuser: Joins a frame and the goal: `attention` or `film`.
         goal_width: The length of a goal.
+        levels: Makes it FSQ-GROOT (Wang et al. 2024): the posterior gives a code, with a digit for
+            each of these levels, and that gives the goal. There is then no prior and no KL term.
         clip_length: The most frames of a clip that the posterior sees.
         long_clips: Whether `encode_goal` spreads those over a longer clip, as training does, or
             takes its start, as MineStudio does.
@@ -72,6 +76,7 @@ class GROOT(Policy):
         prior: dict[str, Any] | None = None,
         fuser: dict[str, Any] | None = None,
         goal_width: int = 1024,
+        levels: list[int] | None = None,
         clip_length: int = 128,
         long_clips: Literal["spread", "start"] = "spread",
         width: int = 1024,
@@ -95,19 +100,27 @@ class GROOT(Policy):
         channels, rows, columns = (*self.encoder.shape, 1, 1)[:3]
         self.embed = nn.Conv2d(channels, token_width, 1) if token_width else nn.Identity()
         grid = (token_width or channels, rows, columns)
+        self.levels = () if levels is None else check_levels(levels)
         self.posterior = build_part(
-            "posterior", _POSTERIORS, posterior or _ATTENTION, grid, goal_width
+            "posterior", _POSTERIORS, posterior or _ATTENTION, grid, self.levels or goal_width
         )
-        self.prior = build_part("prior", _PRIORS, prior or _ATTENTION, grid, goal_width)
+        if self.levels:
+            hidden = _EXPANSION * goal_width
+            self.expand = nn.Sequential(
+                nn.Linear(len(self.levels), hidden), nn.ReLU(), nn.Linear(hidden, goal_width)
+            )
+        else:
+            self.prior = build_part("prior", _PRIORS, prior or _ATTENTION, grid, goal_width)
         self.fuser = build_part("fuser", _FUSERS, fuser or _ATTENTION, grid, width, goal_width)
         self.transformer = TransformerXL(width=width, heads=heads, blocks=blocks, window=window)
         self.heads = ActionHeads(width, self.action_space.heads, temperature)
         self.value = ValueHead(width)
+        self._usage: list[CodeUsage] = []  # One while scoring. Not a submodule, as in `Model`.
 
     def encode_goal(
         self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None
     ) -> Tensor:
-        """The goal that each clip of `video` shows, `(B, G)`: the mean of the posterior.
+        """The goal that each clip of `video` shows, `(B, G)`: the posterior's mean, or its code's.
 
         Args:
             video: `(B, T, H, W, 3)` uint8 RGB, of any size and length. End it on the frame after
@@ -116,14 +129,35 @@ class GROOT(Policy):
         """
         if video is None or text is not None:
             raise InputError("GROOT's goal is a video. For text, use a policy such as STEVE-1.")
-        video = torch.as_tensor(video)
-        if video.ndim == 5 and video.shape[1] > self.clip_length:
-            last = video.shape[1] - 1 if self.long_clips == "spread" else self.clip_length - 1
-            gaps = self.clip_length - 1
-            video = video[:, [round(place * last / gaps) for place in range(gaps)] + [last]]
-        clip = self.prepare(video)
-        mask = clip.new_ones(clip.shape[:2], dtype=torch.bool)
-        return self.infer(clip, mask)[0].mean
+        if self.levels:
+            return self.decode_code(self.encode_code(video))
+        return self.infer(*self._whole_clips(video))[0].mean
+
+    def encode_code(self, video: Tensor | ArrayLike) -> Tensor:
+        """FSQ-GROOT's digits for each clip of `video`, `(B, Q)` int64. See `encode_goal`."""
+        self._check_quantised()
+        return self.infer_code(*self._whole_clips(video)).digits
+
+    def decode_code(self, digits: Tensor | ArrayLike) -> Tensor:
+        """The goal that each row of `digits` `(B, Q)` stands for, `(B, G)`."""
+        self._check_quantised()
+        digits = torch.as_tensor(digits, device=self.device)
+        if (
+            digits.is_floating_point()
+            or digits.shape[1:] != (len(self.levels),)
+            or ((digits < 0) | (digits >= digits.new_tensor(self.levels))).any()
+        ):
+            raise InputError(
+                f"A code is a row of {len(self.levels)} whole numbers, each from 0 to below its "
+                f"level in {list(self.levels)}. Make codes with encode_code."
+            )
+        goal: Tensor = self.expand(values_of(digits.long(), self.levels).to(self.dtype))
+        return goal
+
+    def infer_code(self, clip: Tensor, mask: Tensor) -> Code:
+        """As `infer`, for FSQ-GROOT."""
+        code: Code = self.posterior(self._grids(self.encoder(pack(clip, mask))), mask)
+        return code
 
     def infer(self, clip: Tensor, mask: Tensor) -> tuple[Gaussian, Gaussian]:
         """The posterior and the prior for prepared clips, whose padding `mask` `(B, K)` hides."""
@@ -152,15 +186,23 @@ class GROOT(Policy):
         if "clip" not in batch:
             raise InputError("GROOT learns from segments, not windows. Use the segment datamodule.")
         batch = cast(SegmentBatch, batch)
-        posterior, prior = self.infer(self.prepare(batch["clip"]), unpadded(batch["clip_mask"]))
-        goal = posterior.sample() if self.training else posterior.mean
+        clips = self.prepare(batch["clip"]), unpadded(batch["clip_mask"])
+        penalties = {}
+        if self.levels:
+            code = self.infer_code(*clips)
+            goal = self.expand(code.values.to(self.dtype))
+            for usage in self._usage:
+                usage.update(code.digits[batch["mask"].any(dim=1)])
+        else:
+            posterior, prior = self.infer(*clips)
+            goal = posterior.sample() if self.training else posterior.mean
+            penalties["kl"] = Penalty(self.kl_weight, posterior.kl(prior))
         # Segments differ in length, so the costly layers are spared the padding.
         used = unpadded(batch["mask"])
         grids = self._grids(self.encoder(pack(self.prepare(batch["frames"]), used)))
         fused = self.fuser(grids, goal[used.nonzero()[:, 0]])
         latent, _ = self.transformer(unpack(fused, used), batch["first"])
-        kl = Penalty(self.kl_weight, posterior.kl(prior))
-        return Attempt(self.heads(latent), None, {"kl": kl})
+        return Attempt(self.heads(latent), None, penalties)
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
@@ -170,6 +212,33 @@ class GROOT(Policy):
                 f"The model reads clips of {self.clip_length} frames, but the data's have {found}. "
                 "Give both the same clip_length."
             )
+
+    def on_validation_epoch_start(self) -> None:
+        self._usage = [CodeUsage(self.levels, self.device)] if self.levels else []
+
+    on_test_epoch_start = on_validation_epoch_start
+
+    def _collect(self, phase: str) -> dict[str, float]:
+        values = super()._collect(phase)
+        if phase != "train" and self._usage:
+            values |= {f"{phase}/{name}": x for name, x in self._usage.pop().compute().items()}
+        return values
+
+    def _check_quantised(self) -> None:
+        if not self.levels:
+            raise InputError(
+                "This GROOT's goal is Gaussian, so it has no codes. Train one with --model.levels."
+            )
+
+    def _whole_clips(self, video: Tensor | ArrayLike) -> tuple[Tensor, Tensor]:
+        """The prepared frames of `video` that the posterior sees, and a mask that hides none."""
+        video = torch.as_tensor(video)
+        if video.ndim == 5 and video.shape[1] > self.clip_length:
+            last = video.shape[1] - 1 if self.long_clips == "spread" else self.clip_length - 1
+            gaps = self.clip_length - 1
+            video = video[:, [round(place * last / gaps) for place in range(gaps)] + [last]]
+        clip = self.prepare(video)
+        return clip, clip.new_ones(clip.shape[:2], dtype=torch.bool)
 
     def _grids(self, features: Tensor) -> Tensor:
         """The encoder's output for N frames as `(N, C, rows, columns)`. A vector is one cell."""

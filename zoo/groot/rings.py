@@ -9,7 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from craftzoo.errors import InputError
+from craftzoo.zoo.groot.fsq import Code
 from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
+from craftzoo.zoo.groot.latents import Latent, latent_head
 from craftzoo.zoo.groot.masks import ends, masked_mean, unpack
 from craftzoo.zoo.layers.readout import Grid, distances
 
@@ -49,7 +51,7 @@ class RingPosterior(nn.Module):
     def __init__(
         self,
         grid: Grid,
-        goal_width: int,
+        latent: Latent,
         *,
         strip_rows: int = 0,
         channels: int = 16,
@@ -58,9 +60,9 @@ class RingPosterior(nn.Module):
         super().__init__()
         self.pool = RingPool(grid, strip_rows, channels)
         self.dense = nn.Linear(3 * self.pool.view_width + 2 * self.pool.strip_width, hidden)
-        self.head = GaussianHead(hidden, goal_width, _QUIET_START)
+        self.head = latent_head(hidden, latent, _QUIET_START)
 
-    def forward(self, grids: Tensor, mask: Tensor) -> Gaussian:
+    def forward(self, grids: Tensor, mask: Tensor) -> Gaussian | Code:
         """Encode clips, given the grids of the frames where `mask` `(B, K)` is true."""
         view, strip = self.pool(grids)
         first, last = ends(mask)
@@ -74,7 +76,7 @@ class StripPosterior(nn.Module):
     """Sees only what changed in the strip: what a clip achieved, and nothing of the way there."""
 
     def __init__(
-        self, grid: Grid, goal_width: int, *, strip_rows: int = 1, hidden: int = 128
+        self, grid: Grid, latent: Latent, *, strip_rows: int = 1, hidden: int = 128
     ) -> None:
         super().__init__()
         depth, rows, columns = grid
@@ -82,9 +84,9 @@ class StripPosterior(nn.Module):
             raise InputError(f"strip_rows is {strip_rows}. It must be from 1 to {rows}.")
         self.strip_rows = strip_rows
         self.dense = nn.Linear(2 * depth * strip_rows * columns, hidden)
-        self.head = GaussianHead(hidden, goal_width, _QUIET_START)
+        self.head = latent_head(hidden, latent, _QUIET_START)
 
-    def forward(self, grids: Tensor, mask: Tensor) -> Gaussian:
+    def forward(self, grids: Tensor, mask: Tensor) -> Gaussian | Code:
         first, last = ends(mask)
         strip = grids[:, :, -self.strip_rows :].flatten(1)
         change = strip[last] - strip[first]
