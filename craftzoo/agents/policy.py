@@ -14,7 +14,7 @@ from craftzoo.recordings.resize import Image
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.layers.transformer_xl import Memory
-from craftzoo.zoo.policy import Policy, check_guidance
+from craftzoo.zoo.policy import Policy, Prediction, check_guidance
 
 __all__ = ["PolicyAgent"]
 
@@ -61,22 +61,63 @@ class PolicyAgent:
             kept = places[:, [self._rows.index(row) for row in rows]]
             self._memory = self._memory.select(kept.flatten())
         self._rows = list(rows)
-        goals = self._goals
-        goal = None if goals is None else goals[self._numbers[self._rows] % len(goals)]
-        seen = frames[:, None], None, self._memory
-        if goal is not None and self._guidance:
-            prediction = self._policy.guided(*seen, goal=goal, scale=self._guidance)
-        else:
-            prediction = self._policy(*seen, goal)
+        prediction = self._predict(frames)
         self._memory = prediction.memory
-        chosen = {
-            head: _sample(log_probs[:, 0], [self._randoms[row].random() for row in rows])
-            for head, log_probs in prediction.log_probs.items()
-        }
+        chosen = self._choose(prediction)
         decode = self._policy.action_space.decode
         return [
             decode({head: chosen[head][place] for head in chosen}) for place in range(len(rows))
         ]
+
+    def _predict(self, frames: Image) -> Prediction:
+        goals = self._goals
+        goal = None if goals is None else goals[self._numbers[self._rows] % len(goals)]
+        seen = frames[:, None], None, self._memory
+        if goal is not None and self._guidance:
+            return self._policy.guided(*seen, goal=goal, scale=self._guidance)
+        prediction: Prediction = self._policy(*seen, goal)
+        return prediction
+
+    def _choose(self, prediction: Prediction) -> dict[str, NDArray[np.int64]]:
+        return {
+            head: _sample(log_probs[:, 0], [self._randoms[row].random() for row in self._rows])
+            for head, log_probs in prediction.log_probs.items()
+        }
+
+
+class Controller(PolicyAgent):
+    """A policy whose goals another agent sets as it plays. Each goal starts from empty memory.
+
+    Call `steer` for every seat before its first `act`. The arguments are those of `PolicyAgent`.
+    """
+
+    def __init__(self, policy: Policy, *, guidance: float | None = None) -> None:
+        check_prompted(policy, prompted=True)
+        self._policy, self._guidance = policy, guidance_of(policy, guidance)
+
+    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+        super().begin(task, seats)
+        self._set: dict[int, Tensor] = {}
+        self._fresh: set[int] = set()
+
+    def encode(self, prompts: Sequence[Prompt]) -> Tensor:
+        """The goal of each prompt, `(N, G)`."""
+        return _encode(self._policy, prompts)
+
+    def steer(self, row: int, goal: Tensor) -> None:
+        """Give a seat the goal `(G,)` from now on."""
+        self._set[row] = goal
+        self._fresh.add(row)
+
+    def _predict(self, frames: Image) -> Prediction:
+        goal = torch.stack([self._set[row] for row in self._rows])
+        first = torch.tensor([[row in self._fresh] for row in self._rows], device=goal.device)
+        self._fresh.clear()
+        seen = frames[:, None], first, self._memory
+        if self._guidance:
+            return self._policy.guided(*seen, goal=goal, scale=self._guidance)
+        prediction: Prediction = self._policy(*seen, goal)
+        return prediction
 
 
 def check_fit(policy: Policy, task: Task) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,17 +17,29 @@ from craftzoo.worlds.world import World, world_seeds
 __all__ = ["DemonstratorAgent", "Outcome", "rollout"]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Seat:
-    """An episode in play: its number in the run, its seed and its world."""
+    """An episode in play: its number in the run, its seed and its world.
+
+    Attributes:
+        info: What the world reported with the latest frame. It is updated in place.
+        caption: The agent's to set. The video shows it under the frame that was acted on.
+        notes: The agent's to fill with JSON values. They go to the outcome.
+    """
 
     number: int
     seed: int
     world: World
+    info: dict[str, Any] = field(default_factory=dict)
+    caption: str = ""
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 class Agent(Protocol):
-    """Plays a batch of episodes side by side."""
+    """Plays a batch of episodes side by side.
+
+    It may also have `end(outcomes)`, which is called with each batch's, in the seats' order.
+    """
 
     def begin(self, task: Task, seats: Sequence[Seat]) -> None:
         """Forget the last batch. These worlds have just been reset."""
@@ -42,10 +54,12 @@ class Outcome:
 
     Attributes:
         seed: The seed that its world was reset with.
-        steps: The actions taken. Fewer than the task allows if the player died.
+        steps: The actions taken. Fewer than the task allows if the episode ended early.
         events: How often each event happened.
         success_step: The actions taken when the task's event first happened. None if it never did.
         frames: `(steps + 1, H, W, 3)`, if they were kept.
+        captions: The agent's caption of each of those frames, if it gave any.
+        notes: What the agent noted of the episode, such as its plans.
     """
 
     seed: int
@@ -53,6 +67,8 @@ class Outcome:
     events: Counter[str]
     success_step: int | None
     frames: Image | None = None
+    captions: tuple[str, ...] = ()
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 class DemonstratorAgent:
@@ -98,7 +114,7 @@ def rollout(
                 Seat(number, seeds[number], worlds.enter_context(task.make_world()))
                 for number in numbers[start : start + batch_size]
             ]
-            plays = [_Play(seat, task.event, keep_frames=seat.number < keep) for seat in seats]
+            plays = [_Play(seat, task, keep_frames=seat.number < keep) for seat in seats]
             agent.begin(task, seats)
             for step in range(task.steps):
                 if not (rows := [row for row, play in enumerate(plays) if not play.over]):
@@ -108,6 +124,8 @@ def rollout(
                     plays[row].step(action)
                 progress(task.name, start + len(seats) * step / task.steps, len(numbers))
         outcomes += [play.outcome() for play in plays]
+        if end := getattr(agent, "end", None):
+            end(outcomes[start:])
         progress(task.name, len(outcomes), len(numbers))
     return outcomes
 
@@ -115,24 +133,31 @@ def rollout(
 class _Play:
     """The tally of one episode."""
 
-    def __init__(self, seat: Seat, goal: str, *, keep_frames: bool) -> None:
-        self.frame, _ = seat.world.reset(seed=seat.seed)
+    def __init__(self, seat: Seat, task: Task, *, keep_frames: bool) -> None:
+        self.frame, info = seat.world.reset(seed=seat.seed)
+        seat.info.update(info)
         self.over = False
-        self._seat, self._goal, self._steps = seat, goal, 0
+        self._seat, self._task, self._steps = seat, task, 0
         self._success_step: int | None = None
         self._events: Counter[str] = Counter()
         self._frames = [self.frame] if keep_frames else None
+        self._captions: list[str] = []
 
     def step(self, action: Any) -> None:
         self.frame, _, terminated, truncated, info = self._seat.world.step(action)
+        self._seat.info.clear()
+        self._seat.info.update(info)
         self.over = terminated or truncated
         self._steps += 1
         self._events.update(info["events"])
-        if self._success_step is None and self._events[self._goal]:
+        if self._success_step is None and self._events[self._task.event]:
             self._success_step = self._steps
         if self._frames:
             self._frames.append(self.frame)
+            self._captions.append(self._seat.caption)
 
     def outcome(self) -> Outcome:
         frames = np.stack(self._frames) if self._frames else None
-        return Outcome(self._seat.seed, self._steps, self._events, self._success_step, frames)
+        captions = (*self._captions, self._captions[-1]) if any(self._captions) else ()
+        tally = self._steps, self._events, self._success_step
+        return Outcome(self._seat.seed, *tally, frames, captions, self._seat.notes)

@@ -5,15 +5,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from craftzoo.agents.rollout import Agent, DemonstratorAgent, Outcome, rollout
+from craftzoo.agents.rollout import Outcome, rollout
 from craftzoo.agents.scores import summarise
 from craftzoo.errors import InputError
 from craftzoo.files import owning, remove_partial_files, write_json, write_text
 from craftzoo.pipelines.inputs import OUTPUT_MARK
-from craftzoo.pipelines.prompts import goal_kind, policy_prompts
+from craftzoo.pipelines.players import Request, make_agent
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.resize import Image
 from craftzoo.recordings.video import write_video
+from craftzoo.reports.subtitles import subtitled
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task, load_task
 from craftzoo.worlds.world import world_seeds
@@ -47,6 +48,7 @@ def play(
     batch_size: int = 32,
     device: str = "cpu",
     progress: Progress = silent,
+    **options: Any,
 ) -> dict[str, Any]:
     """Play a task, write `metrics.json` and videos to `out`, and return the metrics.
 
@@ -54,7 +56,7 @@ def play(
         task: A task's name, or its YAML file.
         out: A folder. The results of an earlier run in it are replaced.
         checkpoint: The policy, in any form that `craftzoo.load` takes.
-        agent: `policy`, or the world's `demonstrator`.
+        agent: `policy`, the world's `demonstrator`, or an agent for long tasks (docs/agents.md).
         prompts: Videos or recordings that show what to do, or folders from `craftzoo record`, from
             which clips of the task's event are drawn. Episodes take the clips in turn. By default,
             a policy that takes a goal is shown the demonstrator doing the task in other worlds.
@@ -70,24 +72,16 @@ def play(
         batch_size: How many worlds run side by side.
         device: Where the policy runs, as PyTorch names it.
         progress: Told of each step.
+        **options: Those of the agent alone, named as the command's flags are.
     """
     loaded, folder = load_task(task), Path(out).expanduser()
     world_seeds("play", seed, episodes)  # Refuses a bad seed before a large model is read.
     if videos < 0:
         raise InputError(f"`videos` must be 0 or more, not {videos}.")
-    player: Agent
-    told: dict[str, Any] = {}
-    if agent == "demonstrator":
-        if any((checkpoint, prompts, texts, goal, guidance, mineclip, prior)):
-            raise InputError("The demonstrator takes no checkpoint or prompt. Leave them out.")
-        player = DemonstratorAgent()
-    elif agent != "policy":
-        raise InputError(f"Unknown agent {agent!r}. Choose policy or demonstrator.")
-    elif not checkpoint:
-        raise InputError("A policy needs --checkpoint. Give one, or use --agent demonstrator.")
-    else:
-        policy = _load(checkpoint, device, mineclip=mineclip, prior=prior)
-        player, told = _agent(policy, checkpoint, loaded, prompts, texts, goal, guidance, seed)
+    options |= {"checkpoint": checkpoint, "prompts": prompts or None, "texts": texts or None}
+    options |= {"goal": goal, "guidance": guidance, "mineclip": mineclip, "prior": prior}
+    given = {name: value for name, value in options.items() if value is not None}
+    player, told = make_agent(agent, Request(task=loaded, seed=seed, device=device, options=given))
     with owning(folder):
         outcomes = rollout(
             loaded,
@@ -110,10 +104,7 @@ def play(
                 "episodes": episodes,
                 "seed": seed,
             },
-            "outcomes": [
-                {name: value for name, value in vars(outcome).items() if name != "frames"}
-                for outcome in outcomes
-            ],
+            "outcomes": [_row(outcome) for outcome in outcomes],
         }
         (folder / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer videos.
         _write_videos(folder / VIDEO_FOLDER, outcomes, find_world(loaded.world).fps)
@@ -159,44 +150,9 @@ def play_matrix(
     return matrix
 
 
-def _load(checkpoint: str | Path, device: str, **companions: str | Path | None) -> "Policy":
-    from craftzoo.checkpoints.loading import load_policy
-
-    policy = load_policy(checkpoint, **companions)
-    try:
-        return policy.to(device)
-    except (RuntimeError, AssertionError) as error:  # PyTorch asserts that it was built with CUDA.
-        cause = str(error).splitlines()[0]
-        raise InputError(f"Cannot use the device {device!r} ({cause}). Try cpu.") from error
-
-
-def _agent(
-    policy: "Policy",
-    checkpoint: str | Path,
-    task: Task,
-    paths: Sequence[str | Path],
-    texts: Sequence[str],
-    goal: str | None,
-    guidance: float | None,
-    seed: int,
-) -> tuple[Agent, dict[str, Any]]:
-    """The agent, and the settings that the defaults came to."""
-    from craftzoo.agents.policy import PolicyAgent, check_fit, check_prompted, guidance_of
-
-    try:
-        check_fit(policy, task)
-        kind = goal_kind(policy, goal, clips=bool(paths), texts=bool(texts))
-        check_prompted(policy, prompted=kind != "none")
-        guidance = guidance_of(policy, guidance)
-    except InputError as error:
-        raise InputError(f"{checkpoint}: {error}") from error
-    prompts = policy_prompts(policy, kind, task, paths, seed, texts)
-    told = {
-        "goal": kind,
-        "texts": prompts if kind == "text" else [],
-        "guidance": guidance if prompts else None,
-    }
-    return PolicyAgent(policy, prompts=prompts, guidance=guidance), told
+def _row(outcome: Outcome) -> dict[str, Any]:
+    row = {name: getattr(outcome, name) for name in ("seed", "steps", "events", "success_step")}
+    return row | ({"notes": outcome.notes} if outcome.notes else {})
 
 
 def _write_videos(folder: Path, outcomes: Sequence[Outcome], fps: float) -> None:
@@ -209,4 +165,6 @@ def _write_videos(folder: Path, outcomes: Sequence[Outcome], fps: float) -> None
             write_text(folder / OUTPUT_MARK, "")
             factor = max(1, _VIDEO_HEIGHT // outcome.frames.shape[1])
             frames = (frame.repeat(factor, 0).repeat(factor, 1) for frame in outcome.frames)
+            if outcome.captions:
+                frames = (subtitled(*pair) for pair in zip(frames, outcome.captions, strict=True))
             write_video(folder / f"episode-{number:03d}.mp4", frames, fps)

@@ -9,6 +9,8 @@ from pathlib import Path
 from craftzoo.cli.console import progress_bars
 from craftzoo.cli.options import add_steering, positive_int
 
+_AGENTS_OWN: tuple[str, ...] = ()  # Options that only some agents take. None is "not given".
+
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -17,9 +19,9 @@ def configure(parser: ArgumentParser) -> None:
     add("--checkpoint", metavar="C", help="the policy that plays")
     add(
         "--agent",
-        choices=("policy", "demonstrator"),
+        metavar="A",
         default="policy",
-        help="who plays (default: policy)",
+        help="who plays: policy (the default) or demonstrator",
     )
     add(
         "--prompt",
@@ -79,6 +81,7 @@ def run(args: Namespace) -> int:
             batch_size=args.batch_size,
             device=args.device,
             progress=progress,
+            **{name: getattr(args, name) for name in _AGENTS_OWN},
         )
     low, high = metrics["success_interval"]
     print(

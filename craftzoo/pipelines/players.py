@@ -1,0 +1,110 @@
+"""The agents that `play` offers, and how each is made from its options."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from craftzoo.agents.rollout import Agent, DemonstratorAgent
+from craftzoo.errors import InputError
+from craftzoo.pipelines.prompts import goal_kind, policy_prompts
+from craftzoo.worlds.tasks import Task
+
+if TYPE_CHECKING:  # The demonstrator plays without waiting for PyTorch.
+    from craftzoo.zoo.policy import Policy
+
+Made = tuple[Agent, dict[str, Any]]
+"""An agent, and the settings that its defaults came to, for `metrics.json`."""
+
+
+class Player(NamedTuple):
+    """The `module:function` that makes an agent from a `Request`, and the options that it takes."""
+
+    maker: str
+    options: tuple[str, ...] = ()
+
+
+_POLICY = ("checkpoint", "prompts", "goal", "guidance", "mineclip", "prior")
+AGENTS = {
+    "policy": Player("craftzoo.pipelines.players:policy_agent", (*_POLICY, "texts")),
+    "demonstrator": Player("craftzoo.pipelines.players:demonstrator_agent"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What `play` was asked for. `options` holds those that were given, and no others."""
+
+    task: Task
+    seed: int = 0
+    device: str = "cpu"
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def on_device(self, module: Any) -> Any:
+        try:
+            return module.to(self.device)
+        except (RuntimeError, AssertionError) as error:  # PyTorch asserts that it has CUDA.
+            cause = str(error).splitlines()[0]
+            raise InputError(
+                f"Cannot use the device {self.device!r} ({cause}). Try cpu."
+            ) from error
+
+
+def make_agent(name: str, request: Request) -> Made:
+    if name not in AGENTS:
+        raise InputError(f"Unknown agent {name!r}. Choose one of: {', '.join(AGENTS)}.")
+    maker, options = AGENTS[name]
+    if spare := [option for option in request.options if option not in options]:
+        raise InputError(f"The {name} agent takes no {spare[0]}. Leave it out, or change --agent.")
+    module, function = maker.split(":")
+    made: Made = getattr(import_module(module), function)(request)
+    return made
+
+
+def demonstrator_agent(request: Request) -> Made:
+    return DemonstratorAgent(), {}
+
+
+def policy_agent(request: Request) -> Made:
+    from craftzoo.agents.policy import PolicyAgent
+
+    policy = requested_policy(request)
+    kind, guidance = steering(policy, request)
+    paths: Sequence[str | Path] = request.options.get("prompts", ())
+    texts = request.options.get("texts", ())
+    prompts = policy_prompts(policy, kind, request.task, paths, request.seed, texts)
+    told = {
+        "goal": kind,
+        "texts": prompts if kind == "text" else [],
+        "guidance": guidance if prompts else None,
+    }
+    return PolicyAgent(policy, prompts=prompts, guidance=guidance), told
+
+
+def requested_policy(request: Request) -> "Policy":
+    """The policy that `checkpoint` names, with its companions, on the device."""
+    given = request.options
+    if not given.get("checkpoint"):
+        raise InputError("A policy needs --checkpoint. Give one, or use --agent demonstrator.")
+    from craftzoo.checkpoints.loading import load_policy
+
+    companions = {role: given.get(role) for role in ("mineclip", "prior")}
+    policy: Policy = request.on_device(load_policy(given["checkpoint"], **companions))
+    return policy
+
+
+def steering(policy: "Policy", request: Request) -> tuple[str, float | None]:
+    """The `goal_kind` and the guidance that the policy will play the task with, if it can."""
+    from craftzoo.agents.policy import check_fit, check_prompted, guidance_of
+
+    given = request.options
+    try:
+        check_fit(policy, request.task)
+        kind = goal_kind(
+            policy, given.get("goal"), clips="prompts" in given, texts="texts" in given
+        )
+        check_prompted(policy, prompted=kind != "none")
+        return kind, guidance_of(policy, given.get("guidance"))
+    except InputError as error:
+        raise InputError(f"{given['checkpoint']}: {error}") from error
