@@ -54,6 +54,7 @@ def record(
     climb: float = Style.climb,
     varied_starts: float = Style.varied_starts,
     daylight: bool = Style.daylight,
+    goals: Sequence[str] = Style.goals,
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Recorded:
@@ -75,6 +76,8 @@ def record(
         varied_starts: The share of the other episodes that begin at a random place with random
             goods, as tasks do. The rest begin as the game does.
         daylight: Whether to keep night from falling.
+        goals: Events. If given, each episode draws one, works towards it and stops there, in place
+            of free play and climbs. Name one twice to draw it twice as often.
         workers: Processes to use. By default, one for each core.
         progress: Told of each episode that is done.
     """
@@ -86,16 +89,19 @@ def record(
         climb=float(climb),
         varied_starts=float(varied_starts),
         daylight=daylight,
+        goals=tuple(goals),
     )
     seeds = world_seeds("record", seed, episodes)
     with kind.for_recording(style, seeds[0])[0] as trial:
         trial.reset(seed=seeds[0])  # Bad settings fail here, and workers inherit what is loaded.
     folder = Path(out).expanduser()
     _protect_other_recordings(folder, world)
+    # Without goals, the stamps are those of folders from before that setting.
+    settings = {name: x for name, x in asdict(style).items() if name != "goals" or x}
     sources = []
     for number, world_seed in enumerate(seeds):
         name = f"{world}-{seed}-{number:06d}"
-        stamp = digest(world, kind.revision, asdict(style), world_seed)
+        stamp = digest(world, kind.revision, settings, world_seed)
         sources.append(
             Source(name, name, stamp, steps, partial(demonstrate, name, world, style, world_seed))
         )

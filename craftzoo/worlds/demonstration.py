@@ -37,7 +37,7 @@ def demonstrate(name: str, world_name: str, style: Style, seed: int) -> Demonstr
             rewards.append(float(reward))
             if info["events"]:
                 events[step + 1] = info["events"]
-            if terminated or truncated:
+            if terminated or truncated or getattr(demonstrator, "ends_on", None) in info["events"]:
                 break
     encoded = [world.actions.encode(action) for action in (*actions, world.idle_action)]
     heads = {head: np.stack([step[head] for step in encoded]) for head in world.actions.heads}

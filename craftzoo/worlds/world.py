@@ -20,6 +20,8 @@ class Demonstrator(Protocol):
 
     Attributes:
         skill: The skill that its last action belonged to. A change of skill is a true boundary.
+
+    It may also have `ends_on`, an event with which its recording stops.
     """
 
     skill: str
@@ -38,6 +40,7 @@ class Style:
     climb: float = 0.1
     varied_starts: float = 0.8
     daylight: bool = False
+    goals: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.steps < 1:

@@ -11,7 +11,7 @@ from pathlib import Path
 from craftzoo.cli.console import print_problems, progress_bars
 from craftzoo.cli.options import boolean, positive_int
 
-_SETTINGS = ("steps", "noise", "skills", "climb", "varied_starts", "daylight", "workers")
+_SETTINGS = ("steps", "noise", "skills", "climb", "varied_starts", "daylight", "goals", "workers")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -36,6 +36,12 @@ def configure(parser: ArgumentParser) -> None:
         help="the share of the others that start anywhere, with random goods (default: 0.8)",
     )
     add("--daylight", type=boolean, metavar="true|false", help="no night falls (default: false)")
+    add(
+        "--goals",
+        nargs="+",
+        metavar="EVENT",
+        help="each episode works towards one of these and stops there (default: free play)",
+    )
     add("--workers", type=positive_int, metavar="N", help="processes (default: one for each core)")
 
 

@@ -172,6 +172,14 @@ class Specialist(Script):
         return self._urgent(view, low=2 if skill == self._goal else 5) or _starving(view) or skill
 
 
+class Pursuer(Specialist):
+    """A specialist whose recording stops at its goal, so that the end says what it was after."""
+
+    def __init__(self, look: Callable[[], View], seed: int, noise: float, goal: str) -> None:
+        super().__init__(look, seed, goal)
+        self._noise, self.ends_on = noise, goal
+
+
 def _starving(view: View) -> str | None:
     """What to go and look for, though none is in sight."""
     if view.inventory["drink"] <= 1:

@@ -12,7 +12,7 @@ from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
 from craftzoo.errors import InputError
 from craftzoo.recordings.crafter import STEPS_PER_SECOND
 from craftzoo.recordings.resize import Image
-from craftzoo.worlds.crafter.demonstrator import Climber, Specialist, Wanderer
+from craftzoo.worlds.crafter.demonstrator import Climber, Pursuer, Specialist, Wanderer
 from craftzoo.worlds.crafter.game import Game, View
 from craftzoo.worlds.crafter.painter import SIZE
 from craftzoo.worlds.crafter.skills import SKILLS
@@ -84,13 +84,16 @@ class CrafterWorld(World):
 
     @classmethod
     def for_recording(cls, style: Style, seed: int) -> tuple[World, Demonstrator]:
-        if unknown := [name for name in style.skills if name not in SKILLS]:
+        if unknown := [name for name in (*style.skills, *style.goals) if name not in SKILLS]:
             raise InputError(f"Unknown skill {unknown[0]!r}. Choose from: {', '.join(SKILLS)}.")
         random = np.random.default_rng([seed, 2])
-        climbs = random.random() < style.climb
+        climbs = random.random() < style.climb and not style.goals
         start = {}
         if not climbs and random.random() < style.varied_starts:
             start = varied_start(_LANDMARKS[random.integers(len(_LANDMARKS))], random)
         world = cls(start=start | {"daylight": style.daylight})
+        if style.goals:
+            goal = style.goals[random.integers(len(style.goals))]
+            return world, Pursuer(world._look, seed, style.noise, goal)
         script = Climber if climbs else Wanderer
         return world, script(world._look, seed, style.noise, style.skills)
