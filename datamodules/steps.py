@@ -1,9 +1,11 @@
 """All of an episode but its frames, as JSON. Samples and a shard's index share this form."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from craftzoo.actions import find_space
 from craftzoo.errors import InputError
@@ -11,6 +13,7 @@ from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
 
 _ARRAYS = {"camera": np.float64, "idle": np.bool_, "gui": np.bool_, "rewards": np.float32}
+_NUMBERS = "biuf"  # NumPy's kinds of flags, integers and floats
 
 
 def check_steps(episode: Episode) -> None:
@@ -19,12 +22,19 @@ def check_steps(episode: Episode) -> None:
     faults = ["no frames"] if len(episode) == 0 else []
     if heads.keys() != episode.actions.keys():
         faults.append(f"the heads {list(episode.actions)} in place of {list(heads)}")
-    for name, array in (*episode.actions.items(), *((n, getattr(episode, n)) for n in _ARRAYS)):
+    arrays = {name: getattr(episode, name) for name in _ARRAYS}
+    for name, array in (*episode.actions.items(), *arrays.items(), *episode.annotations.items()):
         if array is not None and len(array) != len(episode):
             faults.append(f"{len(episode)} frames and {len(array)} steps of {name}")
     for head, indices in episode.actions.items():
         if head in heads and np.any((indices < 0) | (indices >= heads[head])):
             faults.append(f"an action of head {head} outside 0 to {heads[head] - 1}")
+    for name, array in episode.annotations.items():
+        if array.dtype.kind not in _NUMBERS:
+            faults.append(f"an annotation {name} that is not numbers")
+    for first, last, _ in episode.instructions:
+        if not 0 <= first <= last < len(episode):
+            faults.append(f"{len(episode)} frames and an instruction for steps {first} to {last}")
     if faults:
         raise InputError(f"{episode.name}: the recording has {faults[0]}. Mend it or leave it out.")
 
@@ -34,6 +44,18 @@ def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
         return None if array is None else array[steps.start : steps.stop].tolist()
 
     space = episode.action_space
+    additions = {  # Left out when empty, so that a recording without them keeps its bytes.
+        "labelled_by": dict(episode.labelled_by or {}),
+        "instructions": [
+            [first, last, text]
+            for first, last, text in episode.instructions
+            if first < steps.stop and last >= steps.start
+        ],
+        "annotations": {
+            name: _array_to_json(array[steps.start : steps.stop])
+            for name, array in episode.annotations.items()
+        },
+    }
     return {
         "name": episode.name,
         "first": steps.start,
@@ -43,7 +65,7 @@ def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
         "actions": {head: part(indices) for head, indices in episode.actions.items()},
         **{name: part(getattr(episode, name)) for name in _ARRAYS},
         "events": [[step, episode.events[step]] for step in steps if step in episode.events],
-        **({"labelled_by": dict(episode.labelled_by)} if episode.labelled_by else {}),
+        **{name: value for name, value in additions.items() if value},
     }
 
 
@@ -66,5 +88,25 @@ def episode_from_json(row: Mapping[str, Any], frames: Frames) -> Episode:
         events={step: tuple(names) for step, names in row["events"]},
         warnings=tuple(row["warnings"]),
         labelled_by=row.get("labelled_by"),
+        instructions=tuple(
+            (first, last, text) for first, last, text in row.get("instructions", ())
+        ),
+        annotations={
+            name: _array_from_json(array) for name, array in row.get("annotations", {}).items()
+        },
         **arrays,
     )
+
+
+def _array_to_json(array: NDArray[Any]) -> dict[str, Any]:
+    """Raw bytes, because wide arrays are slow to read as lists."""
+    data = b64encode(array.tobytes()).decode()
+    return {"dtype": array.dtype.str, "shape": array.shape, "base64": data}
+
+
+def _array_from_json(row: Mapping[str, Any]) -> NDArray[Any]:
+    kind = np.dtype(row["dtype"])
+    if kind.kind not in _NUMBERS:
+        raise ValueError(f"an annotation has the type {kind}")
+    flat = np.frombuffer(b64decode(row["base64"]), kind)
+    return flat.reshape(row["shape"]).astype(kind.newbyteorder("="))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,9 @@ class Episode:
         warnings: What the reader found odd but could work with.
         labelled_by: If a model inferred the actions, its `checkpoint`'s name and a digest of its
             `weights`.
+        instructions: What the player was told: the first step, last step and text of each span.
+        annotations: Named arrays `(T, ...)` of what only a demonstrator knows. A policy may be
+            taught with them, but never has them in play.
     """
 
     name: str
@@ -47,6 +51,8 @@ class Episode:
     rewards: NDArray[np.float32] | None = None
     warnings: tuple[str, ...] = ()
     labelled_by: Mapping[str, str] | None = None
+    instructions: tuple[tuple[int, int, str], ...] = ()
+    annotations: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frames)
