@@ -16,6 +16,7 @@ FAMILIES = {
     "steve1_prior": ("craftzoo.zoo.mineclip", "Prior"),
     "mineclip": ("craftzoo.zoo.mineclip", "MineCLIP"),
     "idm": ("craftzoo.zoo.idm", "IDM"),
+    "pointer": ("craftzoo.zoo.crafting", "Pointer"),
 }
 """The module and class of each family, imported on first use."""
 

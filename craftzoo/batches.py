@@ -4,6 +4,9 @@ from typing import TypedDict
 
 from torch import Tensor
 
+PREVIOUS_STEPS = 32
+"""How many of its own past actions a crafting policy is given."""
+
 
 class Batch(TypedDict):
     """Steps to imitate. In a stream of windows, row b goes on from row b of the batch before.
@@ -42,3 +45,18 @@ class GoalBatch(Batch):
     """
 
     goal: Tensor
+
+
+class InstructionBatch(Batch):
+    """Steps of one crafting instruction in each row. They need not be neighbours.
+
+    Attributes:
+        instruction: `(B, 10, 2)` int64, the item and the slot of each drag.
+        previous: For each head, `(B, T, PREVIOUS_STEPS)`: the actions before each step, the latest
+            first.
+        annotations: What the demonstrator knew, `(B, T, ...)` by name, if it was asked for.
+    """
+
+    instruction: Tensor
+    previous: dict[str, Tensor]
+    annotations: dict[str, Tensor]

@@ -11,6 +11,7 @@ from craftzoo.datamodules.shards import Shards
 if TYPE_CHECKING:
     from craftzoo.datamodules.captions import CaptionDataModule, EmbeddingDataModule
     from craftzoo.datamodules.goals import GoalDataModule
+    from craftzoo.datamodules.instructions import InstructionDataModule
     from craftzoo.datamodules.segments import SegmentDataModule
     from craftzoo.datamodules.windows import WindowDataModule
 
@@ -18,6 +19,7 @@ __all__ = [
     "CaptionDataModule",
     "EmbeddingDataModule",
     "GoalDataModule",
+    "InstructionDataModule",
     "SegmentDataModule",
     "Shards",
     "WindowDataModule",
@@ -27,6 +29,7 @@ _HOMES = {
     "CaptionDataModule": "captions",
     "EmbeddingDataModule": "captions",
     "GoalDataModule": "goals",
+    "InstructionDataModule": "instructions",
     "SegmentDataModule": "segments",
     "WindowDataModule": "windows",
 }

@@ -57,7 +57,7 @@ class Reader:
     def fill(self, batch: dict[str, Any], row: int, at: int, recording: int, steps: range) -> None:
         """Write all but the frames of `steps` into a row, from column `at`."""
         episode = self.episode(recording)
-        place, part = (row, slice(at, at + len(steps))), slice(steps.start, steps.stop)
+        place, part = (row, slice(at, at + len(steps))), slice(steps.start, steps.stop, steps.step)
         for head, indices in episode.actions.items():
             batch["actions"][head][place] = indices[part]
         idle = episode.idle if self._mask_idle else None

@@ -108,9 +108,21 @@ class Policy(Cloning):
             )
         if first is not None:
             first = torch.as_tensor(first, device=self.device)
-        log_probs = self(frames, first, goal=goal).log_probs
-        indices = {head: torch.as_tensor(actions[head], device=self.device) for head in log_probs}
+        heads = self.action_space.heads
+        indices = {head: torch.as_tensor(actions[head], device=self.device) for head in heads}
+        log_probs = self.replay(frames, indices, first, goal).log_probs
         return torch.stack(list(head_losses(log_probs, indices).values())).sum(dim=0)
+
+    def replay(
+        self,
+        frames: Tensor | ArrayLike,
+        actions: Mapping[str, Tensor],
+        first: Tensor | None,
+        goal: Tensor | None,
+    ) -> Prediction:
+        """Predict along recorded play. Only a family that reads its past actions uses them."""
+        prediction: Prediction = self(frames, first, goal=goal)
+        return prediction
 
     def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
         log_probs, _, memory = self.forward(batch["frames"], batch["first"], memory)

@@ -27,6 +27,7 @@ INVENTORY = 8640  # The index after all those combinations.
 
 BINS = 11
 STILL = 60  # The camera index of the middle bin on both axes.
+IDLE = {"buttons": 0, "camera": STILL}
 _AXES = ("pitch", "yaw")
 _MIDDLE = BINS // 2
 _MAX_DEGREES = 10.0

@@ -12,6 +12,7 @@ from craftzoo.pipelines.prompts import goal_kind, policy_prompts
 from craftzoo.worlds.tasks import Task
 
 if TYPE_CHECKING:  # The demonstrator plays without waiting for PyTorch.
+    from craftzoo.zoo.crafting import InstructedPolicy
     from craftzoo.zoo.policy import Policy
 
 Made = tuple[Agent, dict[str, Any]]
@@ -68,8 +69,11 @@ def demonstrator_agent(request: Request) -> Made:
 
 def policy_agent(request: Request) -> Made:
     from craftzoo.agents.policy import PolicyAgent
+    from craftzoo.zoo.crafting import InstructedPolicy
 
     policy = requested_policy(request)
+    if isinstance(policy, InstructedPolicy):
+        return _instructed_agent(policy, request)
     kind, guidance = steering(policy, request)
     paths: Sequence[str | Path] = request.options.get("prompts", ())
     texts = request.options.get("texts", ())
@@ -80,6 +84,22 @@ def policy_agent(request: Request) -> Made:
         "guidance": guidance if prompts else None,
     }
     return PolicyAgent(policy, prompts=prompts, guidance=guidance), told
+
+
+def _instructed_agent(policy: "InstructedPolicy", request: Request) -> Made:
+    from craftzoo.agents.instructed import InstructedAgent
+
+    checkpoint = request.options["checkpoint"]
+    if request.task.world != "crafting":
+        raise InputError(
+            f"{checkpoint} works the crafting table. Play a task of crafting/ with it."
+        )
+    if spare := sorted(request.options.keys() - {"checkpoint"}):
+        raise InputError(
+            f"{checkpoint} is told the world's own instruction, and takes no {spare[0]}. To choose "
+            "the instruction, put it in the `start` of a task's YAML file."
+        )
+    return InstructedAgent(policy), {"temperature": policy.play_temperature}
 
 
 def requested_policy(request: Request) -> "Policy":

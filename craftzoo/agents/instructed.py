@@ -1,0 +1,82 @@
+"""A crafting policy as an agent."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from craftzoo.actions.minecraft import IDLE
+from craftzoo.agents.policy import PolicyAgent
+from craftzoo.agents.rollout import Seat
+from craftzoo.batches import PREVIOUS_STEPS
+from craftzoo.errors import InputError
+from craftzoo.recordings.resize import Image
+from craftzoo.worlds.crafting.instructions import Instruction, encode
+from craftzoo.worlds.tasks import Task
+from craftzoo.zoo.crafting.instructed import InstructedPolicy, check_temperature
+from craftzoo.zoo.policy import Prediction
+
+__all__ = ["InstructedAgent"]
+
+
+class InstructedAgent(PolicyAgent):
+    """Gives a policy the frames, its world's instruction and its own past actions. Nothing else.
+
+    When the instruction changes, the policy starts afresh, as it did in training.
+
+    Args:
+        policy: In eval mode, on any device.
+        temperature: Below 1, the likelier actions are sampled more. By default, the policy's own.
+        instruct: The instruction for a seat, in place of its world's.
+    """
+
+    def __init__(
+        self,
+        policy: InstructedPolicy,
+        *,
+        temperature: float | None = None,
+        instruct: Callable[[Seat], Instruction] | None = None,
+    ) -> None:
+        self._policy, self._memory = policy, None
+        chosen = policy.play_temperature if temperature is None else temperature
+        self._temperature, self._instruct = check_temperature(chosen), instruct or _own
+
+    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+        super().begin(task, seats)
+        self._seats = seats
+        self._told: list[Instruction | None] = [None] * len(seats)
+        self._ids = np.stack([encode(self._instruct(seat)) for seat in seats])
+        self._previous = {head: np.zeros((len(seats), 1, PREVIOUS_STEPS), int) for head in IDLE}
+
+    def _predict(self, frames: Image) -> Prediction:
+        first = torch.zeros(len(self._rows), 1, dtype=torch.bool)
+        for place, row in enumerate(self._rows):
+            if (instruction := self._instruct(self._seats[row])) != self._told[row]:
+                self._told[row], self._ids[row] = instruction, encode(instruction)
+                first[place] = True
+                for head, past in self._previous.items():
+                    past[row] = IDLE[head]
+        previous = {head: torch.tensor(past[self._rows]) for head, past in self._previous.items()}
+        goal, first = torch.tensor(self._ids[self._rows]), first.to(self._policy.device)
+        prediction: Prediction = self._policy(frames[:, None], first, self._memory, goal, previous)
+        sharpened = {
+            head: (log_probs / self._temperature).log_softmax(dim=-1)
+            for head, log_probs in prediction.log_probs.items()
+        }
+        return prediction._replace(log_probs=sharpened)
+
+    def _choose(self, prediction: Prediction) -> dict[str, NDArray[np.int64]]:
+        # The buttons say whether the cursor moves, so what is done can differ from what was drawn.
+        space = self._policy.action_space
+        done = space.encode(space.decode(super()._choose(prediction)))
+        for head, past in self._previous.items():
+            past[self._rows, 0] = np.column_stack([done[head], past[self._rows, 0, :-1]])
+        return done
+
+
+def _own(seat: Seat) -> Instruction:
+    instruction: Instruction | None = getattr(seat.world, "instruction", None)
+    if instruction is None:
+        raise InputError("This world gives no instruction. Play the policy on a crafting task.")
+    return instruction

@@ -1,0 +1,150 @@
+"""Steps of crafting, each with the instruction that it follows and the actions before it."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from craftzoo.actions.minecraft import IDLE
+from craftzoo.batches import PREVIOUS_STEPS
+from craftzoo.datamodules.base import Indices, ShardDataModule, require_at_least
+from craftzoo.datamodules.loader import Plan, Reader
+from craftzoo.errors import InputError
+from craftzoo.recordings.episode import Episode
+from craftzoo.worlds.crafting.instructions import encode, parse
+
+_RECORDING = 0  # its column in a row
+
+
+class InstructionDataModule(ShardDataModule):
+    """Batches whose rows each hold some steps of one instruction. An epoch serves each step once.
+
+    Args:
+        root: A folder from `craftzoo record crafting`, or its URL.
+        window: Steps in a row, at most.
+        stride: How far apart they are. Neighbouring frames are nearly the same, so a policy with
+            no memory learns more from a batch with a stride above 1.
+        annotations: Add what the demonstrator knew at each step, for a model that trains on it.
+        batch_size: Rows in a batch, on each device.
+        num_workers: Decoding processes for each device. The batches do not depend on it.
+        seed: For the order of training. The splits do not depend on it.
+        val_fraction: The share of recordings held out for validation.
+        test_fraction: The share held out for testing. At 0, `test` uses those of validation.
+    """
+
+    def __init__(
+        self,
+        root: str | Path,
+        *,
+        window: int = 8,
+        stride: int = 1,
+        annotations: bool = False,
+        batch_size: int = 8,
+        num_workers: int = 0,
+        seed: int = 0,
+        val_fraction: float = 0.05,
+        test_fraction: float = 0.0,
+    ) -> None:
+        super().__init__(root, batch_size, num_workers, seed, val_fraction, test_fraction, False)
+        require_at_least(1, window=window, stride=stride)
+        self.window, self.stride, self.annotations = window, stride, annotations
+
+    @cached_property
+    def _rows(self) -> Indices:
+        """`(rows, 4)`: a recording, one of its instructions, and where the steps start and stop."""
+        rows, reach = [], self.window * self.stride
+        for recording, name in enumerate(self.shards.names):
+            episode = self.shards.read(name)
+            if self.annotations and episode.instructions and not episode.annotations:
+                raise InputError(
+                    f"{self.root}: {name} has no annotations. Record it with `craftzoo record "
+                    "crafting`, or train on the actions alone."
+                )
+            for span, (first, last, _) in enumerate(episode.instructions):
+                for begin in range(first, last + 1, reach):
+                    stop = min(begin + reach, last + 1)
+                    starts = range(begin, min(begin + self.stride, stop))
+                    rows += [(recording, span, start, stop) for start in starts]
+        if not rows:
+            raise InputError(
+                f"{self.root}: no recording has an instruction. Make some with `craftzoo record "
+                "crafting`."
+            )
+        return np.array(rows, np.int64)
+
+    def _order_settings(self) -> list[object]:
+        return [self.window, self.stride]
+
+    def _recordings(self, split: str) -> Indices:
+        return np.intersect1d(super()._recordings(split), self._rows[:, _RECORDING])
+
+    def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
+        order = np.flatnonzero(np.isin(self._rows[:, _RECORDING], recordings))
+        if random is not None:
+            random.shuffle(order)
+        together = self.batch_size * self._ranks
+        spare = ceil(len(order) / together) * together - len(order)
+        turns = np.pad(order, (0, spare), constant_values=-1).reshape(-1, together)
+        places = turns[:, self._rank :: self._ranks]
+        return _Steps(self._rows, places, self.window, self.stride, self.annotations)
+
+
+@dataclass(frozen=True)
+class _Steps:
+    """The plan for one rank. `places` is `(batches, B)` places in `rows`, or -1 for none."""
+
+    rows: Indices
+    places: Indices
+    window: int
+    stride: int
+    annotated: bool
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+        places = self.places[index][self.places[index] >= 0]
+        # A rank with nothing left gets one row that is masked, and so keeps step with the others.
+        rows = self.rows[places if len(places) else [0]].tolist()
+        shape = (len(rows), self.window)
+        batch = reader.blank(*shape)
+        batch["first"][:, 0] = True
+        batch["previous"] = {
+            head: np.zeros((*shape, PREVIOUS_STEPS), np.int64) for head in batch["actions"]
+        }
+        notes = reader.episode(rows[0][_RECORDING]).annotations if self.annotated else {}
+        batch["annotations"] = {
+            name: np.zeros((*shape, *note.shape[1:]), note.dtype) for name, note in notes.items()
+        }
+        instructions = []
+        for row, (recording, span, start, stop) in enumerate(rows):
+            episode, steps = reader.episode(recording), range(start, stop, self.stride)
+            first, _, text = episode.instructions[span]
+            instructions.append(_ids(text))
+            if len(places):
+                reader.fill(batch, row, 0, recording, steps)
+            for column, frame in enumerate(episode.frames.read(steps, reader.size)):
+                batch["frames"][row, column] = frame
+            for head, past in _previous(episode, steps, first).items():
+                batch["previous"][head][row, : len(steps)] = past
+            for name, note in batch["annotations"].items():
+                note[row, : len(steps)] = episode.annotations[name][start : stop : self.stride]
+        batch["instruction"] = np.stack(instructions)
+        return batch
+
+
+@lru_cache(maxsize=4096)
+def _ids(text: str) -> Indices:
+    return encode(parse(text))
+
+
+def _previous(episode: Episode, steps: range, first: int) -> dict[str, Indices]:
+    """Each head's actions before each step, latest first. Before `first`, the player was idle."""
+    wanted = np.array(steps)[:, None] - 1 - np.arange(PREVIOUS_STEPS)
+    return {
+        head: np.where(wanted >= first, indices[wanted.clip(0)], IDLE[head])
+        for head, indices in episode.actions.items()
+    }

@@ -1,0 +1,100 @@
+"""What the crafting policies share: they get pixels, an instruction and their own past actions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from craftzoo.batches import Batch, InstructionBatch
+from craftzoo.errors import InputError
+from craftzoo.worlds.crafting.instructions import encode, parse
+from craftzoo.zoo.cloning import Attempt
+from craftzoo.zoo.crafting.history import History, earlier, summarise
+from craftzoo.zoo.layers.transformer_xl import Memory
+from craftzoo.zoo.policy import Policy, Prediction
+
+
+class InstructedPolicy(Policy):
+    """A policy whose goal is a list of drags. A family implements `follow`.
+
+    Args:
+        play_temperature: What its agent divides the log-probabilities by before it samples.
+        **recipe: How it is trained. See `Cloning`.
+    """
+
+    takes_goal = True
+    takes_text = True
+
+    def __init__(self, *, play_temperature: float = 1.0, **recipe: Any) -> None:
+        super().__init__("minecraft", **recipe)
+        self.play_temperature = check_temperature(play_temperature)
+
+    def follow(
+        self,
+        frames: Tensor,
+        instruction: Tensor,
+        history: History,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+    ) -> Prediction:
+        """Predict for `frames` `(B, T, H, W, 3)` of the encoder's size, and ids `(B, 10, 2)`."""
+        raise NotImplementedError
+
+    def encode_goal(
+        self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None
+    ) -> Tensor:
+        """The item and slot ids of each instruction in `text`, flattened: `(B, 20)`."""
+        if video is not None or not text or isinstance(text, str):
+            raise InputError(f"{type(self).__name__} takes a list of instructions, as `text`.")
+        ids = np.stack([encode(parse(line)) for line in text])
+        return torch.as_tensor(ids, device=self.device).flatten(1)
+
+    def forward(
+        self,
+        frames: Tensor | ArrayLike,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+        goal: Tensor | None = None,
+        previous: Mapping[str, Tensor] | None = None,
+    ) -> Prediction:
+        """As for any policy, given each head's `previous` actions `(B, T, K)`, the latest first."""
+        if goal is None or previous is None:
+            raise InputError(
+                f"{type(self).__name__} needs an instruction and its own past actions. Play it "
+                "with InstructedAgent, or give `goal` and `previous`."
+            )
+        instruction = goal.to(self.device).reshape(len(goal), -1, 2)
+        history = summarise({head: past.to(self.device) for head, past in previous.items()})
+        return self.follow(self.prepare(frames), instruction, history, first, memory)
+
+    def replay(
+        self,
+        frames: Tensor | ArrayLike,
+        actions: Mapping[str, Tensor],
+        first: Tensor | None,
+        goal: Tensor | None,
+    ) -> Prediction:
+        return self.forward(frames, first, None, goal, earlier(actions, first))
+
+    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
+        rows = instructed(batch)
+        seen = rows["frames"], rows["first"], None, rows["instruction"], rows["previous"]
+        return Attempt(self.forward(*seen).log_probs, None)
+
+
+def instructed(batch: Batch) -> InstructionBatch:
+    if "instruction" not in batch:
+        raise InputError(
+            "The batches have no instruction. Train a crafting policy with "
+            "craftzoo.datamodules.InstructionDataModule."
+        )
+    return cast(InstructionBatch, batch)
+
+
+def check_temperature(temperature: float) -> float:
+    if not 0 < temperature < float("inf"):
+        raise InputError(f"The temperature is {temperature}. It must be above 0.")
+    return temperature

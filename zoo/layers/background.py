@@ -1,0 +1,32 @@
+"""Removing what every frame has in common."""
+
+import torch
+from torch import Tensor, nn
+
+from craftzoo.recordings.resize import Size
+
+_SPREAD = 48.0  # Roughly that of a pixel that differs from the background.
+_BATCHES = 50
+
+
+class Background(nn.Module):
+    """Subtracts the mean of the first batches of training, pixel by pixel.
+
+    On a screen that hardly changes, such as a menu, only the cursor and the items are then left.
+    """
+
+    mean: Tensor
+    batches: Tensor
+
+    def __init__(self, size: Size) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(*size, 3))
+        self.register_buffer("batches", torch.zeros((), dtype=torch.int64))
+
+    def forward(self, frames: Tensor) -> Tensor:
+        """Map uint8 `(N, H, W, 3)` to `(N, 3, H, W)`, with the channels last in memory."""
+        images = frames.to(self.mean.dtype)
+        if self.training and self.batches < _BATCHES:
+            self.batches += 1
+            self.mean += (images.mean(dim=0) - self.mean) / self.batches
+        return images.sub_(self.mean).div_(_SPREAD).permute(0, 3, 1, 2)
