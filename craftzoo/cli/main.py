@@ -9,6 +9,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from craftzoo.cli import commands
+from craftzoo.cli.allocator import keep_freed_memory
 from craftzoo.errors import InputError
 
 NOTHING_DONE = 2
@@ -17,6 +18,7 @@ INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0 if it is done, 1 if some inputs failed, 2 if nothing was done."""
+    keep_freed_memory()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
