@@ -95,11 +95,14 @@ def fingerprint(path: Path) -> str:
 
 
 @contextmanager
-def owning(folder: Path) -> Iterator[None]:
-    """Create `folder` and keep other runs out of it. A killed process releases it."""
+def owning(folder: Path, *, wait: float = 0) -> Iterator[None]:
+    """Create `folder` and keep other runs out of it. A killed process releases it.
+
+    If another run has it, this one gives up after `wait` seconds.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock", blocking=False).acquire()
+        lock = FileLock(folder / ".lock", timeout=wait).acquire()
     except Timeout:
         raise InputError(
             f"{folder}: another run is writing here. Wait for it, or choose another folder."

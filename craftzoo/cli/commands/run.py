@@ -5,7 +5,10 @@ changed, it and those after it are done again, and their earlier results move to
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import ExitStack
 from pathlib import Path
+
+_WAIT = 5.0  # seconds; runs that share a folder may start at the same moment
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,11 +24,19 @@ def configure(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="replace one of the pipeline's values; repeat a name to make a list",
     )
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PATTERN",
+        help="run just the stages whose names match, such as 'fit-*', and those that they need",
+    )
 
 
 def run(args: Namespace) -> int:
     from craftzoo.cli.config_files import find_config
-    from craftzoo.cli.stages.plan import read_plan
+    from craftzoo.cli.stages.plan import read_plan, select
     from craftzoo.cli.stages.sequence import run_stages
     from craftzoo.files import owning
     from craftzoo.pipelines.run_report import write_run_report
@@ -35,8 +46,12 @@ def run(args: Namespace) -> int:
         overrides.setdefault(name, []).append(value)
     out = args.out.expanduser()
     stages = read_plan(find_config(args.pipeline, "stages"), out, overrides)
-    with owning(out):
-        finished, status = run_stages(stages, out)
+    chosen = select(stages, args.only)
+    with ExitStack() as held:
+        held.enter_context(owning(out, wait=_WAIT if stages[0].shared else 0))
+        if stages[0].shared:  # Each stage has a lock of its own.
+            held.close()
+        finished, status = run_stages(stages, chosen, out)
         write_run_report(out, finished)
     print(f"{len(finished)} of {len(stages)} stages are done. Report: {out / 'report.html'}")
     return status

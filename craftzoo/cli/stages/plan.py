@@ -1,9 +1,10 @@
 """From a pipeline's YAML to the command line of each stage."""
 
+import fnmatch
 import pkgutil
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ class Stage:
         portable: The same with `{out}` for the pipeline's folder, which can therefore be moved.
         key: Its name in the config. In a loop, `name` has the items after that.
         items: The item of each loop that it is in, by the loop's variable.
+        needs: The stages that its results rest on, and that must be done before it starts.
+        shared: Whether other runs may work on the pipeline's other stages meanwhile.
     """
 
     name: str
@@ -36,6 +39,8 @@ class Stage:
     portable: list[str]
     key: str = ""
     items: Mapping[str, str] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()
+    shared: bool = False
 
 
 def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list[Stage]:
@@ -47,8 +52,12 @@ def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list
             f"{path}: not a pipeline. It needs `stages`, with a `name: command` for each, and may "
             "have `values`. A model's config goes to `craftzoo fit --config`."
         )
-    if spare := [key for key in config if key not in ("stages", "values")]:
-        raise InputError(f"{path}: unknown section {spare[0]!r}. There are `values` and `stages`.")
+    if spare := [key for key in config if key not in ("stages", "values", "independent")]:
+        raise InputError(
+            f"{path}: unknown section {spare[0]!r}. There are `values`, `stages` and `independent`."
+        )
+    if not isinstance(independent := config.get("independent", False), bool):
+        raise InputError(f"{path}: `independent` must be true or false, not {independent!r}.")
     names = [*values, *_stage_names(lines)]
     for name in names:
         if not (isinstance(name, str) and re.fullmatch(_NAME, name)):
@@ -62,7 +71,7 @@ def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list
     fields = {name: overrides.get(name) or _words(name, values[name], path) for name in values}
     items = {name: loop_items(name, values[name], fields[name], path) for name in values}
     lines_so_far: list[Line] = []
-    stages = []
+    stages: list[Stage] = []
     for line in unrolled(lines, items, (*names, *_RESERVED), path):
         where = f"{path}, stage {line.name}"
         if any(line.name == other.name for other in lines_so_far):
@@ -73,8 +82,31 @@ def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list
             _substitute(words, _visible(fields, root, lines_so_far, where), where)
             for root in (out, Path("{out}"))
         )
-        stages.append(Stage(line.name, command, portable, line.key, line.items))
+        earlier = [stage.name for stage in stages]
+        needs = _named(portable, line.name, earlier) if independent else tuple(earlier[-1:])
+        stages.append(Stage(line.name, command, portable, line.key, line.items, needs, independent))
     return stages
+
+
+def select(stages: list[Stage], patterns: Sequence[str]) -> list[Stage]:
+    """The stages whose names match a pattern, and those that they need. No pattern is all."""
+    names = [stage.name for stage in stages]
+    wanted = set() if patterns else set(names)
+    for pattern in patterns:
+        if not (found := fnmatch.filter(names, pattern)):
+            raise InputError(f"No stage's name matches {pattern!r}. There are: {', '.join(names)}.")
+        wanted.update(found)
+    for stage in reversed(stages):
+        if stage.name in wanted:
+            wanted.update(stage.needs)
+    return [stage for stage in stages if stage.name in wanted]
+
+
+def _named(words: list[str], own: str, earlier: list[str]) -> tuple[str, ...]:
+    """The stages whose folders `words` name. Any other use of `{out}` may read all of them."""
+    folders = {name for word in words for name in re.findall(r"\{out\}/?([\w.+-]*)", word)}
+    unknown = folders - {own, *earlier}
+    return tuple(name for name in earlier if unknown or name in folders)
 
 
 def _stage_names(lines: Mapping[Any, Any]) -> Iterator[Any]:

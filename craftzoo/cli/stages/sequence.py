@@ -3,6 +3,7 @@
 import shlex
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from craftzoo.cli.main import NOTHING_DONE
 from craftzoo.cli.stages.ledger import Entry, Ledger
 from craftzoo.cli.stages.plan import Stage
 from craftzoo.cli.stages.process import run_stage
+
+_PATIENCE = 2.0  # seconds between looks at a stage that another run has
 
 
 class Finished(NamedTuple):
@@ -19,29 +22,62 @@ class Finished(NamedTuple):
     seconds: float
 
 
-def run_stages(stages: list[Stage], out: Path) -> tuple[list[Finished], int]:
-    """Run until a stage fails. Returns those that are finished, and the worst exit status."""
+def run_stages(stages: list[Stage], chosen: list[Stage], out: Path) -> tuple[list[Finished], int]:
+    """Run the `chosen` until one fails. Returns all that are finished, and the worst exit status.
+
+    A stage that another run is working on is left for later, and waited for if nothing else is.
+    """
     ledger = Ledger(out)
-    for stage in stages:
+    for stage in chosen:
         ledger.check(stage)
-    finished: list[Finished] = []
-    worst, after = 0, ""
-    for number, stage in enumerate(stages, start=1):
-        heading = f"[{number}/{len(stages)}] {stage.name}"
-        entry, note = ledger.open(stage, after)
-        if note:
-            _say(f"{heading}: {note}.")
-        if entry.status is None:
-            _say(f"{heading}: craftzoo {shlex.join(stage.command)}")
-            _attempt(stage, entry, ledger)
+    done: dict[str, Entry] = {}
+    worst, awaited = 0, None
+    while worst != NOTHING_DONE and (left := [s for s in chosen if s.name not in done]):
+        for stage in (stage for stage in left if done.keys() >= set(stage.needs)):
+            with ledger.claim(stage) as free:
+                if free:
+                    done[stage.name] = entry = _finish(stage, stages, _after(stage, done), ledger)
+                    worst = max(worst, NOTHING_DONE if entry.status is None else entry.status)
+                    break
         else:
-            _say(f"{heading}: already done{', but for some inputs' if entry.status else ''}.")
-        if entry.status is None:
-            _say(f"The stage {stage.name} did not finish. The same command resumes from there.")
-            return finished, NOTHING_DONE
-        finished.append(Finished(stage.name, stage.command, out / stage.name, entry.seconds))
-        worst, after = max(worst, entry.status), entry.token
-    return finished, worst
+            if awaited != (awaited := left[0].name):
+                _say(f"Waiting for {awaited}, which another run is working on.")
+            time.sleep(_PATIENCE)
+    return _finished(stages, ledger), worst
+
+
+def _after(stage: Stage, done: Mapping[str, Entry]) -> str:
+    return ",".join(done[name].token for name in stage.needs)
+
+
+def _finish(stage: Stage, stages: list[Stage], after: str, ledger: Ledger) -> Entry:
+    heading = f"[{stages.index(stage) + 1}/{len(stages)}] {stage.name}"
+    entry, note = ledger.open(stage, after, [user for user in stages if stage.name in user.needs])
+    if note:
+        _say(f"{heading}: {note}.")
+    if entry.status is None:
+        _say(f"{heading}: craftzoo {shlex.join(stage.command)}")
+        _attempt(stage, entry, ledger)
+    else:
+        _say(f"{heading}: already done{', but for some inputs' if entry.status else ''}.")
+    if entry.status is None:
+        _say(f"The stage {stage.name} did not finish. The same command resumes from there.")
+    return entry
+
+
+def _finished(stages: list[Stage], ledger: Ledger) -> list[Finished]:
+    """Every stage whose results are whole and valid, whichever run made them."""
+    done: dict[str, Entry] = {}
+    for stage in stages:
+        if done.keys() >= set(stage.needs):
+            entry, _ = ledger.find(stage, _after(stage, done))
+            if entry and entry.status is not None:
+                done[stage.name] = entry
+    return [
+        Finished(stage.name, stage.command, ledger.out / stage.name, done[stage.name].seconds)
+        for stage in stages
+        if stage.name in done
+    ]
 
 
 def _attempt(stage: Stage, entry: Entry, ledger: Ledger) -> None:
@@ -49,7 +85,7 @@ def _attempt(stage: Stage, entry: Entry, ledger: Ledger) -> None:
 
     def keep_time() -> None:
         entry.seconds = round(time.monotonic() - began, 2)
-        ledger.save()
+        ledger.save(stage, entry)
 
     status = run_stage(stage.command, keep_time)
     entry.status = None if status == NOTHING_DONE else status
