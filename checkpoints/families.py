@@ -15,7 +15,12 @@ FAMILIES = {
     "steve1": ("craftzoo.zoo.steve1", "STEVE1"),
     "steve1_prior": ("craftzoo.zoo.mineclip", "Prior"),
     "mineclip": ("craftzoo.zoo.mineclip", "MineCLIP"),
+    "omnijarvis": ("craftzoo.zoo.omnijarvis", "OmniJARVIS"),
     "idm": ("craftzoo.zoo.idm", "IDM"),
+    "crafting_meta_learning": ("craftzoo.zoo.crafting", "MetaLearning"),
+    "crafting_self_attention": ("craftzoo.zoo.crafting", "SelfAttention"),
+    "crafting_equivariant_map": ("craftzoo.zoo.crafting", "EquivariantMap"),
+    "crafting_object_heads": ("craftzoo.zoo.crafting", "ObjectHeads"),
     "pointer": ("craftzoo.zoo.crafting", "Pointer"),
 }
 """The module and class of each family, imported on first use."""

@@ -1,7 +1,9 @@
 """Starting one policy from the weights of another."""
 
 from craftzoo.errors import InputError
+from craftzoo.zoo.crafting.conditioned import ConditionedVPT
 from craftzoo.zoo.model import Model
+from craftzoo.zoo.omnijarvis import OmniJARVIS
 from craftzoo.zoo.steve1 import STEVE1
 
 __all__ = ["start_from"]
@@ -14,17 +16,26 @@ def start_from(policy: Model, source: Model) -> str:
     """Copy what `source` has to offer into `policy`, and say what that was.
 
     Within a family it is every weight, but for the heads if the action spaces differ. From another
-    family it is the frame encoder, but STEVE-1 takes from VPT every layer that the two share.
+    family it is the frame encoder, but STEVE-1 and CraftFactory's baselines take from VPT every
+    layer that they share with it. OmniJARVIS takes an FSQ-GROOT whole.
 
     Raises:
         InputError: One of those weights is missing from `source`, or has another shape.
     """
+    if isinstance(policy, OmniJARVIS):
+        policy.attach(source)
+        return "all weights" if isinstance(source, OmniJARVIS) else "the behaviour tokenizer"
     ours, theirs = policy.state_dict(), source.state_dict()
     other_game = getattr(policy, "action_space", None) != getattr(source, "action_space", None)
     if isinstance(policy, STEVE1) and source.family == "vpt":
         if policy.film is not None:  # The same convolutions, with a goal.
             theirs = {key.replace("encoder.readout.", "film."): theirs[key] for key in theirs}
         own = (*_GOAL_LAYERS, "heads.") if other_game else _GOAL_LAYERS
+        keys = [key for key in ours if not key.startswith(own)]
+        taken = f"all shared weights ({len(theirs.keys() & keys)} of its {len(theirs)} tensors)"
+    elif isinstance(policy, ConditionedVPT) and source.family == "vpt":
+        new_heads = other_game or policy.hparams["mouse_only"]
+        own = (*policy.OWN_LAYERS, "heads.") if new_heads else policy.OWN_LAYERS
         keys = [key for key in ours if not key.startswith(own)]
         taken = f"all shared weights ({len(theirs.keys() & keys)} of its {len(theirs)} tensors)"
     elif policy.family != source.family:

@@ -1,6 +1,19 @@
 """Policies that follow a list of drags at the crafting table (docs/craftfactory.md)."""
 
+from craftzoo.zoo.crafting.conditioned import (
+    EquivariantMap,
+    MetaLearning,
+    ObjectHeads,
+    SelfAttention,
+)
 from craftzoo.zoo.crafting.instructed import InstructedPolicy
 from craftzoo.zoo.crafting.pointer import Pointer
 
-__all__ = ["InstructedPolicy", "Pointer"]
+__all__ = [
+    "EquivariantMap",
+    "InstructedPolicy",
+    "MetaLearning",
+    "ObjectHeads",
+    "Pointer",
+    "SelfAttention",
+]

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from craftzoo.recordings.resize import Size
 
-_SPREAD = 48.0  # Roughly that of a pixel that differs from the background.
+SPREAD = 48.0  # Roughly that of a pixel that differs from the background.
 _BATCHES = 50
 
 
@@ -25,8 +25,11 @@ class Background(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """Map uint8 `(N, H, W, 3)` to `(N, 3, H, W)`, with the channels last in memory."""
-        images = frames.to(self.mean.dtype)
+        self.observe(frames)
+        return frames.to(self.mean.dtype).sub_(self.mean).div_(SPREAD).permute(0, 3, 1, 2)
+
+    def observe(self, frames: Tensor) -> None:
+        """Count `frames` towards the mean, if this is one of the first batches of training."""
         if self.training and self.batches < _BATCHES:
             self.batches += 1
-            self.mean += (images.mean(dim=0) - self.mean) / self.batches
-        return images.sub_(self.mean).div_(_SPREAD).permute(0, 3, 1, 2)
+            self.mean += (frames.to(self.mean.dtype).mean(dim=0) - self.mean) / self.batches

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Size, resize
+from craftzoo.zoo.layers.film import Modulation
 
 
 def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
@@ -30,17 +31,22 @@ class FrameEncoder(nn.Module):
     Attributes:
         size: The height and width of the frames that it takes.
         shape: The shape of one frame's features.
+        block_channels: The width of each residual block, if it has any that a goal can modulate.
     """
 
     size: Size
     shape: tuple[int, ...]
+    block_channels: tuple[int, ...] = ()
 
     def forward(self, frames: Tensor) -> Tensor:
         """Encode uint8 frames `(..., H, W, 3)` as `(..., *shape)`."""
+        return self.encode(self.images(frames)).reshape(*frames.shape[:-3], *self.shape)
+
+    def images(self, frames: Tensor) -> Tensor:
+        """Those frames as `encode` takes them."""
         flat = frames.reshape(-1, *frames.shape[-3:])
         # Permuting leaves the channels last in memory, which is the faster layout to convolve.
-        images = flat.permute(0, 3, 1, 2).to(next(self.parameters()).dtype) / 255
-        return self.encode(images).reshape(*frames.shape[:-3], *self.shape)
+        return flat.permute(0, 3, 1, 2).to(next(self.parameters()).dtype) / 255
 
     def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
         """Check `(B, T, H, W, 3)` frames, and give them this encoder's size."""
@@ -52,4 +58,8 @@ class FrameEncoder(nn.Module):
 
     def encode(self, images: Tensor) -> Tensor:
         """Encode `(N, 3, H, W)` in [0, 1] as `(N, *shape)`."""
+        raise NotImplementedError
+
+    def modulated(self, frames: Tensor, modulation: Modulation) -> Tensor:
+        """As `forward`, with a scale and a shift after each residual block."""
         raise NotImplementedError

@@ -5,12 +5,14 @@ from typing import Any
 
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.impala import ImpalaEncoder
+from craftzoo.zoo.layers.keypoints import KeypointEncoder
 from craftzoo.zoo.layers.parts import build_part
 from craftzoo.zoo.layers.patches import PatchEncoder
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 
 ENCODERS: dict[str, Callable[..., FrameEncoder]] = {
     "impala": ImpalaEncoder,
+    "keypoints": KeypointEncoder,
     "patch": PatchEncoder,
     "timm": TimmEncoder,
 }

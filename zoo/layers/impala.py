@@ -1,14 +1,16 @@
 """VPT's image encoder: IMPALA's residual network (Espeholt et al. 2018) with normalisation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from math import ceil
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from craftzoo.zoo.layers.encoder import FrameEncoder
+from craftzoo.zoo.layers.film import Modulation, modulate
 from craftzoo.zoo.layers.unit import LinearUnit, init_rows
 
 
@@ -72,10 +74,14 @@ class Stack(nn.Module):
         self.blocks = nn.Sequential(Residual(outputs), Residual(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
+        refined: Tensor = self.blocks(self.shrink(x))
+        return refined
+
+    def shrink(self, x: Tensor) -> Tensor:
         # ReLU commutes with the maximum, and after pooling it has a quarter of the work.
         pooled = functional.max_pool2d(self.widen(x), 3, stride=2, padding=1)
-        refined: Tensor = self.blocks(self.norm(functional.relu(pooled)))
-        return refined
+        normalised: Tensor = self.norm(functional.relu(pooled))
+        return normalised
 
 
 class ImpalaEncoder(FrameEncoder):
@@ -105,6 +111,7 @@ class ImpalaEncoder(FrameEncoder):
                 for place, pair in enumerate(pairwise((inputs or 3, *channels)))
             )
         )
+        self.block_channels = tuple(count for count in channels for _ in range(2))
         shrink = 2 ** len(channels)
         area = ceil(height / shrink) * ceil(width / shrink)
         self.dense = LinearUnit(channels[-1] * area, features, 1.4)
@@ -112,3 +119,12 @@ class ImpalaEncoder(FrameEncoder):
     def encode(self, images: Tensor) -> Tensor:
         features: Tensor = self.dense(self.stacks(images).flatten(1))
         return features
+
+    def modulated(self, frames: Tensor, modulation: Modulation) -> Tensor:
+        x, films = self.images(frames), iter(modulation)
+        for stack in cast(Iterable[Stack], self.stacks):
+            x = stack.shrink(x)
+            for block in stack.blocks:
+                x = modulate(block(x), *next(films))
+        features: Tensor = self.dense(x.flatten(1))
+        return features.reshape(*frames.shape[:-3], *self.shape)

@@ -30,3 +30,8 @@ class LinearUnit(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.relu(self.layer(self.norm(x)), inplace=True)
+
+
+def zero_linear(inputs: int, outputs: int) -> nn.Linear:
+    """For a branch that is added to a trained network, and must not change it at first."""
+    return scaled_linear(inputs, outputs, 0.0)

@@ -1,0 +1,30 @@
+# The CraftFactory paper's "CraftFactory" baseline, for a CPU (docs/craftfactory.md).
+# The four baselines' configs differ in the class alone.
+model:
+  class_path: craftzoo.zoo.crafting.ObjectHeads
+  init_args:
+    encoder: {kind: keypoints, patch: [8, 8], kept: 64, channels: 48, keypoints: 8, features: 128}
+    condition_width: 48
+    items: 24  # none, result and the 22 materials
+    width: 128
+    heads: 2
+    blocks: 1
+    window: 1
+    mlp_ratio: 1
+    mouse_only: true
+    skip_still_camera: true
+    learning_rate: 3.0e-3
+    weight_decay: 0.05
+    warmup_steps: 50
+    decay_to: 0.02
+data:
+  class_path: craftzoo.datamodules.InstructionDataModule
+  init_args:
+    window: 4
+    stride: 4
+    batch_size: 32
+    val_fraction: 0.02
+trainer:
+  gradient_clip_val: 5.0
+  log_every_n_steps: 100
+core_minutes: 5

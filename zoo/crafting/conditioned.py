@@ -1,0 +1,160 @@
+"""CraftFactory's baselines (Hou et al. 2025): VPT, with an instruction that steers its encoder."""
+
+from collections.abc import Callable
+from math import prod
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from craftzoo.actions.minecraft import BINS
+from craftzoo.errors import InputError
+from craftzoo.worlds.crafting.items import NONE, item_id, vocabulary
+from craftzoo.worlds.crafting.slots import PADDING
+from craftzoo.zoo.crafting import encoders
+from craftzoo.zoo.crafting.heads import GUI_BUTTONS, gui_buttons
+from craftzoo.zoo.crafting.history import CLICK_FEATURES, History
+from craftzoo.zoo.crafting.instructed import InstructedPolicy
+from craftzoo.zoo.layers.encoders import build_encoder
+from craftzoo.zoo.layers.film import Film
+from craftzoo.zoo.layers.heads import ActionHeads
+from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
+from craftzoo.zoo.layers.unit import LinearUnit, scaled_linear, zero_linear
+from craftzoo.zoo.policy import Prediction
+
+
+class MouseHeads(nn.Module):
+    """VPT's two heads for a menu: 6 choices of buttons, and a camera whose axes are independent.
+
+    An axis predicts each bin's odds against the bin before, so that neighbours are learnt together.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.buttons = scaled_linear(width, len(GUI_BUTTONS), 0.1)
+        self.camera = scaled_linear(width, 2 * BINS, 0.1)
+
+    def forward(self, x: Tensor) -> dict[str, Tensor]:
+        axes = self.camera(x).float().unflatten(-1, (2, BINS)).cumsum(dim=-1).log_softmax(dim=-1)
+        return {
+            "buttons": gui_buttons(self.buttons(x).float().log_softmax(dim=-1)),
+            "camera": (axes[..., 0, :, None] + axes[..., 1, None, :]).flatten(-2),
+        }
+
+
+class ConditionedVPT(InstructedPolicy):
+    """What the four baselines share. Each has its own encoder of instructions, and no more.
+
+    The items and the slots have an encoder each, and the sum of the two is the condition. It
+    modulates each residual block of the frame encoder, and is added to the frame's embedding, as
+    the last click is. All three start at zero, so a model started from VPT acts as VPT at first.
+
+    Args:
+        encoder: The frame encoder, `impala` or `keypoints`. By default, IMPALA at 1x.
+        condition_width: The length of the condition.
+        items: How many item ids it reads, from the first. By default, all of Minecraft's.
+        width: The transformer's width.
+        heads: Its attention heads.
+        blocks: Its depth.
+        window: How many steps each block sees, the current one included.
+        mlp_ratio: How much wider each block's feed-forward layer is.
+        input_norm: Whether a LayerNorm precedes the blocks.
+        temperature: What the logits of VPT's heads are divided by.
+        mouse_only: Small heads that only click and move, in place of VPT's.
+        **recipe: How it is trained and played. See `InstructedPolicy`.
+    """
+
+    instruction_encoder: ClassVar[Callable[[int, int, int], nn.Module]]
+    OWN_LAYERS = ("items.", "slots.", "film.", "condition.", "clicks.")
+    """Those that VPT lacks."""
+
+    def __init__(
+        self,
+        *,
+        encoder: dict[str, Any] | None = None,
+        condition_width: int = 512,
+        items: int | None = None,
+        width: int = 1024,
+        heads: int = 8,
+        blocks: int = 4,
+        window: int = 128,
+        mlp_ratio: int = 4,
+        input_norm: bool = False,
+        temperature: float = 1.0,
+        mouse_only: bool = False,
+        **recipe: Any,
+    ) -> None:
+        super().__init__(**recipe)
+        self.encoder = build_encoder(encoder or {"kind": "impala"})
+        if not self.encoder.block_channels:
+            raise InputError(
+                "FiLM needs a frame encoder with residual blocks. Choose impala or keypoints."
+            )
+        self.known_items = len(vocabulary()) if items is None else items
+        if min(self.known_items, condition_width) < 1:
+            raise InputError("The model's items and condition_width must be 1 or more.")
+        build = type(self).instruction_encoder
+        self.items = build(self.known_items, item_id(NONE), condition_width)
+        self.slots = build(PADDING + 1, PADDING, condition_width)
+        self.film = Film(condition_width, self.encoder.block_channels)
+        self.embed = LinearUnit(prod(self.encoder.shape), width)
+        self.condition = zero_linear(condition_width, width)
+        self.clicks = zero_linear(CLICK_FEATURES, width)
+        self.input_norm = nn.LayerNorm(width) if input_norm else nn.Identity()
+        self.transformer = TransformerXL(
+            width=width, heads=heads, blocks=blocks, window=window, mlp_ratio=mlp_ratio
+        )
+        choices = self.action_space.heads
+        self.heads = MouseHeads(width) if mouse_only else ActionHeads(width, choices, temperature)
+
+    def follow(
+        self,
+        frames: Tensor,
+        instruction: Tensor,
+        history: History,
+        first: Tensor | None = None,
+        memory: Memory | None = None,
+    ) -> Prediction:
+        condition = self._condition(instruction)
+        features = self.encoder.modulated(frames, self.film(condition, frames.shape[1]))
+        embedded = self.embed(features.flatten(2)) + self.condition(condition)[:, None]
+        embedded = embedded + self.clicks(history.clicks.to(embedded.dtype))
+        latent, memory = self.transformer(self.input_norm(embedded), first, memory)
+        return Prediction(self.heads(latent), latent, memory)
+
+    def _condition(self, instruction: Tensor) -> Tensor:
+        items, slots = instruction.unbind(dim=-1)
+        if (highest := int(items.max())) >= self.known_items:
+            raise InputError(
+                f"The instruction names {vocabulary()[highest]}, and this model reads only the "
+                f"first {self.known_items} items. Train one with --model.items null."
+            )
+        condition: Tensor = self.items(items) + self.slots(slots)
+        return condition
+
+
+class MetaLearning(ConditionedVPT):
+    """Table 2's "Meta-Learning": an RNN inside ResConnect."""
+
+    family = "crafting_meta_learning"
+    instruction_encoder = encoders.RecurrentEncoder
+
+
+class SelfAttention(ConditionedVPT):
+    """Table 2's "Self Attention": a transformer layer inside ResConnect."""
+
+    family = "crafting_self_attention"
+    instruction_encoder = encoders.AttentionEncoder
+
+
+class EquivariantMap(ConditionedVPT):
+    """Table 2's "Equivariant Map": position embeddings inside ResConnect."""
+
+    family = "crafting_equivariant_map"
+    instruction_encoder = encoders.PositionEncoder
+
+
+class ObjectHeads(ConditionedVPT):
+    """Table 2's "CraftFactory": a head for each place in the instruction."""
+
+    family = "crafting_object_heads"
+    instruction_encoder = encoders.ObjectHeadsEncoder
