@@ -1,20 +1,24 @@
 """The one loop in which every agent plays."""
 
+import warnings
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from craftzoo.errors import InputError
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.resize import Image
+from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
-from craftzoo.worlds.world import World, world_seeds
+from craftzoo.worlds.world import World, WorldLost, world_seeds
 
 __all__ = ["DemonstratorAgent", "Outcome", "rollout"]
+
+_TRIES = 3  # of an episode whose game is lost
 
 
 @dataclass(eq=False)
@@ -23,7 +27,7 @@ class Seat:
 
     Attributes:
         info: What the world reported with the latest frame. It is updated in place.
-        caption: The agent's to set. The video shows it under the frame that was acted on.
+        caption: The agent's to set, from its first action on. The video shows it under the frame.
         notes: The agent's to fill with JSON values. They go to the outcome.
     """
 
@@ -33,6 +37,19 @@ class Seat:
     info: dict[str, Any] = field(default_factory=dict)
     caption: str = ""
     notes: dict[str, Any] = field(default_factory=dict)
+
+
+class Moment(NamedTuple):
+    """A frame, what came with it, and the action taken on it. The last frame's action is None."""
+
+    frame: Image
+    reward: float
+    info: dict[str, Any]
+    action: Any
+
+
+Watcher = Generator[None, Moment, None]
+"""Is sent each moment of an episode, and returns after the last. If that is lost, it is closed."""
 
 
 class Agent(Protocol):
@@ -58,7 +75,6 @@ class Outcome:
         events: How often each event happened.
         success_step: The actions taken when the task's event first happened. None if it never did.
         frames: `(steps + 1, H, W, 3)`, if they were kept.
-        captions: The agent's caption of each of those frames, if it gave any.
         notes: What the agent noted of the episode, such as its plans.
     """
 
@@ -67,7 +83,6 @@ class Outcome:
     events: Counter[str]
     success_step: int | None
     frames: Image | None = None
-    captions: tuple[str, ...] = ()
     notes: dict[str, Any] = field(default_factory=dict)
 
 
@@ -90,8 +105,12 @@ def rollout(
     keep: int = 0,
     batch_size: int = 32,
     progress: Progress = silent,
+    watchers: Callable[[Seat], Sequence[Watcher]] = lambda seat: (),
 ) -> list[Outcome]:
     """Play a task. Episode n of a seed has the same start for every agent, and is never recorded.
+
+    An episode whose game crashes or hangs is played again, with a warning. After three tries it is
+    left out of the outcomes, and after two such episodes in a row so are all that remain.
 
     Args:
         task: What to play.
@@ -101,32 +120,66 @@ def rollout(
         keep: The frames of episodes with a number below this are returned.
         batch_size: How many worlds run side by side.
         progress: Told of each step.
+        watchers: Those who are shown a seat's episode as it is played, such as a video's writer.
     """
     if batch_size < 1:
         raise InputError(f"`batch_size` must be 1 or more, not {batch_size}.")
     numbers = range(episodes) if isinstance(episodes, int) else episodes
     count = episodes if isinstance(episodes, int) else max(numbers, default=0) + 1
     seeds = world_seeds("play", seed, count)
+    size = min(batch_size, find_world(task.world).side_by_side or batch_size)
     outcomes: list[Outcome] = []
-    for start in range(0, len(numbers), batch_size):
-        with ExitStack() as worlds:
-            seats = [
-                Seat(number, seeds[number], worlds.enter_context(task.make_world()))
-                for number in numbers[start : start + batch_size]
-            ]
-            plays = [_Play(seat, task, keep_frames=seat.number < keep) for seat in seats]
-            agent.begin(task, seats)
-            for step in range(task.steps):
-                if not (rows := [row for row, play in enumerate(plays) if not play.over]):
+    with ExitStack() as stack:
+        worlds = [stack.enter_context(task.make_world()) for _ in numbers[:size]]
+        losses: list[WorldLost] = []  # since the last batch that was played to its end
+        for start in range(0, len(numbers), size):
+            batch = numbers[start : start + size]
+
+            def report(share: float, start: int = start, played: int = len(batch)) -> None:
+                progress(task.name, start + played * share, len(numbers))
+
+            for _ in range(_TRIES):
+                seats = [Seat(n, seeds[n], world) for n, world in zip(batch, worlds, strict=False)]
+                try:
+                    outcomes += _play_batch(task, agent, seats, keep, watchers, report)
+                    losses.clear()
                     break
-                actions = agent.act(rows, np.stack([plays[row].frame for row in rows]))
-                for row, action in zip(rows, actions, strict=True):
-                    plays[row].step(action)
-                progress(task.name, start + len(seats) * step / task.steps, len(numbers))
-        outcomes += [play.outcome() for play in plays]
-        if end := getattr(agent, "end", None):
-            end(outcomes[start:])
-        progress(task.name, len(outcomes), len(numbers))
+                except WorldLost as loss:
+                    warnings.warn(f"{loss} Episode {batch[0]} was not counted.", stacklevel=1)
+                    losses.append(loss)
+            if len(losses) >= 2 * _TRIES:  # One world may be at fault, but hardly two in a row.
+                break
+    if losses and not outcomes:
+        raise WorldLost(f"{task.name}: no episode ended in {len(losses)} tries. {losses[-1]}")
+    return outcomes
+
+
+def _play_batch(
+    task: Task,
+    agent: Agent,
+    seats: Sequence[Seat],
+    keep: int,
+    watchers: Callable[[Seat], Sequence[Watcher]],
+    report: Callable[[float], None],
+) -> list[Outcome]:
+    with ExitStack() as stack:
+        plays = [_Play(seat, task, keep_frames=seat.number < keep) for seat in seats]
+        for seat, play in zip(seats, plays, strict=True):
+            play.watchers = [stack.enter_context(closing(watcher)) for watcher in watchers(seat)]
+            for watcher in play.watchers:
+                next(watcher)
+        agent.begin(task, seats)
+        for step in range(task.steps):
+            if not (rows := [row for row, play in enumerate(plays) if not play.over]):
+                break
+            actions = agent.act(rows, np.stack([plays[row].frame for row in rows]))
+            for row, action in zip(rows, actions, strict=True):
+                plays[row].step(action)
+            report(step / task.steps)
+        outcomes = [play.outcome() for play in plays]
+    if end := getattr(agent, "end", None):
+        end(outcomes)
+    report(1)
     return outcomes
 
 
@@ -136,28 +189,40 @@ class _Play:
     def __init__(self, seat: Seat, task: Task, *, keep_frames: bool) -> None:
         self.frame, info = seat.world.reset(seed=seat.seed)
         seat.info.update(info)
-        self.over = False
+        seat.notes.update(info.get("notes", {}))
+        self.over, self._reward = False, 0.0
+        self.watchers: Sequence[Watcher] = ()
         self._seat, self._task, self._steps = seat, task, 0
         self._success_step: int | None = None
         self._events: Counter[str] = Counter()
         self._frames = [self.frame] if keep_frames else None
-        self._captions: list[str] = []
 
     def step(self, action: Any) -> None:
-        self.frame, _, terminated, truncated, info = self._seat.world.step(action)
+        self._show(action)
+        self.frame, reward, terminated, truncated, info = self._seat.world.step(action)
+        self._reward = float(reward)
         self._seat.info.clear()
         self._seat.info.update(info)
         self.over = terminated or truncated
         self._steps += 1
         self._events.update(info["events"])
+        task = self._task
+        self._events.update(
+            task.event for e in info["events"] if e in task.any_of and e != task.event
+        )
         if self._success_step is None and self._events[self._task.event]:
             self._success_step = self._steps
+            self.over |= self._task.ends_on_success
         if self._frames:
             self._frames.append(self.frame)
-            self._captions.append(self._seat.caption)
+
+    def _show(self, action: Any) -> None:
+        for watcher in self.watchers:
+            with suppress(StopIteration):
+                watcher.send(Moment(self.frame, self._reward, self._seat.info, action))
 
     def outcome(self) -> Outcome:
+        self._show(None)
         frames = np.stack(self._frames) if self._frames else None
-        captions = (*self._captions, self._captions[-1]) if any(self._captions) else ()
         tally = self._steps, self._events, self._success_step
-        return Outcome(self._seat.seed, *tally, frames, captions, self._seat.notes)
+        return Outcome(self._seat.seed, *tally, frames, self._seat.notes)

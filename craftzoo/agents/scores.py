@@ -10,6 +10,8 @@ from craftzoo.agents.rollout import Outcome
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 
+_MOST_EVENTS = 64
+
 
 def success_interval(successes: int, episodes: int) -> list[float]:
     """Wilson's interval, which stays honest at rates of 0 and 1."""
@@ -29,13 +31,19 @@ def mean_count(counts: Sequence[int]) -> dict[str, Any]:
 
 
 def summarise(task: Task, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """The success rate, and the mean count of every event that the task's world has."""
+    """The success rate, and the mean count of each event.
+
+    Of a world with very many, only the task's and those that happened are listed.
+    """
+    world = find_world(task.world)
+    always = next((few for few in (world.events, world.verdicts) if len(few) <= _MOST_EVENTS), ())
+    happened = sorted({event for outcome in outcomes for event in +outcome.events})
     successes = sum(outcome.events[task.event] > 0 for outcome in outcomes)
     return {
         "success_rate": successes / len(outcomes),
         "success_interval": success_interval(successes, len(outcomes)),
         "events": {
             event: mean_count([outcome.events[event] for outcome in outcomes])
-            for event in find_world(task.world).events
+            for event in dict.fromkeys([*always, task.event, *happened])
         },
     }

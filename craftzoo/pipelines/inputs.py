@@ -16,6 +16,7 @@ from craftzoo.recordings.contractor import find_log
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Source
 from craftzoo.recordings.labels import labels_path
+from craftzoo.recordings.played import play_log_path
 from craftzoo.recordings.reading import SUFFIXES, read
 
 FAILURES_NAME = "failures.jsonl"
@@ -104,8 +105,8 @@ def _names(files: Sequence[Path]) -> dict[Path, str]:
 def _source(file: Path, name: str, cursor: str | Path | None, cursor_key: str) -> Source:
     try:
         stamps = [stamp(part) for part in (file, find_log(file)) if part]
-        if labels_path(file).is_file():
-            stamps.append(stamp(labels_path(file)))
+        beside = labels_path(file), play_log_path(file)
+        stamps += [stamp(part) for part in beside if part.is_file()]
         weight = file.stat().st_size
     except OSError:
         stamps, weight = [], 0

@@ -21,6 +21,7 @@ from craftzoo.recordings import labels as stored
 from craftzoo.recordings import video as videos
 from craftzoo.recordings.contractor import find_log
 from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.played import play_log_path
 from craftzoo.recordings.resampling import choose_steps
 from craftzoo.recordings.resize import Image
 from craftzoo.zoo.idm import IDM
@@ -168,7 +169,8 @@ def supply_actions(
 def _lacks_actions(source: Source) -> bool:
     path = Path(source.location)
     if path.suffix.lower() in videos.SUFFIXES:
-        return not (find_log(path) or stored.labels_path(path).is_file())
+        beside = stored.labels_path(path), play_log_path(path)
+        return not (find_log(path) or any(part.is_file() for part in beside))
     try:
         return source.open().action_space is None
     except InputError:

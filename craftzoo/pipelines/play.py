@@ -5,17 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from craftzoo.agents.rollout import Outcome, rollout
+from craftzoo.agents.rollout import Agent, Outcome, Seat, Watcher, rollout
 from craftzoo.agents.scores import summarise
 from craftzoo.errors import InputError
-from craftzoo.files import owning, remove_partial_files, write_json, write_text
-from craftzoo.pipelines.inputs import OUTPUT_MARK
+from craftzoo.files import owning, write_json
+from craftzoo.pipelines import filming
 from craftzoo.pipelines.players import Request, make_agent
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.resize import Image
-from craftzoo.recordings.video import write_video
-from craftzoo.reports.subtitles import subtitled
-from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task, load_task
 from craftzoo.worlds.world import world_seeds
 
@@ -27,7 +24,6 @@ __all__ = ["play", "play_matrix"]
 FORMAT = 1
 METRICS_NAME = "metrics.json"
 VIDEO_FOLDER = "videos"
-_VIDEO_HEIGHT = 384  # Smaller frames are enlarged by a whole factor, up to this.
 
 
 def play(
@@ -45,6 +41,7 @@ def play(
     episodes: int = 30,
     seed: int = 0,
     videos: int = 4,
+    record: str | Path | None = None,
     batch_size: int = 32,
     device: str = "cpu",
     progress: Progress = silent,
@@ -69,6 +66,7 @@ def play(
         episodes: How many to play.
         seed: Chooses the worlds, the clips and the sampled actions.
         videos: How many episodes to save as video, counted from the first.
+        record: A folder in which every episode is saved as a recording, with its actions.
         batch_size: How many worlds run side by side.
         device: Where the policy runs, as PyTorch names it.
         progress: Told of each step.
@@ -82,32 +80,67 @@ def play(
     options |= {"goal": goal, "guidance": guidance, "mineclip": mineclip, "prior": prior}
     given = {name: value for name, value in options.items() if value is not None}
     player, told = make_agent(agent, Request(task=loaded, seed=seed, device=device, options=given))
-    with owning(folder):
+    settings = {
+        "agent": agent,
+        "checkpoint": checkpoint and str(checkpoint),
+        "prompts": [str(path) for path in prompts],
+        **told,
+    }
+    return play_out(
+        loaded,
+        player,
+        folder,
+        settings,
+        episodes=episodes,
+        seed=seed,
+        videos=videos,
+        record=Path(record).expanduser() if record else None,
+        batch_size=batch_size,
+        progress=progress,
+    )
+
+
+def play_out(
+    task: Task,
+    player: Agent,
+    folder: Path,
+    settings: Mapping[str, Any],
+    *,
+    episodes: int,
+    seed: int,
+    videos: int,
+    record: Path | None = None,
+    batch_size: int = 32,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """`play`, for an agent that is made already. `settings` say which it is."""
+    told = {"task": asdict(task), **settings, "episodes": episodes, "seed": seed}
+    with owning(folder), filming.studio(folder / VIDEO_FOLDER) as (studio, publish):
+
+        def watchers(seat: Seat) -> list[Watcher]:
+            path = studio / f"episode-{seat.number:03d}.mp4"
+            found = [filming.film(path, seat)] if seat.number < videos else []
+            return found + ([filming.record(record, told, seat)] if record else [])
+
         outcomes = rollout(
-            loaded,
+            task,
             player,
             episodes=episodes,
             seed=seed,
-            keep=videos,
             batch_size=batch_size,
             progress=progress,
+            watchers=watchers,
         )
         metrics = {
             "format": FORMAT,
-            **summarise(loaded, outcomes),
-            "settings": {
-                "task": asdict(loaded),
-                "agent": agent,
-                "checkpoint": checkpoint and str(checkpoint),
-                "prompts": [str(path) for path in prompts],
-                **told,
-                "episodes": episodes,
-                "seed": seed,
-            },
+            **summarise(task, outcomes),
+            **getattr(player, "summary", dict)(),
+            **({"lost": episodes - len(outcomes)} if len(outcomes) < episodes else {}),
+            "settings": told,
             "outcomes": [_row(outcome) for outcome in outcomes],
         }
         (folder / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer videos.
-        _write_videos(folder / VIDEO_FOLDER, outcomes, find_world(loaded.world).fps)
+        publish()
         write_json(folder / METRICS_NAME, metrics)
     return metrics
 
@@ -153,18 +186,3 @@ def play_matrix(
 def _row(outcome: Outcome) -> dict[str, Any]:
     row = {name: getattr(outcome, name) for name in ("seed", "steps", "events", "success_step")}
     return row | ({"notes": outcome.notes} if outcome.notes else {})
-
-
-def _write_videos(folder: Path, outcomes: Sequence[Outcome], fps: float) -> None:
-    if (folder / OUTPUT_MARK).exists():
-        for earlier in folder.glob("episode-*.mp4"):
-            earlier.unlink()
-        remove_partial_files(folder)
-    for number, outcome in enumerate(outcomes):
-        if outcome.frames is not None:
-            write_text(folder / OUTPUT_MARK, "")
-            factor = max(1, _VIDEO_HEIGHT // outcome.frames.shape[1])
-            frames = (frame.repeat(factor, 0).repeat(factor, 1) for frame in outcome.frames)
-            if outcome.captions:
-                frames = (subtitled(*pair) for pair in zip(frames, outcome.captions, strict=True))
-            write_video(folder / f"episode-{number:03d}.mp4", frames, fps)

@@ -92,11 +92,11 @@ def read_labels(path: Path) -> Labels:
 
 def _parse(row: dict[str, Any]) -> Labels:
     space, length = find_space(row["action_space"]), row["video_frames"]
-    actions = {head: _indices(row["actions"][head], n) for head, n in space.heads.items()}
+    actions = {head: indices_below(row["actions"][head], n) for head, n in space.heads.items()}
     steps = length if row["frames"] is None else len(row["frames"])
     if any(len(indices) != steps for indices in actions.values()):
         raise ValueError(f"it does not have {steps} actions of each head")
-    frames = np.arange(steps) if row["frames"] is None else _indices(row["frames"], length)
+    frames = np.arange(steps) if row["frames"] is None else indices_below(row["frames"], length)
     if frames[0] != 0 or np.any(np.diff(frames) <= 0) or not 0 < row["fps"] < np.inf:
         raise ValueError("its frames do not increase from 0, or its rate is impossible")
     return Labels(
@@ -112,7 +112,7 @@ def _parse(row: dict[str, Any]) -> Labels:
     )
 
 
-def _indices(values: object, limit: int) -> NDArray[np.int64]:
+def indices_below(values: object, limit: int) -> NDArray[np.int64]:
     array = np.asarray(values)
     if array.ndim != 1 or array.dtype.kind != "i" or array.min() < 0 or array.max() >= limit:
         raise ValueError(f"it has a list that is not of whole numbers from 0 to {limit - 1}")

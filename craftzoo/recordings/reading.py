@@ -8,6 +8,7 @@ from craftzoo.recordings.contractor import find_log, read_contractor
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.labels import labels_path, read_labelled
+from craftzoo.recordings.played import play_log_path, read_played
 
 SUFFIXES = video.SUFFIXES + crafter.SUFFIXES
 
@@ -32,6 +33,8 @@ def read(path: str | Path, *, cursor: str | Path | None = None) -> Episode:
         return crafter.read_crafter(path)
     if labels_path(path).is_file():
         return read_labelled(path)
+    if play_log_path(path).is_file():
+        return read_played(path)
     if log := find_log(path):
         return read_contractor(path, log, load_cursor(cursor))
     frames = video.VideoFrames(path)

@@ -1,7 +1,7 @@
 """Video files through PyAV. A frame's number is its place in the stream, never time x rate."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
@@ -141,12 +141,32 @@ def write_video(path: Path, frames: Iterable[Image], fps: float) -> None:
     """Write H.264 that browsers play, with one video frame for each of `frames`."""
     frames = iter(frames)
     first = next(frames)
-    padding = ((0, first.shape[0] % 2), (0, first.shape[1] % 2), (0, 0))  # 4:2:0 needs even sides
+    with video_writer(path, fps) as add:
+        for frame in chain([first], frames):
+            add(frame)
+
+
+@contextmanager
+def video_writer(
+    path: Path, fps: float, *, exact: bool = False
+) -> Iterator[Callable[[Image], None]]:
+    """`write_video`, for frames that are handed over one at a time.
+
+    An `exact` video keeps every pixel as it is, and browsers may not play it.
+    """
+    codec, quality, unit = ("libx264rgb", "0", 1) if exact else ("libx264", "18", 2)
     with replacing(path) as temporary, av.open(str(temporary.absolute()), "w", "mp4") as container:
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
-        stream.height, stream.width, _ = np.pad(first, padding).shape
-        for frame in chain([first], frames):
+        stream = container.add_stream(codec, rate, {"crf": quality, "preset": "veryfast"})
+        assert isinstance(stream, av.VideoStream)
+        stream.pix_fmt = "rgb24" if exact else "yuv420p"
+
+        def add(frame: Image) -> None:
+            padding = ((0, frame.shape[0] % unit), (0, frame.shape[1] % unit), (0, 0))  # for 4:2:0
             padded = np.pad(frame, padding, mode="edge")
+            if not stream.codec_context.is_open:
+                stream.height, stream.width, _ = padded.shape
             container.mux(stream.encode(av.VideoFrame.from_ndarray(padded, format="rgb24")))
+
+        yield add
         container.mux(stream.encode())

@@ -1,7 +1,8 @@
 """Tasks: a start, a step limit and the event that counts, in YAML (docs/crafter.md)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,25 @@ from craftzoo.worlds.world import World
 
 __all__ = ["Task", "load_task", "task_names"]
 
-_FIELDS = {"world": str, "event": str, "steps": int, "start": dict, "description": str, "text": str}
+_FIELDS = {
+    "world": str,
+    "event": str,
+    "steps": int,
+    "start": dict,
+    "description": str,
+    "text": str,
+    "ends_on_success": bool,
+    "any_of": list,
+    "each": list,
+}
+_KINDS = {
+    str: "text",
+    int: "a whole number",
+    dict: "a mapping",
+    bool: "true or false",
+    list: "a list",
+}
+_MOST_LISTED = 24
 _REQUIRED = ("world", "event", "steps")
 
 
@@ -30,6 +49,8 @@ class Task:
         start: How the world is set up. Each world has its own keys.
         description: The task in words.
         text: What to tell a policy that reads text. By default, the event in plain words.
+        ends_on_success: Whether an episode stops at its first success.
+        any_of: Events of the world that each count as `event`, which is then a name of your own.
     """
 
     name: str
@@ -39,11 +60,17 @@ class Task:
     start: Mapping[str, Any] = field(default_factory=dict)
     description: str = ""
     text: str = ""
+    ends_on_success: bool = False
+    any_of: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         events = find_world(self.world).events
-        if self.event not in events:
-            raise InputError(f"Unknown event {self.event!r}. Choose one of: {', '.join(events)}.")
+        for event in self.any_of or [self.event]:
+            if event not in events:
+                many = len(events) > _MOST_LISTED
+                listed = get_close_matches(str(event)[:60], events, 8, 0) if many else events
+                choices = ", ".join(listed) + " and so on" * many
+                raise InputError(f"Unknown event {event!r}. Choose one of: {choices}.")
         if self.steps < 1:
             raise InputError(f"`steps` must be 1 or more, not {self.steps}.")
         self.make_world().close()
@@ -55,21 +82,49 @@ class Task:
 
 def task_names() -> list[str]:
     """The names of the tasks that ship with craftzoo."""
-    return list(_shipped())
+    return [task for name in _shipped() for task in group_members(name) or [name]]
+
+
+def group_members(task: str | Path) -> list[str]:
+    """`GROUP/ITEM` for each item in the `each` of a group's file. Nothing for any other task."""
+    _, path = _located(task)
+    return [f"{task}/{item}" for item in _read(path).get("each", ())] if path.is_file() else []
 
 
 def load_task(task: str | Path) -> Task:
-    """Read a shipped task by its name, or any other from its YAML file."""
+    """Read a shipped task by its name, or any other from its YAML file. Or one of a group."""
+    (name, path), item = _located(task), None
+    if not path.is_file():
+        group, _, item = str(task).rpartition("/")
+        name, path = _located(group)
+    if not path.is_file():
+        shipped = ", ".join(_shipped())
+        raise InputError(f"{task}: no such task. Give a YAML file, or one of {shipped}.")
+    fields = _read(path)
+    items = fields.pop("each", None)
+    if item not in (items or [None]):
+        members = ", ".join(f"/{one}" for one in items or ()) or "nothing"
+        raise InputError(f"{task}: not one task. After {name} may come {members}.")
+    for key in fields.keys() & {"event", "description", "text"} if item else ():
+        words = str(item) if key == "event" else str(item).replace("_", " ")
+        fields[key] = fields[key].replace("{item}", words)
+    try:
+        return Task(name=f"{name}/{item}" if item else name, **fields)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _located(task: str | Path) -> tuple[str, Path]:
     shipped = _shipped()
     if isinstance(task, str) and task in shipped:
-        name, path = task, shipped[task]
-    else:
-        path = Path(task).expanduser()
-        name = path.stem
-    if not path.is_file():
-        raise InputError(f"{task}: no such task. Give a YAML file, or one of {', '.join(shipped)}.")
+        return task, shipped[task]
+    path = Path(task).expanduser()
+    return path.stem, path
+
+
+def _read(path: Path) -> dict[str, Any]:
     try:
-        return Task(name=name, **_checked(yaml.safe_load(path.read_bytes())))
+        return _checked(yaml.safe_load(path.read_bytes()))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (yaml.YAMLError, OSError, ValueError, RecursionError) as error:
@@ -89,8 +144,11 @@ def _checked(fields: object) -> dict[str, Any]:
         if key not in _FIELDS:
             raise InputError(f"Unknown key {key!r}. A task has: {', '.join(_FIELDS)}.")
         if type(value) is not _FIELDS[key]:
-            kind = {str: "text", int: "a whole number", dict: "a mapping"}[_FIELDS[key]]
+            kind = _KINDS[_FIELDS[key]]
             raise InputError(f"`{key}` must be {kind}, not {type(value).__name__}.")
+    items = fields.get("each", ["item"])
+    if not items or not all(isinstance(item, str) and item.isidentifier() for item in items):
+        raise InputError("`each` must list one or more names, such as [stick, bowl].")
     if missing := [key for key in _REQUIRED if key not in fields]:
         raise InputError(f"The task has no `{missing[0]}`. It needs {', '.join(_REQUIRED)}.")
     return fields

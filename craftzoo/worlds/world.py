@@ -3,16 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 import gymnasium
 
 from craftzoo.actions.space import ActionSpace
 from craftzoo.errors import InputError
-from craftzoo.recordings.resize import Image
+from craftzoo.recordings.resize import Image, Size
 
 SEEDS = 2**24
 """How many seeds a run may have, and how many episodes."""
+
+
+class WorldLost(InputError):
+    """The game crashed or hung, so the episode says nothing. The next `reset` starts it again."""
 
 
 class Demonstrator(Protocol):
@@ -30,6 +34,21 @@ class Demonstrator(Protocol):
         """Look at the world and choose one of its actions."""
 
 
+@runtime_checkable
+class InstructedDemonstrator(Demonstrator, Protocol):
+    """One that follows instructions, knows when it is done, and tells what it sees."""
+
+    @property
+    def instruction(self) -> str:
+        """What its next action serves."""
+
+    def carry_on(self) -> bool:
+        """Take up the next instruction if one is due. False when nothing is left to do."""
+
+    def annotations(self) -> Mapping[str, Any]:
+        """A row of each of `Episode.annotations`, for the present frame."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Style:
     """How demonstrations are played. `craftzoo.pipelines.record.record` explains each setting."""
@@ -41,6 +60,9 @@ class Style:
     varied_starts: float = 0.8
     daylight: bool = False
     goals: tuple[str, ...] = ()
+    split: str = ""
+    scale: int = 2
+    textures: str = ""
 
     def __post_init__(self) -> None:
         if self.steps < 1:
@@ -54,12 +76,18 @@ class World(gymnasium.Env[Image, Any], ABC):
     """A game seen through RGB frames. The same seed and actions give the same episode.
 
     `info["events"]` has the sorted names of what the last action brought about, and
-    `info["inventory"]` the count of each item. A world sets no step limit: its task does.
+    `info["inventory"]` the count of each item. A task sets the step limit, unless its world
+    ends the episode sooner.
 
     Attributes:
         actions: The heads that a policy needs to act here, and their codec.
         idle_action: The action of a player who touches nothing.
         events: Every event that it can report.
+        verdicts: Those among them that judge the player. Recordings keep only the game's own.
+        settings: The fields of `Style` that it heeds, besides `steps` and `noise`.
+        recording_steps: The most actions in a recording, by default.
+        recording_size: The size that its frames are stored at, by default. None for their own.
+        side_by_side: The most that may be open at once, for a game that is costly to run.
         fps: The steps in a second of its videos.
         revision: Raised whenever a seed would be recorded differently, so that recordings made
             before are not mixed with new ones.
@@ -68,6 +96,11 @@ class World(gymnasium.Env[Image, Any], ABC):
     actions: ClassVar[ActionSpace]
     idle_action: ClassVar[Any]
     events: ClassVar[tuple[str, ...]]
+    verdicts: ClassVar[tuple[str, ...]] = ()
+    settings: ClassVar[tuple[str, ...]] = ()
+    recording_steps: ClassVar[int] = Style.steps
+    recording_size: ClassVar[Size | None] = None
+    side_by_side: ClassVar[int | None] = None
     fps: ClassVar[float]
     revision: ClassVar[int] = 1
 

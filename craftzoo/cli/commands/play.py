@@ -5,23 +5,27 @@ The worlds depend on the seed alone, and `craftzoo record` never uses them.
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
-from craftzoo.cli.console import progress_bars
-from craftzoo.cli.options import add_steering, positive_int
+from craftzoo.cli.console import print_problems, progress_bars
+from craftzoo.cli.language import add_language, chosen_language
+from craftzoo.cli.options import add_steering, boolean, positive_int
 
-_AGENTS_OWN: tuple[str, ...] = ()  # Options that only some agents take. None is "not given".
+# Options that only some agents take. None is "not given".
+_AGENTS_OWN: tuple[str, ...] = ("horizon", "until_event", "temperature")
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("task", metavar="TASK", help="a name such as crafter/collect_wood, or a YAML file")
+    add("task", metavar="TASK", help="a name such as crafter/collect_wood, a group, or a YAML file")
     add("--out", required=True, metavar="DIR", help="the folder for metrics.json and videos")
     add("--checkpoint", metavar="C", help="the policy that plays")
     add(
         "--agent",
         metavar="A",
         default="policy",
-        help="who plays: policy (the default) or demonstrator",
+        help="who plays: policy (the default), demonstrator, or for long tasks planner, tokens or "
+        "flat, which is the planner's policy with the final goal alone",
     )
     add(
         "--prompt",
@@ -50,6 +54,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--episodes", type=positive_int, default=30, metavar="N", help="how many (default: 30)")
     add("--seed", type=int, default=0, metavar="S", help="chooses the worlds (default: 0)")
     add("--videos", type=int, default=4, metavar="N", help="episodes to film (default: 4)")
+    add("--record", metavar="DIR", help="save every episode here, for `pack` and `segment` to read")
     add(
         "--batch_size",
         type=positive_int,
@@ -58,9 +63,38 @@ def configure(parser: ArgumentParser) -> None:
         help="worlds that run side by side (default: 32)",
     )
     add("--device", default="cpu", help="where the policy runs, such as cuda (default: cpu)")
+    parser.add_argument(
+        "--memory", metavar="DIR", help="where the planner keeps and finds plans that worked"
+    )
+    add_language(parser, "writes the planner's plans, in place of the recipe graph")
+
+    add = parser.add_argument_group("the tokens agent (by default, as its model says)").add_argument
+    add("--horizon", type=positive_int, metavar="N", help="the most steps that a behaviour lasts")
+    add("--until_event", type=boolean, metavar="true|false", help="whether an event ends it sooner")
+    add("--temperature", type=float, metavar="T", help="of the language model; 0 is greedy")
 
 
 def run(args: Namespace) -> int:
+    from craftzoo.files import write_json
+    from craftzoo.pipelines.play import FORMAT, METRICS_NAME
+    from craftzoo.worlds.tasks import group_members
+
+    if not (members := group_members(args.task)):
+        return int("lost" in _play(args))
+    summary, played = Path(args.out, METRICS_NAME).expanduser(), {}
+    for member in members:
+        item = member.rpartition("/")[2]
+        one = Namespace(**vars(args) | {"task": member, "out": Path(args.out, item)})
+        played[item] = _play(one)
+        summary.unlink(missing_ok=True)  # It must not stand beside newer results.
+    rates = {item: metrics["success_rate"] for item, metrics in played.items()}
+    mean = sum(rates.values()) / len(rates)
+    write_json(summary, {"format": FORMAT, "success_rate": mean, "tasks": rates})
+    print(f"{args.task}: mean success of {mean:.0%} over {len(rates)} tasks\nMetrics: {summary}")
+    return int(any("lost" in metrics for metrics in played.values()))
+
+
+def _play(args: Namespace) -> dict[str, Any]:
     from craftzoo.pipelines.play import METRICS_NAME, VIDEO_FOLDER, play
 
     with progress_bars() as progress:
@@ -78,20 +112,26 @@ def run(args: Namespace) -> int:
             episodes=args.episodes,
             seed=args.seed,
             videos=args.videos,
+            record=args.record,
             batch_size=args.batch_size,
             device=args.device,
             progress=progress,
+            memory=args.memory,
+            language_model=chosen_language(args, args.device),
             **{name: getattr(args, name) for name in _AGENTS_OWN},
         )
-    low, high = metrics["success_interval"]
+    (low, high), counted = metrics["success_interval"], len(metrics["outcomes"])
     print(
-        f"{args.task}: success in {metrics['success_rate']:.0%} of {args.episodes} episodes "
+        f"{args.task}: success in {metrics['success_rate']:.0%} of {counted} episodes "
         f"(95% interval {low:.0%} to {high:.0%})"
     )
     for event, count in sorted(metrics["events"].items(), key=lambda item: -item[1]["mean"]):
         if count["mean"]:
             print(f"  {event:<20}{count['mean']:6.2f} an episode")
+    if plans := metrics.get("plans"):
+        print("Plans:", "; ".join(f"{count} by {planner}" for planner, count in plans.items()))
+    print_problems("warning", metrics.get("warnings", ()), Path(args.out, METRICS_NAME))
     print(f"Metrics: {Path(args.out, METRICS_NAME)}")
     if args.videos:
         print(f"Videos: {Path(args.out, VIDEO_FOLDER)}")
-    return 0
+    return metrics
