@@ -60,3 +60,27 @@ class InstructionBatch(Batch):
     instruction: Tensor
     previous: dict[str, Tensor]
     annotations: dict[str, Tensor]
+
+
+class TurnBatch(TypedDict):
+    """Rows of consecutive segments. The S turns of all rows are laid end to end.
+
+    Attributes:
+        turns: `(B,)` int64, how many each row has.
+        counted: `(B,)` bool, false for a row that is padding.
+        instructions: A text for each row.
+        memories: For each row, a text of what happened before it.
+        thoughts: A text for each turn.
+        frames: `(S, H, W, 3)` uint8, each turn's first.
+        clip: `(S, K, H, W, 3)` uint8, as in `SegmentBatch`.
+        clip_mask: `(S, K)` bool.
+    """
+
+    turns: Tensor
+    counted: Tensor
+    instructions: list[str]
+    memories: list[str]
+    thoughts: list[str]
+    frames: Tensor
+    clip: Tensor
+    clip_mask: Tensor

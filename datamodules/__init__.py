@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from craftzoo.datamodules.goals import GoalDataModule
     from craftzoo.datamodules.instructions import InstructionDataModule
     from craftzoo.datamodules.segments import SegmentDataModule
+    from craftzoo.datamodules.turns import TurnDataModule
     from craftzoo.datamodules.windows import WindowDataModule
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "InstructionDataModule",
     "SegmentDataModule",
     "Shards",
+    "TurnDataModule",
     "WindowDataModule",
 ]
 
@@ -31,6 +33,7 @@ _HOMES = {
     "GoalDataModule": "goals",
     "InstructionDataModule": "instructions",
     "SegmentDataModule": "segments",
+    "TurnDataModule": "turns",
     "WindowDataModule": "windows",
 }
 

@@ -30,6 +30,14 @@ _POLICY = ("checkpoint", "prompts", "goal", "guidance", "mineclip", "prior")
 AGENTS = {
     "policy": Player("craftzoo.pipelines.players:policy_agent", (*_POLICY, "texts")),
     "demonstrator": Player("craftzoo.pipelines.players:demonstrator_agent"),
+    "planner": Player(
+        "craftzoo.pipelines.planning:planner_agent", (*_POLICY, "memory", "language_model")
+    ),
+    "flat": Player("craftzoo.pipelines.planning:flat_agent", _POLICY),
+    "tokens": Player(
+        "craftzoo.pipelines.token_player:token_agent",
+        ("checkpoint", "texts", "horizon", "until_event", "temperature"),
+    ),
 }
 
 

@@ -35,6 +35,10 @@ class Tokenizer(nn.Module):
         """Each text's ids, without its start and end."""
         raise NotImplementedError
 
+    def join(self, ids: Sequence[int]) -> str:
+        """The text that `ids` spell."""
+        raise NotImplementedError
+
     def learn(self, texts: Iterable[str]) -> None:
         """Get ready to be trained on `texts`."""
 
@@ -92,6 +96,10 @@ class WordTokenizer(Tokenizer):
                 f"{self.tokens - 2}. Set --model.tokenizer.tokens to {needed} or more."
             )
         self.spelling[: len(spelt)] = torch.tensor(list(spelt), dtype=torch.uint8)
+
+    def join(self, ids: Sequence[int]) -> str:
+        known = self.words
+        return " ".join(known[place] for place in ids if place < len(known))
 
     def unknown(self, texts: Iterable[str]) -> list[str]:
         known = self.words

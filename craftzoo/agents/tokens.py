@@ -1,0 +1,117 @@
+"""The token agent: OmniJARVIS chooses behaviours, and its FSQ-GROOT carries them out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from craftzoo.agents.policy import Controller
+from craftzoo.agents.rollout import Seat
+from craftzoo.errors import InputError
+from craftzoo.recordings.resize import Image
+from craftzoo.segmentation.captions import plain_words
+from craftzoo.worlds.tasks import Task
+from craftzoo.zoo.omnijarvis.layout import Turn
+from craftzoo.zoo.omnijarvis.model import Context, OmniJARVIS, check_temperature
+
+__all__ = ["TokenAgent"]
+
+
+@dataclass
+class _Story:
+    """One episode as the model knows it. The first `remembered` events precede its `frames`."""
+
+    seat: Seat
+    instruction: Sequence[int]
+    random: np.random.Generator
+    events: list[str] = field(default_factory=list)
+    remembered: int = 0
+    frames: list[Image] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    step: int = 0
+    due: int = 0
+
+
+class TokenAgent:
+    """Writes a thought and a behaviour, acts on that for a while, looks again, and so on.
+
+    It sees the frames, its instruction and the world's events, and never the inventory. Each
+    episode has its own generator, so its draws do not depend on the rest of the batch.
+
+    Args:
+        model: In eval mode, on any device.
+        instructions: Episodes take them in turn. By default, the task's own.
+        horizon: The most steps that one behaviour lasts.
+        until_event: Whether an event ends it sooner.
+        temperature: For the language model. At 0 it takes the likeliest tokens.
+
+    The last three are the model's own by default.
+    """
+
+    def __init__(
+        self,
+        model: OmniJARVIS,
+        *,
+        instructions: Sequence[str] = (),
+        horizon: int | None = None,
+        until_event: bool | None = None,
+        temperature: float | None = None,
+    ) -> None:
+        self.horizon = model.horizon if horizon is None else horizon
+        self.until_event = model.until_event if until_event is None else until_event
+        self.temperature = check_temperature(
+            model.temperature if temperature is None else temperature
+        )
+        if self.horizon < 1:
+            raise InputError(f"The horizon is {horizon}. Make it 1 or more.")
+        self._model, self._controller = model, Controller(model.policy)
+        given = [instructions] if isinstance(instructions, str) else instructions
+        self._instructions = [model.read(text) for text in given]
+
+    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+        self._controller.begin(task, seats)
+        told = self._instructions or [self._model.read(instruction_of(task))]
+        self._stories = [
+            _Story(seat, told[seat.number % len(told)], np.random.default_rng([seat.seed, 5]))
+            for seat in seats
+        ]
+
+    @torch.no_grad()
+    def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
+        deciding = []
+        for row, frame in zip(rows, frames, strict=True):
+            story = self._stories[row]
+            story.events += (events := story.seat.info["events"])
+            if story.step >= story.due or (events and self.until_event):
+                if len(story.turns) in (0, self._model.turns):
+                    story.remembered, story.frames, story.turns = len(story.events), [], []
+                story.frames.append(frame.copy())  # or it would keep the whole batch alive
+                deciding.append(row)
+        if deciding:
+            self._decide(deciding)
+        for row in rows:
+            self._stories[row].step += 1
+        return self._controller.act(rows, frames)
+
+    def _decide(self, rows: Sequence[int]) -> None:
+        model, stories = self._model, [self._stories[row] for row in rows]
+        contexts = [
+            Context(story.instruction, story.events[: story.remembered], story.frames, story.turns)
+            for story in stories
+        ]
+        draws = np.stack([story.random.random(model.turn_length, np.float32) for story in stories])
+        turns = model.decide(contexts, draws=torch.from_numpy(draws), temperature=self.temperature)
+        goals = model.policy.decode_code([turn.digits for turn in turns])
+        for row, story, turn, goal in zip(rows, stories, turns, goals, strict=True):
+            self._controller.steer(row, goal)
+            story.turns.append(turn)
+            story.due = story.step + self.horizon
+            thought, code = model.spell(turn.thought), list(turn.digits)
+            story.seat.caption = f"{thought} {code}"
+            story.seat.notes.setdefault("turns", []).append([story.step, thought, code])
+
+
+def instruction_of(task: Task) -> str:
+    return task.text or plain_words(task.event)

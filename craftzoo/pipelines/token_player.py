@@ -1,0 +1,23 @@
+"""The token agent, as `play` makes it."""
+
+from craftzoo.agents.policy import check_fit
+from craftzoo.agents.tokens import TokenAgent, instruction_of
+from craftzoo.checkpoints.loading import load_family
+from craftzoo.errors import InputError
+from craftzoo.pipelines.players import Made, Request
+
+_SETTINGS = ("horizon", "until_event", "temperature")
+
+
+def token_agent(request: Request) -> Made:
+    given = request.options
+    if not (checkpoint := given.get("checkpoint")):
+        raise InputError("The tokens agent needs --checkpoint. Give one, such as crafter-tokens.")
+    model = request.on_device(load_family(checkpoint, "omnijarvis"))
+    texts = list(given.get("texts") or [instruction_of(request.task)])
+    try:
+        check_fit(model.policy, request.task)
+        agent = TokenAgent(model, instructions=texts, **{key: given.get(key) for key in _SETTINGS})
+    except InputError as error:
+        raise InputError(f"{checkpoint}: {error}") from error
+    return agent, {"texts": texts} | {key: getattr(agent, key) for key in _SETTINGS}

@@ -1,0 +1,164 @@
+"""Runs of consecutive segments, each a turn of a language model, with their texts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from craftzoo.datamodules.base import Indices, ShardDataModule
+from craftzoo.datamodules.clips import clip_steps
+from craftzoo.datamodules.loader import Plan, Reader
+from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.segmentation.narration import Narrator, final_goal
+
+
+class TurnDataModule(ShardDataModule):
+    """For `OmniJARVIS`, whose `turns`, `horizon` and `text` say how rows are cut and worded.
+
+    A recording's instruction names the last event that happens in it for the first time. What
+    comes after that is left out, and so are recordings without events. A segment longer than the
+    horizon gives several turns, which all have the clip of the whole segment.
+
+    Args:
+        root: A folder of shards, or its URL.
+        table: The segments that the behaviour tokenizer was trained on, in any form that
+            `SegmentDataModule` takes. Without one, recordings are cut at every horizon.
+        batch_size: Rows in a batch, on each device.
+        num_workers: Decoding processes for each device. The batches do not depend on it.
+        seed: For the order of training. The splits do not depend on it.
+        val_fraction: The share of recordings held out for validation.
+        test_fraction: The share held out for testing. At 0, `test` uses those of validation.
+    """
+
+    def __init__(
+        self,
+        root: str | Path,
+        table: str | Path | None = None,
+        *,
+        batch_size: int = 8,
+        num_workers: int = 0,
+        seed: int = 0,
+        val_fraction: float = 0.05,
+        test_fraction: float = 0.0,
+    ) -> None:
+        super().__init__(root, batch_size, num_workers, seed, val_fraction, test_fraction, False)
+        self.table = table
+
+    @property
+    def events(self) -> list[str]:
+        """Every event that the recordings have."""
+        return self._survey[1]
+
+    def setup(self, stage: str) -> None:
+        if (family := getattr(self._model, "family", None)) != "omnijarvis":
+            raise InputError(
+                f"TurnDataModule serves the family omnijarvis, not {family}. Choose another "
+                "datamodule."
+            )
+        super().setup(stage)
+        if len(self._survey[0]) == 0:
+            raise InputError(
+                f"{self.table or self.root}: no segment leads to an event. Texts are made from the "
+                "events in the recordings' logs: pack recordings that have some."
+            )
+
+    @cached_property
+    def _survey(self) -> tuple[Pieces, list[str]]:
+        """The turns that lead to a goal, in the order of time, and the names of all events."""
+        if self.table is None:
+            pieces = fixed_pieces(self._lengths, self._model.horizon)
+        else:
+            pieces = table_pieces(self.table, self.shards, self._model.horizon)
+        ends, names = np.zeros_like(self._lengths), set[str]()
+        for recording in np.unique(pieces["recording"]):
+            events = self.shards.read(self.shards.names[recording]).events
+            ends[recording], _ = final_goal(events) or (0, "")
+            names.update(*events.values())
+        pieces = pieces[pieces["start"] < ends[pieces["recording"]]]
+        return np.sort(pieces, order=["recording", "start"]), sorted(names)
+
+    def _order_settings(self) -> list[object]:
+        return [digest(self._survey[0].tobytes()), self._model.turns]
+
+    def _recordings(self, split: str) -> Indices:
+        return np.intersect1d(super()._recordings(split), self._survey[0]["recording"])
+
+    def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
+        pieces, model = self._survey[0], self._model
+        spans = []
+        for first, stop in np.searchsorted(pieces["recording"], recordings[:, None] + [0, 1]):
+            # Rows begin at other turns in each epoch, as far as that keeps their number.
+            early = random.integers((first - stop) % model.turns + 1) if random else 0
+            starts = range(first - early, stop, model.turns)
+            spans += [(max(start, first), min(start + model.turns, stop)) for start in starts]
+        rows = random.permutation(spans) if random else np.array(spans)
+        wordings = (random or np.random.default_rng(0)).random(len(rows))
+        return _Rows(
+            pieces,
+            np.column_stack([rows, (wordings * 2**30).astype(np.int64)]),
+            model.narrator,
+            model.clip_length,
+            self.batch_size,
+            self._rank,
+            self._ranks,
+        )
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The plan for one rank. Each of `rows` is a range of `pieces`, and a draw for its wording."""
+
+    pieces: Pieces
+    rows: Indices
+    narrator: Narrator
+    clip_length: int
+    size: int
+    rank: int
+    ranks: int
+
+    def __len__(self) -> int:
+        return -(-len(self.rows) // (self.size * self.ranks))
+
+    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+        together = self.size * self.ranks
+        ours = self.rows[index * together + self.rank : (index + 1) * together : self.ranks]
+        # A rank with nothing left repeats a row that does not count, to keep step with the others.
+        rows = ours if len(ours) else self.rows[:1]
+        pieces = np.concatenate([self.pieces[first:stop] for first, stop, _ in rows])
+        batch: dict[str, Any] = {
+            "turns": rows[:, 1] - rows[:, 0],
+            "counted": np.full(len(rows), len(ours) > 0),
+            "recording": pieces["recording"].astype(np.int64),
+            "step": pieces["start"].astype(np.int64),
+            "instructions": [],
+            "memories": [],
+            "thoughts": [],
+        }
+        frames, clips = [], []
+        for first, stop, draw in rows:
+            turns = self.pieces[first:stop]
+            episode, starts = reader.episode(int(turns["recording"][0])), turns["start"].tolist()
+            log = [(at, name) for at, names in sorted(episode.events.items()) for name in names]
+            _, goal = final_goal(episode.events) or log[-1]
+            wordings = self.narrator.instructions(goal)
+            batch["instructions"].append(wordings[draw % len(wordings)])
+            batch["memories"].append(self.narrator.memory(e for at, e in log if at <= starts[0]))
+            coming = (next(name for at, name in log if at > start) for start in starts)
+            batch["thoughts"] += map(self.narrator.thought, coming)
+            spans = turns[["first", "last"]].tolist()
+            steps = [clip_steps(*span, len(episode), self.clip_length) for span in spans]
+            wanted = sorted(set(starts).union(*steps))
+            seen = dict(zip(wanted, episode.frames.read(wanted, reader.size), strict=True))
+            frames += [seen[start] for start in starts]
+            clips += [[seen[step] for step in clip] for clip in steps]
+        lengths = np.array([len(clip) for clip in clips])
+        batch["frames"] = np.stack(frames)
+        batch["clip_mask"] = np.arange(lengths.max()) < lengths[:, None]
+        batch["clip"] = np.zeros((*batch["clip_mask"].shape, *reader.size, 3), np.uint8)
+        for place, clip in enumerate(clips):
+            batch["clip"][place, : len(clip)] = clip
+        return batch
