@@ -1,5 +1,6 @@
 """Types for options that several commands share."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 
 
@@ -13,6 +14,14 @@ def positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
     return int(text)
+
+
+def frame_size(text: str) -> tuple[int, int] | str:
+    if text == "native":
+        return text
+    if not (match := re.fullmatch(r"([1-9]\d*)(?:x([1-9]\d*))?", text)):
+        raise ArgumentTypeError(f"expected a size such as 128, 160x256 or native, not {text!r}")
+    return int(match[1]), int(match[2] or match[1])
 
 
 def add_steering(parser: ArgumentParser) -> None:

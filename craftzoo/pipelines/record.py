@@ -1,4 +1,4 @@
-"""Demonstrations from an embedded world, as shards (docs/crafter.md)."""
+"""Demonstrations from an embedded world, as shards (docs/crafter.md, docs/crafting.md)."""
 
 import re
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from typing import Any
 from craftzoo.datamodules.manifest import MANIFEST_NAME, read_manifest
 from craftzoo.datamodules.store import Store
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.files import digest, stamp
 from craftzoo.pipelines.inputs import Failure
-from craftzoo.pipelines.pack import write_shards
+from craftzoo.pipelines.pack import SizeChoice, write_shards
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.segmentation.table import Segment, write_table
@@ -23,6 +23,7 @@ from craftzoo.worlds.world import Style, world_seeds
 __all__ = ["Recorded", "record"]
 
 TRUTH_NAME = "truth.jsonl"
+_ALWAYS_STAMPED = ("steps", "noise", "skills", "climb", "varied_starts", "daylight")
 
 
 @dataclass(frozen=True)
@@ -48,28 +49,34 @@ def record(
     *,
     episodes: int,
     seed: int = 0,
-    steps: int = Style.steps,
+    steps: int | None = None,
     noise: float = Style.noise,
     skills: Sequence[str] = Style.skills,
     climb: float = Style.climb,
     varied_starts: float = Style.varied_starts,
     daylight: bool = Style.daylight,
     goals: Sequence[str] = Style.goals,
+    split: str = Style.split,
+    scale: int = Style.scale,
+    textures: str | Path | None = None,
+    size: SizeChoice = None,
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Recorded:
     """Record a world's demonstrator, and write its true segments to `truth.jsonl` by the shards.
 
     Episodes in `out` that have these settings are kept, and those with others are replaced. The
-    result does not depend on `workers`.
+    result does not depend on `workers`. The settings from `skills` to `goals` are Crafter's, and
+    those from `split` to `textures` are crafting's.
 
     Args:
-        world: The world's name, such as `crafter`.
+        world: The world's name, `crafter` or `crafting`.
         out: A folder on this machine.
         episodes: How many to record.
         seed: Chooses the worlds. Different seeds share none.
-        steps: The most actions in an episode. It has one frame more.
-        noise: The share of actions that are replaced by random ones.
+        steps: The most actions in an episode. It has one frame more. By default 150 in Crafter,
+            and in crafting as many as the instructions take.
+        noise: The share of actions that are replaced by random ones. In crafting, of moves.
         skills: Those that the demonstrator picks from. By default, all. It also uses what it needs
             to survive and to climb.
         climb: The share of episodes in which it climbs the tool tree from the game's own start.
@@ -78,37 +85,44 @@ def record(
         daylight: Whether to keep night from falling.
         goals: Events. If given, each episode draws one, works towards it and stops there, in place
             of free play and climbs. Name one twice to draw it twice as often.
+        split: The instructions to draw from. By default, `recipes`.
+        scale: The GUI scale, 1 or 2.
+        textures: A folder of pictures to use in place of our own icons.
+        size: The height and width to store, or `native`. By default 128x128 for crafting.
         workers: Processes to use. By default, one for each core.
         progress: Told of each episode that is done.
     """
     kind = find_world(world)
     style = Style(
-        steps=steps,
+        steps=kind.recording_steps if steps is None else steps,
         noise=float(noise),
         skills=tuple(dict.fromkeys(skills)),
         climb=float(climb),
         varied_starts=float(varied_starts),
         daylight=daylight,
         goals=tuple(goals),
+        split=split,
+        scale=scale,
+        textures=str(textures or ""),
     )
+    settings = _settings(style, world)
+    size = size or kind.recording_size or "native"
     seeds = world_seeds("record", seed, episodes)
     with kind.for_recording(style, seeds[0])[0] as trial:
         trial.reset(seed=seeds[0])  # Bad settings fail here, and workers inherit what is loaded.
     folder = Path(out).expanduser()
     _protect_other_recordings(folder, world)
-    # Without goals, the stamps are those of folders from before that setting.
-    settings = {name: x for name, x in asdict(style).items() if name != "goals" or x}
+    play = partial(demonstrate, size=None if size == "native" else (size[0], size[1]))
     sources = []
     for number, world_seed in enumerate(seeds):
         name = f"{world}-{seed}-{number:06d}"
-        stamp = digest(world, kind.revision, settings, world_seed)
-        sources.append(
-            Source(name, name, stamp, steps, partial(demonstrate, name, world, style, world_seed))
-        )
+        key = digest(world, kind.revision, settings, world_seed)
+        opening = partial(play, name, world, style, world_seed)
+        sources.append(Source(name, name, key, style.steps, opening))
     packed = write_shards(
         sources,
         out,
-        size="native",
+        size=size,
         workers=workers,
         note=_true_segments,
         keep_others=False,
@@ -118,6 +132,22 @@ def record(
     truth = {name: list(map(Segment.from_json, rows)) for name, rows in packed.notes.items()}
     write_table(folder / TRUTH_NAME, truth)
     return Recorded(truth, sum(packed.steps.values()), packed.reused, packed.failures)
+
+
+def _settings(style: Style, world: str) -> dict[str, Any]:
+    """What a recording depends on. Later settings count only if used, so older folders resume."""
+    values, defaults = asdict(style), asdict(Style())
+    changed = [name for name in values if values[name] != defaults[name]]
+    heeded = ("steps", "noise", *find_world(world).settings)
+    if foreign := [name for name in changed if name not in heeded]:
+        raise InputError(
+            f"`{foreign[0]}` means nothing in {world}. Leave it out; that world takes "
+            f"{', '.join(heeded)}."
+        )
+    if style.textures:
+        pictures = Path(style.textures).expanduser().rglob("*.png")
+        values["textures"] = digest(sorted(stamp(path) for path in pictures if path.exists()))
+    return {name: values[name] for name in (*_ALWAYS_STAMPED, *changed)}
 
 
 def _protect_other_recordings(folder: Path, world: str) -> None:

@@ -8,9 +8,15 @@ from craftzoo.errors import InputError
 from craftzoo.worlds.world import World
 
 # Imported on first use, because each game brings its own libraries.
-WORLDS = {"crafter": "craftzoo.worlds.crafter.world:CrafterWorld"}
+WORLDS = {
+    "crafter": "craftzoo.worlds.crafter.world:CrafterWorld",
+    "crafting": "craftzoo.worlds.crafting.world:CraftingWorld",
+    "minecraft": "craftzoo.worlds.minecraft.world:MinecraftWorld",
+}
 
 gymnasium.register("craftzoo/Crafter-v0", WORLDS["crafter"])
+gymnasium.register("craftzoo/Crafting-v0", WORLDS["crafting"])
+gymnasium.register("craftzoo/Minecraft-v0", WORLDS["minecraft"], nondeterministic=True)
 
 
 def find_world(name: str) -> type[World]:

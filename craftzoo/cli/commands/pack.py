@@ -3,20 +3,11 @@
 Run it again to resume, or to add recordings: those that are packed already are passed over.
 """
 
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from craftzoo.cli.console import print_problems, progress_bars
-from craftzoo.cli.options import positive_int
-
-
-def _size(text: str) -> tuple[int, int] | str:
-    if text == "native":
-        return text
-    if not (match := re.fullmatch(r"([1-9]\d*)(?:x([1-9]\d*))?", text)):
-        raise ArgumentTypeError(f"expected a size such as 128, 160x256 or native, not {text!r}")
-    return int(match[1]), int(match[2] or match[1])
+from craftzoo.cli.options import frame_size, positive_int
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--size",
-        type=_size,
+        type=frame_size,
         metavar="N|HxW|native",
         help="the size to store frames at; best that of the model which will read them "
         "(default: 128x128 for larger frames, and their own size for the rest)",

@@ -34,6 +34,7 @@ class CrafterWorld(World):
     idle_action = NOOP
     events = tuple(constants.achievements)
     fps = STEPS_PER_SECOND
+    settings = ("skills", "climb", "varied_starts", "daylight", "goals")
     metadata = {"render_modes": ["rgb_array"], "render_fps": STEPS_PER_SECOND}  # noqa: RUF012
 
     def __init__(
