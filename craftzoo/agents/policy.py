@@ -88,7 +88,7 @@ class PolicyAgent:
 class Controller(PolicyAgent):
     """A policy whose goals another agent sets as it plays. Each goal starts from empty memory.
 
-    Call `steer` for every seat before its first `act`. The arguments are those of `PolicyAgent`.
+    A seat's actions mean nothing until it is steered. The arguments are those of `PolicyAgent`.
     """
 
     def __init__(self, policy: Policy, *, guidance: float | None = None) -> None:
@@ -110,7 +110,8 @@ class Controller(PolicyAgent):
         self._fresh.add(row)
 
     def _predict(self, frames: Image) -> Prediction:
-        goal = torch.stack([self._set[row] for row in self._rows])
+        spare = next(iter(self._set.values()))
+        goal = torch.stack([self._set.get(row, spare) for row in self._rows])
         first = torch.tensor([[row in self._fresh] for row in self._rows], device=goal.device)
         self._fresh.clear()
         seen = frames[:, None], first, self._memory

@@ -1,20 +1,24 @@
 """Clips and texts that tell a policy what to do."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from craftzoo.agents.rollout import DemonstratorAgent, rollout
+from craftzoo.agents.rollout import DemonstratorAgent, Seat, rollout
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
+from craftzoo.pipelines.library.exports import PROMPTS_NAME, exported_prompts
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.captions import plain_words
 from craftzoo.segmentation.table import read_table
+from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import SEEDS
 
@@ -25,6 +29,10 @@ __all__ = ["skill_clips"]
 
 _CLIPS = 8
 _MOST_FRAMES = 128  # of a clip. Longer ones are thinned evenly, so that any video fits in memory.
+
+
+class _NotShown(InputError):
+    """Recordings without the skill that was asked for."""
 
 
 def skill_clips(
@@ -44,7 +52,7 @@ def skill_clips(
     if not (folder / TRUTH_NAME).is_file():
         raise InputError(
             f"{folder}: it has no {TRUTH_NAME} to find clips by. Give a folder from "
-            "`craftzoo record`, or a video."
+            "`craftzoo record` or `craftzoo skills export`, or a video."
         )
     truth, shards = read_table(folder / TRUTH_NAME), Shards(folder)
     clips: dict[str, list[Image]] = {}
@@ -56,7 +64,7 @@ def skill_clips(
             if segment.label == skill and skill in segment.events
         ]
         if not found:
-            raise InputError(f"{folder}: no recording shows {skill}. Record more episodes.")
+            raise _NotShown(f"{folder}: no recording shows {skill}. Record more episodes.")
         clips[skill] = []
         for index in np.random.default_rng(seed).permutation(len(found))[:count]:
             name, segment = found[index]
@@ -99,22 +107,78 @@ def policy_prompts(
 def task_prompts(
     task: Task, paths: Sequence[str | Path], seed: int, *, thin: bool = True
 ) -> list[Image]:
-    """Each video or recording as one clip, and clips of the task from each folder of `record`.
+    """Each video or recording as one clip, and clips of the task from each folder.
 
-    With no paths, the demonstrator is filmed doing the task. A long video is thinned evenly, or
-    without `thin`, cut down to its end.
+    A folder is from `record` or from `skills export`. With no paths, the demonstrator is filmed
+    doing the task. A long video is thinned evenly, or without `thin`, cut down to its end.
     """
     if not paths:
         return _film_demonstrator(task, seed)
     clips = []
     for path in (Path(path).expanduser() for path in paths):
-        if path.is_dir():
-            clips += skill_clips(path, [task.event], seed=seed)[task.event]
-        else:
-            frames = read(path).frames
-            first, last = 0 if thin else max(len(frames) - _MOST_FRAMES, 0), len(frames) - 1
-            clips.append(frames.stack(clip_steps(first, last, len(frames), _MOST_FRAMES)))
+        clips += (
+            _folder_clips(path, task.event, seed, thin) if path.is_dir() else [_clip(path, thin)]
+        )
     return clips
+
+
+def _clip(path: Path, thin: bool) -> Image:
+    frames = read(path).frames
+    first, last = 0 if thin else max(len(frames) - _MOST_FRAMES, 0), len(frames) - 1
+    return frames.stack(clip_steps(first, last, len(frames), _MOST_FRAMES))
+
+
+def _folder_clips(folder: Path, event: str, seed: int, thin: bool = True) -> list[Image]:
+    if not (folder / PROMPTS_NAME).is_file():
+        return skill_clips(folder, [event], seed=seed)[event]
+    videos = exported_prompts(folder)
+    if event not in videos:
+        raise _NotShown(
+            f"{folder}: it has no prompts for {event}, only for: {', '.join(videos) or 'none'}. "
+            "Export more skills, or give `craftzoo play` the videos of one."
+        )
+    return [_clip(path, thin) for path in videos[event]]
+
+
+def event_clips(task: Task, event: str, folders: Sequence[str | Path], seed: int) -> list[Image]:
+    """Clips of one step of a long task, without the steps that lead to it. There may be none.
+
+    They come from folders of `record`, or else from the demonstrator, filmed in other worlds.
+    """
+    clips: list[Image] = []
+    for folder in folders:
+        if not Path(folder).expanduser().is_dir():
+            raise InputError(
+                f"{folder}: not a folder. Each goal needs its own clips, so give a folder from "
+                "`craftzoo record`."
+            )
+        with suppress(_NotShown):
+            clips += _folder_clips(Path(folder).expanduser(), event, seed)
+    if folders or event not in find_world(task.world).events:
+        return clips
+    step, other_seed = replace(task, event=event, ends_on_success=True), SEEDS - 1 - seed
+    for done in rollout(step, _SkillClock(), episodes=_CLIPS, seed=other_seed, keep=_CLIPS):
+        if done.success_step and done.frames is not None:
+            first, last = min(done.notes["began"], done.steps - 1), done.steps - 1
+            clips.append(done.frames[clip_steps(first, last, done.steps + 1, _MOST_FRAMES)])
+    return clips
+
+
+class _SkillClock(DemonstratorAgent):
+    """Notes the step at which the demonstrator's last skill `began`."""
+
+    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+        super().begin(task, seats)
+        self._seats, self._step = seats, 0
+
+    def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
+        actions = super().act(rows, frames)
+        for row in rows:
+            notes, skill = self._seats[row].notes, self._scripts[row].skill
+            if notes.get("skill") != skill:
+                notes.update(skill=skill, began=self._step)
+        self._step += 1
+        return actions
 
 
 def _film_demonstrator(task: Task, seed: int) -> list[Image]:

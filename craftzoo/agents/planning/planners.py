@@ -1,0 +1,172 @@
+"""Who writes a plan: a search of the recipe graph, or a language model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from craftzoo.agents.language import LanguageError, LanguageModel, excerpt
+from craftzoo.agents.planning.memory import Entry
+from craftzoo.agents.planning.plans import Plan, check, listed, prerequisites, repair
+from craftzoo.worlds.rules import Goal, Inventory, Recipe, Rules
+
+_MOST_GOALS, _MOST_EXAMPLES = 64, 3
+_MOST_QUESTIONS = 4  # in an episode
+_MOST_SETBACKS = 3  # in a run
+_LINE = re.compile(r"(?:\d+[.)]|[-*])?\s*`?([A-Za-z][\w:.-]*?)(?:[\s(:,x]+(\d{1,9}))?[)`.;]*")
+_SYSTEM = """\
+You plan for a player in a game. Answer with one goal a line and nothing else, in the order in \
+which they are to be done. A goal is a recipe's name, a space, and how many of its product to \
+hold. The last goal is the task.{stations} The recipes are:
+{recipes}"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    """What a planner is told.
+
+    Attributes:
+        rules: The world's.
+        final: The recipe that does the task.
+        held: The inventory, with the stations that are in reach.
+        explanation: Why the last plan failed, if there was one.
+        failed: How often each recipe has failed in this episode.
+        earlier: How many plans the episode has had.
+        recalled: Plans for the task and for its prerequisites, the most fitting first.
+    """
+
+    rules: Rules
+    final: Recipe
+    held: Inventory
+    explanation: str = ""
+    failed: Mapping[str, int] = field(default_factory=dict)
+    earlier: int = 0
+    recalled: Sequence[Entry] = ()
+
+
+class Proposal(NamedTuple):
+    """A plan that passes the check, who wrote it, and what was wrong with it before repair."""
+
+    plan: Plan
+    planner: str
+    repaired: str = ""
+
+
+class Planner(Protocol):
+    name: str
+    warnings: list[str]
+
+    def propose(self, situation: Situation) -> Proposal:
+        """Raises `NoWay` if the task cannot be done from here."""
+
+
+class GraphPlanner:
+    """Searches the world's recipes backwards from the task. It needs no model."""
+
+    name = "graph"
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+
+    def propose(self, situation: Situation) -> Proposal:
+        task = [Goal(situation.final.name)]
+        return Proposal(repair(situation.rules, task, situation.held, situation.failed), self.name)
+
+
+class LanguagePlanner:
+    """Asks a language model. Its answer is read as names and numbers, then repaired or refused.
+
+    If the first question gets no usable answer, that is an error. Later, the recipe graph stands
+    in, under its own name: for a question that fails, after four plans in an episode, and for good
+    after three failures. No question is asked twice.
+
+    Args:
+        model: From `craftzoo.agents.language.language_model`, which bounds the time of a question.
+    """
+
+    def __init__(self, model: LanguageModel) -> None:
+        self.name, self._model = f"language model {model.name}", model
+        self.warnings: list[str] = []
+        self._answers: dict[object, Proposal] = {}
+
+    def propose(self, situation: Situation) -> Proposal:
+        fallback = GraphPlanner().propose(situation)  # No model is asked for the impossible.
+        if situation.earlier >= _MOST_QUESTIONS or len(self.warnings) >= _MOST_SETBACKS:
+            return fallback
+        recipes = prerequisites(situation.rules, situation.final, situation.held)
+        words = {item for one in recipes for item in (one.gives, *one.uses, *one.needs)}
+
+        def question(task: str, held: Inventory, explanation: str = "") -> str:
+            inventory = listed({item: count for item, count in held.items() if item in words})
+            failure = f"The last plan failed: {explanation}.\n" * bool(explanation)
+            return f"{failure}Inventory: {inventory}.\nTask: {task}."
+
+        best = {entry.task: entry for entry in reversed(situation.recalled)}
+        examples = tuple(
+            (question(entry.task, entry.inventory), "\n".join(map(str, entry.plan)))
+            for entry in list(best.values())[-_MOST_EXAMPLES:]
+        )
+        asked = question(situation.final.name, situation.held, situation.explanation)
+        known = self._answers.get((asked, examples))
+        if known is None or check(situation.rules, known.plan, situation.held):
+            system, accept = _system(situation.rules, recipes), partial(self._accept, situation)
+            try:
+                known = self._model.ask(asked, accept, system=system, examples=examples)
+            except LanguageError as error:
+                if not self._answers:
+                    raise
+                self.warnings.append(f"{error} The recipe graph stood in.")
+                known = fallback
+            self._answers[asked, examples] = known
+        return known
+
+    def _accept(self, situation: Situation, answer: str) -> Proposal:
+        rules, held = situation.rules, situation.held
+        written = read_plan(answer, rules)
+        plan = fitted(written, rules, situation.final)
+        unfinished = all(goal.recipe != situation.final.name for goal in written)
+        fault = "it does not end with the task" if unfinished else check(rules, plan, held) or ""
+        return Proposal(repair(rules, plan, held, situation.failed), self.name, str(fault))
+
+
+def read_plan(answer: str, rules: Rules) -> list[Goal]:
+    """The lines that are goals. Prose is passed over, but a goal of an unknown recipe is not."""
+    goals = []
+    for line in answer.splitlines():
+        if not (found := _LINE.fullmatch(line.partition("#")[0].strip()[:200])):
+            continue
+        name, level = found.groups()
+        if name in rules.recipes:
+            goals.append(Goal(name, int(level or 1)))
+        elif level and "_" in name:
+            raise ValueError(f"there is no recipe called {excerpt(name)}")
+    if not 0 < len(goals) <= _MOST_GOALS:
+        raise ValueError(
+            f"it must have 1 to {_MOST_GOALS} lines, each a recipe's name and a number"
+        )
+    return goals
+
+
+def fitted(goals: Sequence[Goal], rules: Rules, final: Recipe) -> Plan:
+    """Goals with levels that can be reached, ending where the task is first done."""
+    plan = []
+    for name, level in goals:
+        if name == final.name:
+            break
+        most = 1 if rules.recipes[name].gives in rules.stations else rules.most
+        plan.append(Goal(name, max(1, min(level, most))))
+    return (*plan, Goal(final.name))
+
+
+def _system(rules: Rules, recipes: Sequence[Recipe]) -> str:
+    def line(recipe: Recipe) -> str:
+        parts = {"gives": {recipe.gives: recipe.amount} if recipe.gives else {}}
+        parts |= {"uses up": dict(recipe.uses), "needs": dict(recipe.needs)}
+        told = [f"{verb} {listed(items)}" for verb, items in parts.items() if items]
+        return f"{recipe.name}: {'; '.join(told + ['walks off'] * recipe.roams)}"
+
+    stations = f" A {' or '.join(sorted(rules.stations))} is lost when the player walks off."
+    return _SYSTEM.format(
+        stations=stations * bool(rules.stations), recipes="\n".join(sorted(map(line, recipes)))
+    )

@@ -1,0 +1,191 @@
+"""One episode's progress through its plans: which goal is next, and when one has failed."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from craftzoo.agents.planning.planners import Proposal, Situation
+from craftzoo.agents.planning.plans import NoWay, Plan, check, repair, rounds
+from craftzoo.worlds.rules import Goal, Inventory, Recipe, Rules
+
+_MOST_PLANS = 100
+
+
+@dataclass(eq=False)
+class Attempt:
+    """A goal in hand, with the results so far and the steps since the last of them."""
+
+    goal: Goal
+    recipe: Recipe
+    results: int = 0
+    fruitless: int = 0
+    scripted: bool = False  # While its script runs, the inventory is not to be trusted.
+
+
+class Pursuit:
+    """Follows a plan by the inventory and the events alone.
+
+    Args:
+        rules: The world's.
+        final: The recipe that does the task.
+        held: The inventory at the start.
+        propose: Gives a plan, at the start and after each failure.
+        able: Whether the player can be given a recipe. Errands and detours are otherwise skipped.
+
+    Attributes:
+        plans: A note of each plan: its `step`, `planner` and `goals`, and what it came `after`.
+        carried_out: The goals of those plans that were met.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        final: Recipe,
+        held: Inventory,
+        propose: Callable[[Situation], Proposal],
+        able: Callable[[Recipe], bool],
+    ) -> None:
+        self.plans: list[dict[str, Any]] = []
+        self.carried_out: list[Goal] = []
+        self._rules, self._final, self._propose, self._able = rules, final, propose, able
+        self._inventory, self._step = dict(held), 0
+        self._stations: set[str] = set()
+        self._failed: Counter[str] = Counter()
+        self._errands: list[Attempt] = []  # The last is the most urgent.
+        self._put_off: dict[str, int] = {}  # until which step
+        self._adopt(propose(Situation(rules=rules, final=final, held=held)))
+        self._move_on()
+
+    @property
+    def attempt(self) -> Attempt | None:
+        """What to do now. None if there is no way left."""
+        return self._errands[-1] if self._errands else next(iter(self._ahead), None)
+
+    @property
+    def caption(self) -> str:
+        if not (attempt := self.attempt):
+            return "Done" if self.plans[-1]["goals"] else f"Gave up: {self.plans[-1]['after']}"
+        gives, level = attempt.recipe.gives, attempt.goal.level
+        tally = f" ({self._inventory.get(gives, 0)} of {level})" if gives and level > 1 else ""
+        met = self._length - len(self._ahead)
+        place = f"Plan {len(self.plans)}, goal {met + 1} of {self._length}"
+        lines = [f"{'Errand' if self._errands else place}: {attempt.recipe.text}{tally}"]
+        return "\n".join(lines + [f"After: {why}" for why in [self.plans[-1].get("after")] if why])
+
+    def observe(self, held: Inventory, events: Sequence[str]) -> None:
+        """Take in the result of a step."""
+        before, self._inventory = self._inventory, dict(held)
+        self._step += 1
+        if not (attempt := self.attempt):
+            return
+        recipe, stations = attempt.recipe, set(self._stations)
+        made = {self._rules.recipes[name].gives for name in events if name in self._rules.recipes}
+        self._stations = set() if recipe.roams else stations | (self._rules.stations & made)
+        gained = recipe.gives and held.get(recipe.gives, 0) > before.get(recipe.gives, 0)
+        if gained or recipe.name in events:
+            attempt.results, attempt.fruitless = attempt.results + 1, 0
+        else:
+            attempt.fruitless += 1
+        if attempt.fruitless >= recipe.patience:
+            self._fail(attempt, f"{recipe.name} brought nothing in {recipe.patience} steps")
+        elif attempt.scripted:
+            return
+        elif attempt.fruitless and (self._inventory, self._stations) == (before, stations):
+            return self._see_to_needs(before)
+        self._move_on()
+        self._see_to_needs(before)
+
+    def script_ended(self, reason: str | None) -> None:
+        attempt = self.attempt
+        assert attempt is not None
+        attempt.scripted = False
+        if reason or not self._met(attempt):
+            self._fail(attempt, f"{attempt.recipe.name}: {reason or 'its script fell short'}")
+        self._move_on()
+
+    @property
+    def _held(self) -> Inventory:
+        return self._inventory | dict.fromkeys(self._stations, 1)
+
+    def _met(self, attempt: Attempt) -> bool:
+        if attempt.recipe.gives is None or attempt is next(reversed(self._ahead), None):
+            return attempt.results >= (attempt.goal.level if attempt.recipe.gives is None else 1)
+        return not rounds(self._rules, attempt.goal, self._held)
+
+    def _move_on(self) -> None:
+        """Pass the goals that are met, and check what is left against the true inventory."""
+        while self._errands and self._met(self._errands[-1]):
+            self._errands.pop()
+        while self._ahead and not self._errands:
+            if self._met(self._ahead[0]):
+                self.carried_out.append(self._ahead.pop(0).goal)
+                if not self._ahead:
+                    self._go_again()
+            elif flaw := check(self._rules, [one.goal for one in self._ahead], self._held):
+                self._replan(str(flaw))
+            else:
+                break
+
+    def _see_to_needs(self, before: Inventory) -> None:
+        if not (self._ahead and self._ahead[0].recipe.roams):
+            return  # Work at a station is finished first.
+        for goal in self._rules.urgent(self._inventory, before):
+            if any(errand.goal.recipe == goal.recipe for errand in self._errands):
+                return
+            recipe = self._rules.recipes[goal.recipe]
+            if self._put_off.get(recipe.name, 0) <= self._step and self._able(recipe):
+                self._errands.append(Attempt(goal, recipe))
+                return
+
+    def _fail(self, attempt: Attempt, explanation: str) -> None:
+        recipe, detour = attempt.recipe, self._rules.detour
+        if self._errands:
+            self._errands.pop()
+            if attempt.goal in self._rules.urgent(self._inventory, self._inventory):
+                self._put_off[recipe.name] = self._step + recipe.patience  # The need is lasting.
+            return
+        self._failed[recipe.name] += 1
+        if stations := sorted(self._stations & recipe.needs.keys()):
+            self._stations.clear()
+            self._replan(f"{explanation}, so the {' or '.join(stations)} must be out of reach")
+        elif detour and self._able(detour):
+            self._stations.clear()
+            self._errands.append(Attempt(Goal(detour.name), detour))
+            self._replan(f"{explanation}, so another place is tried")
+        else:
+            self._replan(explanation)
+
+    def _replan(self, explanation: str) -> None:
+        situation = Situation(
+            rules=self._rules,
+            final=self._final,
+            held=self._held,
+            explanation=explanation,
+            failed=self._failed,
+            earlier=len(self.plans),
+        )
+        try:
+            if len(self.plans) >= _MOST_PLANS:
+                raise NoWay(f"that was the last of {_MOST_PLANS} plans")
+            self._adopt(self._propose(situation), explanation)
+        except NoWay as error:
+            self._errands.clear()
+            self._adopt(Proposal((), "none"), f"{explanation}; {error}")
+
+    def _go_again(self) -> None:
+        """The task is done and the episode goes on, as it does where events are counted."""
+        with suppress(NoWay):
+            self._line_up(repair(self._rules, [Goal(self._final.name)], self._held, self._failed))
+
+    def _line_up(self, plan: Plan) -> None:
+        self._ahead = [Attempt(goal, self._rules.recipes[goal.recipe]) for goal in plan]
+        self._length = len(plan)
+
+    def _adopt(self, proposal: Proposal, explanation: str = "") -> None:
+        self._line_up(proposal.plan)
+        goals = [str(goal) for goal in proposal.plan]
+        note = {"step": self._step, "planner": proposal.planner, "goals": goals}
+        told = {"after": explanation, "repaired": proposal.repaired}
+        self.plans.append(note | {key: text for key, text in told.items() if text})
