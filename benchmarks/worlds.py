@@ -1,7 +1,9 @@
-"""Our Crafter against the package's own, and how its demonstrator plays.
+"""Our Crafter against the package's own, the crafting world, and how their demonstrators play.
 
 python -m benchmarks.worlds speed
 python -m benchmarks.worlds demonstrator
+python -m benchmarks.worlds crafting_speed
+python -m benchmarks.worlds crafting_tasks
 """
 
 import argparse
@@ -14,6 +16,9 @@ import numpy as np
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
 from craftzoo.agents.scores import summarise
 from craftzoo.worlds.crafter.world import CrafterWorld
+from craftzoo.worlds.crafting.measure import measure_split
+from craftzoo.worlds.crafting.splits import TRAINING_SPLITS
+from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.tasks import Task, load_task, task_names
 
 _CLIMB = ("make_wood_pickaxe", "make_stone_pickaxe", "make_iron_pickaxe", "collect_diamond")
@@ -38,7 +43,8 @@ def speed(worlds: int = 10, steps: int = 300) -> None:
 
 def demonstrator(episodes: int = 100, seed: int = 1) -> None:
     """Play the atomic tasks, then climb from the game's own start to a diamond."""
-    for task in map(load_task, task_names()):
+    tasks = [load_task(name) for name in task_names() if name.startswith("crafter/")]
+    for task in (task for task in tasks if not task.ends_on_success):
         scores = summarise(task, rollout(task, DemonstratorAgent(), episodes=episodes, seed=seed))
         count = scores["events"][task.event]
         low, high = count["interval"]
@@ -53,11 +59,45 @@ def demonstrator(episodes: int = 100, seed: int = 1) -> None:
         print(f"From nothing, in {task.steps} steps, {event}: {reached} of {episodes}")
 
 
+def crafting_speed(runs: int = 5, steps: int = 4000) -> None:
+    """Time random moves and clicks on one core. Each step paints a frame, and resets count."""
+    for scale in (1, 2):
+        rates = []
+        for seed in range(runs):
+            random = np.random.default_rng(seed)
+            actions = [
+                {"camera": random.normal(0, 3, 2), "attack": draw < 0.1, "use": draw > 0.9}
+                for draw in random.random(steps)
+            ]
+            world = CraftingWorld(start={"split": "recipes", "scale": scale})
+            started = time.perf_counter()
+            world.reset(seed=seed)
+            for action in actions:
+                if any(world.step(action)[2:4]):
+                    world.reset()
+            rates.append(steps / (time.perf_counter() - started))
+        print(f"CraftingWorld at GUI scale {scale}: {_spread(rates)} steps a second")
+
+
+def crafting_tasks(episodes: int = 120, seed: int = 1) -> None:
+    """Each task's CG, and the demonstrator on it."""
+    for name in TRAINING_SPLITS:
+        task, cg = load_task(f"crafting/{name}"), measure_split(name)
+        outcomes = rollout(task, DemonstratorAgent(), episodes=episodes, seed=seed)
+        print(
+            f"{task.name}: D_instr {cg.instructions:.2f}, F_comp {cg.components:.2f}, "
+            f"F_state {cg.states:.2f}, CG {cg.total:.2f}; demonstrator "
+            f"{sum(outcome.events[task.event] for outcome in outcomes)} of {episodes}, "
+            f"in {_spread([outcome.steps for outcome in outcomes])} steps"
+        )
+
+
 def _spread(values: list[float]) -> str:
     return f"{median(values):.0f} ({min(values):.0f}-{max(values):.0f})"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("speed", "demonstrator"))
-    {"speed": speed, "demonstrator": demonstrator}[parser.parse_args().what]()
+    jobs = {job.__name__: job for job in (speed, demonstrator, crafting_speed, crafting_tasks)}
+    parser.add_argument("what", choices=jobs)
+    jobs[parser.parse_args().what]()

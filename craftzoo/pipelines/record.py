@@ -112,7 +112,7 @@ def record(
         trial.reset(seed=seeds[0])  # Bad settings fail here, and workers inherit what is loaded.
     folder = Path(out).expanduser()
     _protect_other_recordings(folder, world)
-    play = partial(demonstrate, size=None if size == "native" else (size[0], size[1]))
+    play = partial(demonstrate, size=None if size == "native" else size)
     sources = []
     for number, world_seed in enumerate(seeds):
         name = f"{world}-{seed}-{number:06d}"

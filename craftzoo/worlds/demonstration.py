@@ -47,7 +47,8 @@ def demonstrate(
     with world:
         frame = world.reset(seed=seed)[0]
         original = frame.shape[0], frame.shape[1]
-        frames = [resize(frame, size or original)]
+        size = (size[0], size[1]) if size else original
+        frames = [resize(frame, size)]
         actions, labels, rewards, events, texts, rows = [], [], [], {}, [], []
         for step in range(style.steps):
             if instructed:
@@ -58,7 +59,7 @@ def demonstrate(
             actions.append(demonstrator.act())
             labels.append(demonstrator.skill)
             frame, reward, terminated, truncated, info = world.step(actions[-1])
-            frames.append(resize(frame, size or original))
+            frames.append(resize(frame, size))
             rewards.append(float(reward))
             if happened := tuple(e for e in info["events"] if e not in world.verdicts):
                 events[step + 1] = happened
