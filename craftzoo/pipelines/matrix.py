@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from craftzoo.agents.following import following_scores, share_of_reference
+from craftzoo.agents.following import following_scores, right_and_wrong, share_of_reference
 from craftzoo.agents.policy import PolicyAgent, Prompt, check_prompted, guidance_of
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.checkpoints.loading import load_policy
@@ -37,6 +37,7 @@ def matrix(
     mineclip: str | None = None,
     prior: str | None = None,
     baseline: str | None = None,
+    wrong_prompts: str = "all",
     episodes: int = 30,
     seed: int = 0,
     progress: Progress = silent,
@@ -44,11 +45,11 @@ def matrix(
     """Write `metrics.json`, a page, and the first episode of each task beside its prompt.
 
     Args:
-        tasks: Names or YAML files. A world's name stands for all of its shipped tasks.
+        tasks: Names or YAML files. A world's name stands for its shipped atomic tasks.
         out: The folder to write to.
         checkpoint: A policy that takes video or text as its goal.
-        prompts: A folder from `craftzoo record` that the policy was not trained on. By default,
-            the demonstrator is filmed in other worlds.
+        prompts: A folder from `craftzoo record` that the policy was not trained on, or from
+            `craftzoo skills export`. By default, the demonstrator is filmed in other worlds.
         goal: `text` or `video`. By default, text if the policy reads it and there are no `prompts`.
         guidance: The scale of classifier-free guidance. By default, the policy's own.
         sweep: More scales, at which each task is played under its own prompt alone.
@@ -56,6 +57,8 @@ def matrix(
         prior: The same for its prior.
         baseline: A policy that takes no goal, to play the same worlds. A policy that can play
             without its goal is by default its own.
+        wrong_prompts: `all` plays each in every world. `mixed` plays each world under one of them
+            in turn, which takes no longer than the right prompt does.
         episodes: How many for each task and prompt.
         seed: Chooses the worlds, the clips and the sampled actions.
         progress: Told of each task and prompt that is done.
@@ -74,21 +77,31 @@ def matrix(
     clips = {task.event: policy_prompts(policy, goal, task, paths, seed) for task in loaded}
     same: dict[str, Any] = {"episodes": episodes, "seed": seed}
     with owning(out):
-        played = play_matrix(
-            policy, loaded, clips, guidance=guidance, keep=1, progress=progress, **same
-        )
+        play = _play_mixed if wrong_prompts == "mixed" else play_matrix
+        played = play(policy, loaded, clips, guidance=guidance, keep=1, progress=progress, **same)
         scripted = [rollout(task, DemonstratorAgent(), **same) for task in loaded]
         reference = np.array([_counts(*pair) for pair in zip(loaded, scripted, strict=True)])
-        counts = np.array([[_counts(t, cell) for cell in played[t.name].values()] for t in loaded])
+        counts = np.array(
+            [_by_world(t, played[t.name], s) for t, s in zip(loaded, scripted, strict=True)]
+        )
         scores = following_scores(counts, reference)
+        right, wrong = right_and_wrong(counts)
         rows = [
             {
                 "name": task.name,
                 "event": task.event,
                 "text": clips[task.event][0] if goal == "text" else None,
                 "demonstrator": float(reference[row].mean()),
-                "by_prompt": dict(zip(clips, counts[row].mean(axis=1).tolist(), strict=True)),
-                "success_rate": float((counts[row, row] > 0).mean()),
+                "by_prompt": {
+                    name: float(np.mean(_counts(task, cell))) if cell else None
+                    for name, cell in played[task.name].items()
+                },
+                "success_rate": float((right[row] > 0).mean()),
+                "by_world": {
+                    "right_prompt": right[row].tolist(),
+                    "wrong_prompts": wrong[row].tolist(),
+                    "demonstrator": reference[row].tolist(),
+                },
             }
             for row, task in enumerate(loaded)
         ]
@@ -106,7 +119,7 @@ def matrix(
             progress("Guidance", done, len(scales))
 
         settings = {"checkpoint": checkpoint, "prompts": prompts, "baseline": baseline, **same}
-        settings |= {"goal": goal, "guidance": guidance}
+        settings |= {"goal": goal, "guidance": guidance, "wrong_prompts": wrong_prompts}
         metrics = {"format": FORMAT, "scores": scores, "tasks": rows, "sweep": swept}
         metrics["settings"] = settings
         (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
@@ -118,11 +131,10 @@ def matrix(
 
 
 def _load_tasks(names: Sequence[str]) -> list[Task]:
-    tasks = [
-        load_task(found)
-        for name in names
-        for found in [task for task in task_names() if task.startswith(f"{name}/")] or [name]
-    ]
+    tasks = []
+    for name in names:
+        shipped = [load_task(task) for task in task_names() if task.startswith(f"{name}/")]
+        tasks += [task for task in shipped if not task.ends_on_success] or [load_task(name)]
     if len({task.event for task in tasks}) < max(len(tasks), 2):
         raise InputError(
             "A matrix needs two or more tasks, each with an event of its own, not "
@@ -133,6 +145,42 @@ def _load_tasks(names: Sequence[str]) -> list[Task]:
 
 def _counts(task: Task, outcomes: Sequence[Outcome]) -> list[float]:
     return [float(outcome.events[task.event]) for outcome in outcomes]
+
+
+def _by_world(
+    task: Task, cells: Mapping[str, Sequence[Outcome]], worlds: Sequence[Outcome]
+) -> list[list[float]]:
+    """Each prompt's count in each of the `worlds`, and NaN where it was not played."""
+    counts = [{o.seed: o.events[task.event] for o in cell} for cell in cells.values()]
+    return [[float(played.get(world.seed, np.nan)) for world in worlds] for played in counts]
+
+
+def _play_mixed(
+    policy: Policy,
+    tasks: Sequence[Task],
+    prompts: Mapping[str, Sequence[Prompt]],
+    *,
+    guidance: float | None,
+    episodes: int,
+    seed: int,
+    keep: int,
+    progress: Progress,
+) -> dict[str, dict[str, list[Outcome]]]:
+    """As `play_matrix`, but the wrong prompts share out the worlds."""
+    played = {}
+    same: dict[str, Any] = {"guidance": guidance, "episodes": episodes, "seed": seed, "keep": keep}
+    for done, task in enumerate(tasks, start=1):
+        others = [name for name in prompts if name != task.event]
+        turns = [prompts[others[n % len(others)]] for n in range(episodes)]
+        mixed = [clips[n % len(clips)] for n, clips in enumerate(turns)]
+        both = {"right": prompts[task.event], "wrong": mixed}
+        right, wrong = play_matrix(policy, [task], both, **same)[task.name].values()
+        played[task.name] = {
+            name: wrong[others.index(name) :: len(others)] if name in others else right
+            for name in prompts
+        }
+        progress("Playing", done, len(tasks))
+    return played
 
 
 def _own_counts(

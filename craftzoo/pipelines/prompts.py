@@ -12,6 +12,7 @@ from craftzoo.agents.rollout import DemonstratorAgent, Seat, rollout
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
+from craftzoo.pipelines.library.exports import PROMPTS_NAME, exported_prompts
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
@@ -51,7 +52,7 @@ def skill_clips(
     if not (folder / TRUTH_NAME).is_file():
         raise InputError(
             f"{folder}: it has no {TRUTH_NAME} to find clips by. Give a folder from "
-            "`craftzoo record`, or a video."
+            "`craftzoo record` or `craftzoo skills export`, or a video."
         )
     truth, shards = read_table(folder / TRUTH_NAME), Shards(folder)
     clips: dict[str, list[Image]] = {}
@@ -106,22 +107,37 @@ def policy_prompts(
 def task_prompts(
     task: Task, paths: Sequence[str | Path], seed: int, *, thin: bool = True
 ) -> list[Image]:
-    """Each video or recording as one clip, and clips of the task from each folder of `record`.
+    """Each video or recording as one clip, and clips of the task from each folder.
 
-    With no paths, the demonstrator is filmed doing the task. A long video is thinned evenly, or
-    without `thin`, cut down to its end.
+    A folder is from `record` or from `skills export`. With no paths, the demonstrator is filmed
+    doing the task. A long video is thinned evenly, or without `thin`, cut down to its end.
     """
     if not paths:
         return _film_demonstrator(task, seed)
     clips = []
     for path in (Path(path).expanduser() for path in paths):
-        if path.is_dir():
-            clips += skill_clips(path, [task.event], seed=seed)[task.event]
-        else:
-            frames = read(path).frames
-            first, last = 0 if thin else max(len(frames) - _MOST_FRAMES, 0), len(frames) - 1
-            clips.append(frames.stack(clip_steps(first, last, len(frames), _MOST_FRAMES)))
+        clips += (
+            _folder_clips(path, task.event, seed, thin) if path.is_dir() else [_clip(path, thin)]
+        )
     return clips
+
+
+def _clip(path: Path, thin: bool) -> Image:
+    frames = read(path).frames
+    first, last = 0 if thin else max(len(frames) - _MOST_FRAMES, 0), len(frames) - 1
+    return frames.stack(clip_steps(first, last, len(frames), _MOST_FRAMES))
+
+
+def _folder_clips(folder: Path, event: str, seed: int, thin: bool = True) -> list[Image]:
+    if not (folder / PROMPTS_NAME).is_file():
+        return skill_clips(folder, [event], seed=seed)[event]
+    videos = exported_prompts(folder)
+    if event not in videos:
+        raise _NotShown(
+            f"{folder}: it has no prompts for {event}, only for: {', '.join(videos) or 'none'}. "
+            "Export more skills, or give `craftzoo play` the videos of one."
+        )
+    return [_clip(path, thin) for path in videos[event]]
 
 
 def event_clips(task: Task, event: str, folders: Sequence[str | Path], seed: int) -> list[Image]:
@@ -137,7 +153,7 @@ def event_clips(task: Task, event: str, folders: Sequence[str | Path], seed: int
                 "`craftzoo record`."
             )
         with suppress(_NotShown):
-            clips += skill_clips(folder, [event], seed=seed)[event]
+            clips += _folder_clips(Path(folder).expanduser(), event, seed)
     if folders or event not in find_world(task.world).events:
         return clips
     step, other_seed = replace(task, event=event, ends_on_success=True), SEEDS - 1 - seed

@@ -1,5 +1,7 @@
 """A page made of sections. Every value is escaped."""
 
+import base64
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -11,9 +13,13 @@ REPORT_NAME = "report.html"
 def render_page(
     title: str, sections: Sequence[Mapping[str, object]], stages: Sequence[object] = ()
 ) -> str:
-    """A section's `kind` names its template. The `stages` of a run are listed at the end."""
+    """A section's `kind` names its template. The `stages` of a run are listed at the end.
+
+    A section's `script` names one of ours. The page's policy lets those run, and nothing else.
+    """
+    loader = PackageLoader("craftzoo.reports")
     environment = Environment(
-        loader=PackageLoader("craftzoo.reports"),
+        loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -21,4 +27,10 @@ def render_page(
     )
     environment.filters |= {"count": "{:,}".format, "percent": "{:.0%}".format, "tally": Counter}
     template = environment.get_template("page.html.jinja")
-    return template.render(title=title, sections=sections, stages=stages)
+    names = dict.fromkeys(str(section["script"]) for section in sections if "script" in section)
+    scripts = {_hash(code): code for code in (loader.get_source(environment, n)[0] for n in names)}
+    return template.render(title=title, sections=sections, stages=stages, scripts=scripts)
+
+
+def _hash(code: str) -> str:
+    return base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()

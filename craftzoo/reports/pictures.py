@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import PIL.Image
@@ -36,13 +36,13 @@ def film_strip(frames: Sequence[Image]) -> str:
     return data_uri(f"image/{kind}", content.getvalue())
 
 
-def animation(frames: Image, fps: float) -> bytes:
-    """`(T, H, W, 3)` frames as a lossless WebP that loops, with a pause on the last."""
+def animation(frames: Iterable[Image], fps: float, *, lossless: bool = True) -> bytes:
+    """Frames `(H, W, 3)` as a WebP that loops, with a pause on the last."""
     first, *rest = (PIL.Image.fromarray(thumbnail(frame)) for frame in frames)
     durations = [round(1000 / fps)] * len(rest) + [1000]
     content = io.BytesIO()
     first.save(
-        content, "webp", save_all=True, append_images=rest, duration=durations, lossless=True
+        content, "webp", save_all=True, append_images=rest, duration=durations, lossless=lossless
     )
     return content.getvalue()
 

@@ -19,8 +19,8 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--prompts",
         metavar="DIR",
-        help="held-out recordings from `craftzoo record`, to draw clips from (default: film the "
-        "demonstrator in other worlds)",
+        help="held-out recordings from `craftzoo record` to draw clips from, or the folder of "
+        "`craftzoo skills export` (default: film the demonstrator in other worlds)",
     )
     add(
         "--goal",
@@ -41,6 +41,12 @@ def configure(parser: ArgumentParser) -> None:
         metavar="C",
         help="a policy that takes no goal, to play the same worlds (default for STEVE-1: itself, "
         "with no goal)",
+    )
+    add(
+        "--wrong_prompts",
+        choices=("all", "mixed"),
+        default="all",
+        help="play each in every world, or one in each world, which is quicker (default: all)",
     )
     add(
         "--episodes",

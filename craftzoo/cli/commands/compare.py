@@ -1,0 +1,31 @@
+"""Set several results of `craftzoo matrix` side by side.
+
+Folders whose names differ only in a last -NUMBER are training seeds of one row. Writes metrics.json
+and report.html, with each row's lead over each other one.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, metavar="DIR", help="played on the same tasks and worlds")
+    add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.pipelines.comparison import compare
+    from craftzoo.reports.page import REPORT_NAME
+
+    rows = compare(args.folders, args.out)["rows"]
+    width = max(len(row["name"]) for row in rows)
+    for row in rows:
+        if (score := row["right_prompt"])["mean"] is not None:
+            ends = " to ".join(f"{end:.0%}" for end in score["interval"] or ())
+            print(
+                f"{row['name']:<{width}} {score['mean']:4.0%} of the demonstrator's count"
+                + f" (95% interval {ends})" * bool(ends)
+            )
+    print(f"Report: {args.out / REPORT_NAME}")
+    return 0

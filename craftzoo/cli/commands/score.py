@@ -1,0 +1,48 @@
+"""Score segments against true ones.
+
+Prints the precision, recall and F1 of their boundaries, IoU, over-segmentation, purity and
+coverage, with 95% intervals over recordings.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from craftzoo.cli.console import print_problems
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help="a segment table, or the folder of `segment`")
+    add(
+        "--truth",
+        required=True,
+        type=Path,
+        metavar="TRUTH",
+        help="a folder from `craftzoo record`, a segment table, or a .csv with the columns file, "
+        "first and last (frames) or start and end (seconds), and perhaps label",
+    )
+    add("--fps", type=float, metavar="X", help="frames a second, for a .csv in seconds")
+    add(
+        "--tolerance",
+        type=int,
+        default=2,
+        metavar="N",
+        help="the frames by which a boundary may miss a true one (default: 2)",
+    )
+    add("--out", type=Path, metavar="DIR", help="write metrics.json and report.html here")
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.pipelines.score import METRICS_NAME, score
+    from craftzoo.reports.page import REPORT_NAME
+
+    metrics = score(args.table, args.truth, out=args.out, tolerance=args.tolerance, fps=args.fps)
+    print_problems("warning", metrics["warnings"], METRICS_NAME)
+    print(f"{'recordings':<18} {metrics['recordings']:,}")
+    print(f"{'mean length':<18}", "{found:.1f} (true: {true:.1f})".format(**metrics["mean_length"]))
+    for name, value in metrics["scores"].items():
+        ends = " to ".join(f"{end:.3f}" for end in value["interval"] or ())
+        print(f"{name.replace('_', '-'):<18} {value['mean']:.3f}" + f" ({ends})" * bool(ends))
+    if args.out:
+        print(f"Report: {args.out / REPORT_NAME}")
+    return 0

@@ -1,0 +1,112 @@
+"""Group segments into a library of skills, search it, and export from it."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from craftzoo.cli.console import print_problems, progress_bars
+from craftzoo.cli.options import positive_int
+
+_COUNT: dict[str, Any] = {"type": positive_int, "metavar": "N"}
+_FOLDER: dict[str, Any] = {"type": Path, "metavar": "DIR"}
+_SEQUENCES_PRINTED = 5
+
+
+def configure(parser: ArgumentParser) -> None:
+    jobs = parser.add_subparsers(dest="job", required=True, metavar="JOB")
+    build, like, export = (
+        jobs.add_parser(
+            name, help=text, description=text, allow_abbrev=False, argument_default=SUPPRESS
+        ).add_argument
+        for name, text in {
+            "build": "Embed, cluster and name segments, and write a gallery of them.",
+            "like": "Find the segments that look like a clip.",
+            "export": "Write skills as prompts for play and matrix, and as a table for fit.",
+        }.items()
+    )
+    build("inputs", nargs="+", metavar="INPUT", help="the recordings or shards that were segmented")
+    build("--table", required=True, help="their segment table, or the folder of `segment`")
+    build("--out", required=True, **_FOLDER, help="the library's folder")
+    build(
+        "--checkpoint",
+        metavar="C",
+        help="a VPT, GROOT, STEVE-1 or MineCLIP to describe the frames (default: a pretrained "
+        "network)",
+    )
+    build("--clusters", **_COUNT, help="how many skills (default: by silhouette, up to 48)")
+    build(
+        "--by",
+        nargs="+",
+        choices=("frames", "actions", "events"),
+        help="what to group by (default: all that the recordings have)",
+    )
+    build("--shown", **_COUNT, help="the most clips in the gallery (default: 300)")
+    build("--seed", type=int, metavar="S", help="of the clustering (default: 0)")
+
+    for add in (like, export):
+        add("library", metavar="LIBRARY", help="the folder of `craftzoo skills build`")
+        add("--recordings", nargs="+", metavar="INPUT", help="its recordings, if they have moved")
+    like("clip", metavar="CLIP", help="a video or recording, or the name of one in the library")
+    like("--frames", nargs=2, type=int, metavar=("FIRST", "LAST"), help="only this part of it")
+    like("--count", **_COUNT, help="how many segments to find (default: 12)")
+    like("--out", **_FOLDER, help="write them here, as a table and a gallery")
+    like("--checkpoint", metavar="C", help="the library's model, if it has moved")
+    for add in (build, like):
+        add("--device", metavar="D", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    export("--out", required=True, **_FOLDER, help="gets videos, and a table of segments")
+    export("--skills", nargs="+", metavar="NAME", help="which to export (default: all)")
+    export("--prompts", type=int, metavar="N", help="videos of each skill (default: 8)")
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.pipelines.library.stored import open_library
+
+    options = {name: value for name, value in vars(args).items() if name not in ("command", "job")}
+    if args.job != "build":
+        options["library"] = open_library(args.library).moved(options.pop("recordings", None))
+    return {"build": _build, "like": _like, "export": _export}[args.job](options)
+
+
+def _build(options: dict[str, Any]) -> int:
+    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.pipelines.skills import build_library
+    from craftzoo.reports.page import REPORT_NAME
+
+    with progress_bars() as progress:
+        built = build_library(**options, progress=progress)
+    out = options["out"]
+    print_problems("warning", built.warnings, out / REPORT_NAME)
+    print_problems("failed", [failure.error for failure in built.failures], out / FAILURES_NAME)
+    print("segments  frames  skill")
+    for skill in built.library.skills:
+        print(f"{skill.segments:8,}  {skill.mean_length:6.1f}  {skill.name}")
+    for run in built.sequences[:_SEQUENCES_PRINTED]:
+        print(f"{run.times:,} times, {run.lift:.1f} times chance: {' > '.join(run.skills)}")
+    print(f"Gallery: {out / REPORT_NAME}")
+    return 1 if built.failures else 0
+
+
+def _like(options: dict[str, Any]) -> int:
+    from craftzoo.pipelines.library.search import find_similar
+    from craftzoo.reports.page import REPORT_NAME
+
+    with progress_bars() as progress:
+        matches = find_similar(**options, progress=progress)
+    for file, segment, similarity in matches:
+        print(f"{similarity:6.3f}  {file}  {segment.first}-{segment.last}  {segment.label}")
+    if "out" in options:
+        print(f"Gallery: {options['out'] / REPORT_NAME}")
+    return 0
+
+
+def _export(options: dict[str, Any]) -> int:
+    from craftzoo.pipelines.library.exports import export_skills
+
+    with progress_bars() as progress:
+        skills = export_skills(**options, progress=progress)
+    for skill in skills:
+        print(f"{skill['name']}: {skill['segments']:,} segments, {len(skill['videos'])} prompts")
+    print(
+        f"Give {options['out']} as --prompt to play, --prompts to matrix, or --data.table to fit."
+    )
+    return 0

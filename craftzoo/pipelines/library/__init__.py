@@ -1,0 +1,1 @@
+"""The parts of `craftzoo skills` (docs/skills.md)."""

@@ -1,0 +1,175 @@
+"""A library in memory and in its folder (docs/skills.md)."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors import numpy as safetensors
+
+from craftzoo.errors import InputError
+from craftzoo.files import digest, replacing, write_json
+from craftzoo.pipelines.inputs import Inputs, find_sources
+from craftzoo.pipelines.library.projection import Floats, Projection
+from craftzoo.recordings.episode import Episode, Source
+from craftzoo.segmentation.table import TABLE_NAME, Segment, read_table, write_table
+
+FORMAT = 1
+INDEX_NAME, VECTORS_NAME = "library.json", "vectors.safetensors"
+_SETTINGS = ("inputs", "table", "checkpoint", "model", "by", "seed")
+
+Row = tuple[str, Segment]
+"""A recording's name, and one of its segments."""
+
+
+@dataclass(frozen=True)
+class Skill:
+    """A cluster of segments.
+
+    Attributes:
+        name: Unique in its library, and the label of its segments.
+        event: Its main event, if half of its segments or more have one.
+        segments: How many it has.
+        mean_length: Their frames, on average.
+        events: The share of them that has each of the commonest events.
+    """
+
+    name: str
+    event: str | None
+    segments: int
+    mean_length: float
+    events: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """Segments, grouped into skills.
+
+    Attributes:
+        skills: The largest first.
+        rows: The N segments, a recording's together and in order. Each label names a skill.
+        vectors: What each looks like, as unit vectors `(N, W)`.
+        distances: How far each is from the middle of its skill, `(N,)`.
+        projection: What made the vectors from the model's numbers.
+        lengths: The frames of each recording.
+        settings: What it was built from.
+    """
+
+    skills: list[Skill]
+    rows: list[Row]
+    vectors: Floats
+    distances: Floats
+    projection: Projection
+    lengths: dict[str, int]
+    settings: dict[str, Any]
+
+    def members(self, skill: Skill) -> list[int]:
+        """Places in `rows`, the most typical first: with its event, and near its middle."""
+        places = [place for place, (_, s) in enumerate(self.rows) if s.label == skill.name]
+        return sorted(
+            places, key=lambda p: (skill.event not in self.rows[p][1].events, self.distances[p])
+        )
+
+    def find(self, name: str) -> Skill:
+        """The skill of this name, in which underscores may stand for spaces."""
+        for skill in self.skills:
+            if skill.name in (name, name.replace("_", " ")):
+                return skill
+        known = ", ".join(skill.name for skill in self.skills)
+        raise InputError(f"The library has no skill {name!r}. It has: {known}.")
+
+    def moved(self, recordings: Inputs | None) -> "Library":
+        """The same, with its recordings in another place, if one is given."""
+        return (
+            replace(self, settings=self.settings | {"inputs": recordings}) if recordings else self
+        )
+
+    def episode(self, name: str) -> Episode:
+        advice = "If the recordings have moved, give their place as --recordings"
+        try:
+            if name not in self._sources:
+                raise InputError(f"{name} is not among the library's recordings.")
+            episode = self._sources[name].open()
+        except InputError as error:
+            raise InputError(f"{error} {advice}.") from error
+        if len(episode) != self.lengths.get(name):
+            raise InputError(f"{name} has changed since the library was built. Build it again.")
+        return episode
+
+    def by_recording(self, places: Iterable[int]) -> Iterator[tuple[str, list[int]]]:
+        for name, group in groupby(sorted(places), lambda place: self.rows[place][0]):
+            yield name, list(group)
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return {source.name: source for source in find_sources(self.settings["inputs"])}
+
+
+def as_table(rows: Iterable[Row]) -> dict[str, list[Segment]]:
+    table: dict[str, list[Segment]] = {}
+    for name, segment in rows:
+        table.setdefault(name, []).append(segment)
+    return table
+
+
+def check_own(folder: Path, mark: str) -> None:
+    """Refuse to replace a table that is not from the command that leaves the file `mark`."""
+    if (folder / TABLE_NAME).exists() and not (folder / mark).exists():
+        raise InputError(f"{folder}: its {TABLE_NAME} would be replaced. Choose another --out.")
+
+
+def save_library(library: Library, folder: Path, more: Mapping[str, Any]) -> None:
+    """The index comes first, with keys of the other files, so a half-written library is noticed."""
+    arrays = {"vectors": library.vectors, "distances": library.distances}
+    arrays |= library.projection._asdict()
+    content = safetensors.save({name: np.ascontiguousarray(a) for name, a in arrays.items()})
+    index = {
+        "format": FORMAT,
+        "key": _key(content, library.rows),
+        "settings": library.settings,
+        "skills": [asdict(skill) for skill in library.skills],
+        **more,
+        "lengths": library.lengths,
+    }
+    write_json(folder / INDEX_NAME, index)
+    write_table(folder / TABLE_NAME, as_table(library.rows))
+    with replacing(folder / VECTORS_NAME) as temporary:
+        temporary.write_bytes(content)
+
+
+def open_library(folder: str | Path) -> Library:
+    """Read what `craftzoo skills build` wrote."""
+    folder = Path(folder).expanduser()
+    try:
+        index = json.loads((folder / INDEX_NAME).read_bytes())
+        if index["format"] <= FORMAT:
+            content = (folder / VECTORS_NAME).read_bytes()
+            rows = [(name, s) for name, segments in read_table(folder).items() for s in segments]
+            if index["key"] != _key(content, rows):
+                raise ValueError("its files do not belong together")
+            arrays = safetensors.load(content)
+            return Library(
+                [Skill(**skill) for skill in index["skills"]],
+                rows,
+                arrays["vectors"],
+                arrays["distances"],
+                Projection(arrays["mean"], arrays["axes"]),
+                dict(index["lengths"]),
+                {name: index["settings"][name] for name in _SETTINGS},
+            )
+    except (OSError, ValueError, TypeError, KeyError, RecursionError, SafetensorError) as error:
+        missing = f"it has no {error}" if isinstance(error, KeyError) else error
+        cause = f"it has no {Path(error.filename).name}" if isinstance(error, OSError) else missing
+        raise InputError(
+            f"{folder}: not a skill library ({cause}). Make one with `craftzoo skills build`."
+        ) from error
+    raise InputError(f"{folder}: this library is from a newer craftzoo. Upgrade craftzoo.")
+
+
+def _key(content: bytes, rows: Sequence[Row]) -> str:
+    return digest(content, [(name, s.first, s.last, s.label) for name, s in rows])

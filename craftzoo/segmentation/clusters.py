@@ -1,0 +1,89 @@
+"""Grouping segments into skills, and naming those from their events."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction import FeatureHasher
+from sklearn.metrics import silhouette_score
+from sklearn.preprocessing import normalize
+
+from craftzoo.segmentation.captions import plain_words
+from craftzoo.segmentation.table import Segment
+
+_COUNTS = (2, 3, 4, 6, 8, 10, 12, 16, 24, 32, 48)
+_TRIED, _FITTED = 2_000, 50_000  # segments, to choose the number of clusters and to place them
+_BAG_WIDTH = 4096
+_NAMING_SHARE = 0.5
+
+Rows = Any
+"""A sparse matrix with a row for each segment."""
+
+
+class Name(NamedTuple):
+    """What a cluster is called, and its main event, if half of its segments have one."""
+
+    name: str
+    event: str | None
+
+
+def bags(counts: Iterable[Mapping[str, float]]) -> Rows:
+    """Unit rows whose products are the Bhattacharyya coefficients of the `counts`."""
+    hasher = FeatureHasher(_BAG_WIDTH, dtype=np.float32, alternate_sign=False)
+    return normalize(hasher.transform(counts).sqrt())
+
+
+def cluster(
+    blocks: Sequence[Rows], count: int | None, seed: int
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """K-means on `blocks` side by side: each row's cluster, and its distance from that one's mean.
+
+    Clusters are numbered from the largest. Without `count`, the best silhouette chooses it.
+    """
+    rows = sparse.hstack([sparse.csr_matrix(block) for block in blocks], "csr", np.float32)
+    rows = rows[:, np.union1d(rows.indices, [0])]
+    order = np.random.default_rng(seed).permutation(rows.shape[0])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Identical rows give fewer clusters.
+        count = count or _best_count(rows[order[:_TRIED]].toarray(), seed)
+        fitted = rows[order[:_FITTED]]
+        means = KMeans(min(count, fitted.shape[0]), n_init=3, random_state=seed).fit(fitted)
+    distances = means.transform(rows)
+    nearest = distances.argmin(axis=1)
+    ranks = np.argsort(np.argsort(-np.bincount(nearest), kind="stable"))
+    return ranks[nearest], distances.min(axis=1).astype(np.float32)
+
+
+def names(groups: Sequence[Sequence[Segment]]) -> list[Name]:
+    """A different name for each group: the one or two events that most of its segments have."""
+    found: list[Name] = []
+    for segments in groups:
+        shares = event_shares(segments)
+        events = [event for event, share in shares.items() if share >= _NAMING_SHARE][:2]
+        stem = " + ".join(map(plain_words, events)) or "unnamed"
+        numbered = (f"{stem} {number}" for number in range(1 + bool(events), len(groups) + 2))
+        options = [*[stem] * bool(events), *numbered]
+        name = next(name for name in options if all(name != other.name for other in found))
+        found.append(Name(name, events[0] if events else None))
+    return found
+
+
+def event_shares(segments: Sequence[Segment]) -> dict[str, float]:
+    """The share of `segments` that has each event, the largest first."""
+    counts = Counter(event for segment in segments for event in sorted(set(segment.events)))
+    return {event: count / len(segments) for event, count in counts.most_common()}
+
+
+def _best_count(rows: NDArray[np.float32], seed: int) -> int:
+    silhouettes = {1: -1.0}
+    for count in (count for count in _COUNTS if 2 * count <= len(rows)):
+        labels = KMeans(count, n_init=2, random_state=seed).fit_predict(rows)
+        if len(set(labels.tolist())) == count:
+            silhouettes[count] = silhouette_score(rows, labels)
+    return max(silhouettes, key=silhouettes.__getitem__)

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+from craftzoo.errors import InputError
+from craftzoo.segmentation.table import Segment
+from craftzoo.segmentation.timings import read_timings
+
+FOUND = {"file": "a.mp4", "boundaries": [[0, 18], [19, 44], [45, 59]]}
+
+
+def test_a_recorded_folder_is_its_own_truth(recordings, craftzoo, tmp_path):
+    fixed = tmp_path / "fixed"
+    craftzoo(
+        "segment", recordings, "--method=fixed", "--mean_length=8", "--report=false", "--out", fixed
+    )
+
+    same = craftzoo("score", recordings, "--truth", recordings)
+    craftzoo("score", fixed, "--truth", recordings, "--out", tmp_path / "scored")
+
+    assert "f1                 1.000 (1.000 to 1.000)" in same
+    metrics = json.loads((tmp_path / "scored/metrics.json").read_text())
+    f1, by_tolerance = metrics["scores"]["f1"], metrics["f1_by_tolerance"]
+    assert 0 < f1["interval"][0] < f1["mean"] < f1["interval"][1] < 1
+    assert by_tolerance["0"] < by_tolerance["2"] == f1["mean"] < by_tolerance["20"]
+    assert (tmp_path / "scored/report.html").read_text().count("<img") == 3
+    assert "--out" in craftzoo("score", fixed, "--truth", recordings, "--out", fixed, status=2)
+
+
+def test_a_spreadsheet_in_seconds_is_a_truth(craftzoo, tmp_path):
+    found, truth = tmp_path / "found.jsonl", tmp_path / "truth.csv"
+    found.write_text(json.dumps(FOUND))
+    truth.write_text("file,start,end\na.mp4,0,1\na.mp4,1,3\nb.mp4,0,1\n")
+
+    printed = craftzoo("score", found, "--truth", truth, "--fps", 20)
+
+    assert "precision          0.500\nrecall             1.000\n" in printed
+    assert "such as b.mp4" in printed
+    assert "--fps" in craftzoo("score", found, "--truth", truth, status=2)
+    assert "count the same frames" in craftzoo("score", found, "--truth", truth, "--fps", 60)
+    truth.write_text("file,first,last\na,0,9\n")
+    assert "share no recording" in craftzoo("score", found, "--truth", truth, status=2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,first,last,label\na,0,14,dig\na,15,609,\n",
+        '\ufeffLabel; File ;Start;End\r\n;a;1,5;1:01\r\n;;;\r\n"dig";a;0;0:00:01,5\r\n',
+        "\nfile\tstart\tend\tlabel\na\t0\t1.5\tdig\na\t1.5\t61\n",
+    ],
+)
+def test_spreadsheets_are_read_as_people_save_them(text, tmp_path):
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8", newline="")
+
+    assert read_timings(tmp_path / "t.csv", 10) == {
+        "a": [Segment(0, 14, label="dig"), Segment(15, 609)]
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "does not name the columns"),
+        ("file,first,last\na,5,4", "line 2: .5, 4. is not a range"),
+        ("file,first,last\na,0", "line 2: it has no 'last'"),
+        ("file,start,end\na,0,inf", "line 2"),
+        ("file,start,end\na,0,1,5", "line 2: it has more cells"),
+        ("file,first,last\n,0,1", "line 2: it has no 'file'"),
+        ("file,first,last\na,0,1\na,0,1", "twice"),
+    ],
+)
+def test_a_bad_spreadsheet_is_refused(text, message, tmp_path):
+    (tmp_path / "t.csv").write_text(text)
+
+    with pytest.raises(InputError, match=message):
+        read_timings(tmp_path / "t.csv", 10)
