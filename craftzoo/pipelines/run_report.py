@@ -13,7 +13,7 @@ from craftzoo.pipelines.play import METRICS_NAME
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.pipelines.segmenting.preview import make_previews
 from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
-from craftzoo.reports import curves, following, segmentation
+from craftzoo.reports import curves, following, long_tasks, segmentation
 from craftzoo.reports.page import REPORT_NAME, render_page
 from craftzoo.segmentation.table import read_table
 
@@ -27,6 +27,7 @@ Stage = tuple[str, Sequence[str], Path, float]
 def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
     metrics: dict[str, dict[str, Any]] = {}
     sections: list[dict[str, Any]] = []
+    played: dict[str, dict[str, Any]] = {}
     for name, command, folder, seconds in stages:
         found = metrics[name] = {"command": list(command), "seconds": round(seconds, 1)}
         if (folder / "curves.jsonl").exists():
@@ -46,8 +47,12 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
             found["metrics"] = json.loads((folder / METRICS_NAME).read_bytes())
             if command[0] == "matrix":
                 sections.insert(0, following.section(found["metrics"], folder))
+            elif command[0] == "play" and long_tasks.is_long(found["metrics"]):
+                played[name] = found["metrics"]
             else:
                 sections.append({"kind": "figures", "name": name, "metrics": found["metrics"]})
+    if played:
+        sections.insert(0, long_tasks.section(played))
     write_json(out / METRICS_NAME, {"format": FORMAT, "stages": metrics})
     title = f"Run: {out.absolute().name}"
     write_text(out / REPORT_NAME, render_page(title, sections, stages))

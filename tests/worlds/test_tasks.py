@@ -7,13 +7,15 @@ from craftzoo.errors import InputError
 from craftzoo.worlds.crafter.routes import MOVES, places_of, walkable_places
 from craftzoo.worlds.tasks import load_task, task_names
 
+CRAFTER = [name for name in task_names() if name.startswith("crafter/")]
+ATOMIC = [name for name in CRAFTER if not load_task(name).ends_on_success]
 GOOD = "world: crafter\nevent: collect_wood\nsteps: 5\n"
 
 
 def test_tasks_are_found_from_any_directory_and_differ_only_in_their_place(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    tasks = [load_task(name) for name in task_names()]
+    tasks = [load_task(name) for name in ATOMIC]
 
     assert len({task.event for task in tasks}) >= 8
     assert all(task.name == f"crafter/{task.event}" for task in tasks)
@@ -21,7 +23,7 @@ def test_tasks_are_found_from_any_directory_and_differ_only_in_their_place(tmp_p
 
 
 @settings(max_examples=25)
-@given(name=st.sampled_from(task_names()), seed=st.integers(0, 2**40))
+@given(name=st.sampled_from(ATOMIC), seed=st.integers(0, 2**40))
 def test_the_target_starts_on_screen_and_within_a_walk(name, seed):
     task = load_task(name)
     world = task.make_world()
@@ -36,7 +38,7 @@ def test_the_target_starts_on_screen_and_within_a_walk(name, seed):
     assert task.start["inventory"].items() <= info["inventory"].items()
 
 
-@pytest.mark.parametrize("name", task_names())
+@pytest.mark.parametrize("name", ATOMIC)
 def test_the_demonstrator_does_each_task(name):
     task = load_task(name)
 

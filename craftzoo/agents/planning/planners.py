@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Protocol
 
 from craftzoo.agents.language import LanguageError, LanguageModel, excerpt
 from craftzoo.agents.planning.memory import Entry
-from craftzoo.agents.planning.plans import Plan, check, listed, prerequisites, repair
+from craftzoo.agents.planning.plans import NoWay, Plan, check, listed, prerequisites, repair
 from craftzoo.worlds.rules import Goal, Inventory, Recipe, Rules
 
 _MOST_GOALS, _MOST_EXAMPLES = 64, 3
@@ -102,10 +103,9 @@ class LanguagePlanner:
             failure = f"The last plan failed: {explanation}.\n" * bool(explanation)
             return f"{failure}Inventory: {inventory}.\nTask: {task}."
 
-        best = {entry.task: entry for entry in reversed(situation.recalled)}
         examples = tuple(
-            (question(entry.task, entry.inventory), "\n".join(map(str, entry.plan)))
-            for entry in list(best.values())[-_MOST_EXAMPLES:]
+            (question(plan[-1].recipe, held), "\n".join(map(str, plan)))
+            for held, plan in _examples(situation, recipes)
         )
         asked = question(situation.final.name, situation.held, situation.explanation)
         known = self._answers.get((asked, examples))
@@ -157,6 +157,20 @@ def fitted(goals: Sequence[Goal], rules: Rules, final: Recipe) -> Plan:
         most = 1 if rules.recipes[name].gives in rules.stations else rules.most
         plan.append(Goal(name, max(1, min(level, most))))
     return (*plan, Goal(final.name))
+
+
+def _examples(situation: Situation, recipes: Sequence[Recipe]) -> list[tuple[Inventory, Plan]]:
+    """Each task's best plan in the memory. Failing that, a short plan of a prerequisite."""
+    best: dict[str, tuple[Inventory, Plan]] = {}
+    for entry in situation.recalled:
+        best.setdefault(entry.task, (entry.inventory, entry.plan))
+    if best:
+        return list(best.values())[:_MOST_EXAMPLES][::-1]
+    plans = []
+    for recipe in recipes[1:]:
+        with suppress(NoWay):
+            plans.append(repair(situation.rules, [Goal(recipe.name)], {}))
+    return [({}, plan) for plan in sorted(plans, key=len) if len(plan) > 1][:1]
 
 
 def _system(rules: Rules, recipes: Sequence[Recipe]) -> str:
