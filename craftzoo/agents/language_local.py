@@ -85,7 +85,7 @@ class LocalModel(LanguageModel):
 
         (tokens, field, cache), self._kept = self._kept or ([], "", None), None
         layers = getattr(cache, "layers", ())
-        if not layers or any(type(layer) is not DynamicLayer for layer in layers):
+        if cache is None or not layers or any(type(layer) is not DynamicLayer for layer in layers):
             return {}  # Sliding windows and recurrent states cannot be wound back.
         shared, most = 0, min(cache.get_seq_length(), len(prompt) - 1)
         while shared < most and tokens[shared] == prompt[shared]:

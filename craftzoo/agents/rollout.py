@@ -28,7 +28,8 @@ class Seat:
     Attributes:
         info: What the world reported with the latest frame. It is updated in place.
         caption: The agent's to set, from its first action on. The video shows it under the frame.
-        notes: The agent's to fill with JSON values. They go to the outcome.
+        notes: The agent's to fill with JSON values. They go to the outcome, as do a world's
+            `info["notes"]`.
     """
 
     number: int
@@ -203,6 +204,7 @@ class _Play:
         self._reward = float(reward)
         self._seat.info.clear()
         self._seat.info.update(info)
+        self._seat.notes.update(info.get("notes", {}))
         self.over = terminated or truncated
         self._steps += 1
         self._events.update(info["events"])

@@ -39,14 +39,15 @@ def studio(folder: Path) -> Iterator[tuple[Path, Callable[[], None]]]:
 
 
 def film(path: Path, seat: Seat) -> Watcher:
-    """A video to watch. It has captions if the agent gives one from its first action on."""
+    """A video to watch. It has captions if the agent, or else the world, starts with one."""
     with video_writer(path, seat.world.fps) as add:
         moment = yield
-        captioned = bool(seat.caption)
+        captioned = bool(seat.caption or moment.info.get("caption"))
         factor = max(1, _VIDEO_HEIGHT // moment.frame.shape[0])
         while True:
             frame = moment.frame.repeat(factor, 0).repeat(factor, 1) if factor > 1 else moment.frame
-            add(subtitled(frame, seat.caption) if captioned else frame)
+            caption = seat.caption or moment.info.get("caption", "")
+            add(subtitled(frame, caption) if captioned else frame)
             if moment.action is None:
                 return
             moment = yield

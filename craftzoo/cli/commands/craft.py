@@ -1,0 +1,93 @@
+"""Make an item at the crafting table from its name alone, and save the video.
+
+Nested recipes are expanded in order, and a learnt policy carries out each from the pixels. The
+exit status is 1 if no episode made the item.
+"""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+
+from craftzoo.cli.console import progress_bars
+from craftzoo.cli.language import add_language, chosen_language
+from craftzoo.cli.options import positive_int
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("item", metavar="ITEM", help="a name such as wooden_pickaxe")
+    add("--out", required=True, metavar="DIR", help="the folder for metrics.json and videos")
+    add("--count", type=positive_int, default=1, metavar="N", help="how many (default: 1)")
+    add(
+        "--inventory",
+        type=_stack,
+        nargs="+",
+        action="extend",
+        metavar="ITEM=N",
+        help="what to start with (default: just enough raw materials)",
+    )
+    add("--checkpoint", metavar="C", help="a crafting policy (default: crafting-task5)")
+    add(
+        "--agent",
+        choices=("policy", "demonstrator"),
+        default="policy",
+        help="who works the table (default: policy)",
+    )
+    add_language(parser, "gives the recipes, in place of the game's data")
+    add("--episodes", type=positive_int, default=1, metavar="N", help="tries (default: 1)")
+    add("--seed", type=int, default=0, metavar="S", help="chooses the slots (default: 0)")
+    add("--videos", type=int, default=4, metavar="N", help="episodes to film (default: 4)")
+    add("--device", default="cpu", help="where the models run, such as cuda (default: cpu)")
+
+
+def run(args: Namespace) -> int:
+    from craftzoo.pipelines.craft import craft, plain_name
+    from craftzoo.pipelines.play import METRICS_NAME, VIDEO_FOLDER
+    from craftzoo.worlds.crafting.expansion import in_words
+    from craftzoo.worlds.crafting.judge import FAILURES
+
+    inventory: Counter[str] = Counter()
+    for item, count in args.inventory or ():
+        inventory[plain_name(item)] += count
+    with progress_bars() as progress:
+        metrics = craft(
+            args.item,
+            args.out,
+            count=args.count,
+            inventory=inventory or None,
+            language_model=chosen_language(args, args.device),
+            agent=args.agent,
+            checkpoint=args.checkpoint,
+            episodes=args.episodes,
+            seed=args.seed,
+            videos=args.videos,
+            device=args.device,
+            progress=progress,
+        )
+    task, outcomes = metrics["settings"]["task"], metrics["outcomes"]
+    items = [made.item for made in task["crafts"]]
+    runs = [(item, len(list(same))) for item, same in groupby(items)]
+    chain = ", then ".join(item + f" ({times} times)" * (times > 1) for item, times in runs)
+    print(f"From {in_words(task['start']['inventory'])}: {chain}")
+    failures = Counter(
+        f"{cause} at {items[len(outcome['notes']['instructions']) - 1]}"
+        for outcome in outcomes
+        for cause in FAILURES
+        if outcome["events"][cause]
+    )
+    made = sum(outcome["success_step"] is not None for outcome in outcomes)
+    print(f"Made in {made} of {len(outcomes)} episodes")
+    for failure, times in failures.most_common():
+        print(f"  {failure}: {times}")
+    print(f"Metrics: {Path(args.out, METRICS_NAME)}")
+    if args.videos:
+        print(f"Videos: {Path(args.out, VIDEO_FOLDER)}")
+    return int(not made)
+
+
+def _stack(text: str) -> tuple[str, int]:
+    item, equals, count = text.partition("=")
+    if equals and not count.isdecimal():
+        raise ArgumentTypeError(f"expected an item and a count, such as oak_log=2, not {text!r}")
+    return item, int(count or 1)
