@@ -34,6 +34,7 @@ def _tasks() -> Rows:
     """Read as plain YAML, as loading a task would start its world."""
     names = shipped_configs("event")
     texts = [read_config(find_config(name, "event")).get("description", "") for name in names]
+    texts = [text.replace("{item}", "items") for text in texts]  # of a group
     return [(n.removeprefix("tasks/"), t.rstrip(".")) for n, t in zip(names, texts, strict=True)]
 
 

@@ -1,4 +1,4 @@
-"""A saved rollout: a video, and `VIDEO.play.json` with its actions and events (docs/formats.md)."""
+"""A saved rollout: a video, and `VIDEO.play.json` with its actions (docs/minecraft.md)."""
 
 import json
 from collections.abc import Mapping

@@ -13,6 +13,8 @@ __all__ = ["Goal", "Recipe", "Rules"]
 
 RULES = {
     "crafter": "craftzoo.worlds.crafter.rules:CrafterRules",
+    "crafting": "craftzoo.worlds.minecraft.rules:TableRules",
+    "minecraft": "craftzoo.worlds.minecraft.rules:MinecraftRules",
 }
 
 Inventory = Mapping[str, int]
@@ -92,6 +94,10 @@ class Rules:
     def urgent(self, held: Inventory, before: Inventory) -> Iterable[Goal]:
         """What staying alive calls for ahead of the plan, given this step's and the last's."""
         return ()
+
+    def restrain(self, action: Any, info: Mapping[str, Any]) -> Any:
+        """The policy's action, without whatever would undo the work of a script."""
+        return action
 
     def script(self, goal: Goal, world: World, info: Mapping[str, Any]) -> Script | None:
         """A script for a goal that the policy is not given. `info` is always the latest."""

@@ -1,0 +1,1 @@
+"""A stand-in for MineRL 1.0."""
