@@ -159,7 +159,7 @@ def fitted(goals: Sequence[Goal], rules: Rules, final: Recipe) -> Plan:
     return (*plan, Goal(final.name))
 
 
-def _examples(situation: Situation, recipes: Sequence[Recipe]) -> list[tuple[Inventory, Plan]]:
+def _examples(situation: Situation, recipes: Sequence[Recipe]) -> Sequence[tuple[Inventory, Plan]]:
     """Each task's best plan in the memory. Failing that, a short plan of a prerequisite."""
     best: dict[str, tuple[Inventory, Plan]] = {}
     for entry in situation.recalled:

@@ -1,6 +1,7 @@
 """Crafter's recipes for a planner, read from the game's own tables. No goal here has a script."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from crafter import constants
 
@@ -27,9 +28,9 @@ class CrafterRules(Rules):
 
 
 def _recipes() -> Iterator[Recipe]:
-    def recipe(name: str, patience: int, **parts: object) -> Recipe:
+    def recipe(name: str, patience: int, **parts: Any) -> Recipe:
         text = name.replace("_", " ")
-        return Recipe(name=name, text=text, patience=patience, **parts)  # type: ignore[arg-type]
+        return Recipe(name=name, text=text, patience=patience, **parts)
 
     for rule in constants.collect.values():
         (item,) = rule["receive"]
