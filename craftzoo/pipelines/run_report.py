@@ -13,7 +13,15 @@ from craftzoo.pipelines.play import METRICS_NAME
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.pipelines.segmenting.preview import make_previews
 from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
-from craftzoo.reports import curves, following, long_tasks, segmentation
+from craftzoo.reports import (
+    agreement,
+    comparison,
+    curves,
+    following,
+    long_tasks,
+    segmentation,
+    success_table,
+)
 from craftzoo.reports.page import REPORT_NAME, render_page
 from craftzoo.segmentation.table import read_table
 
@@ -28,6 +36,7 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
     metrics: dict[str, dict[str, Any]] = {}
     sections: list[dict[str, Any]] = []
     played: dict[str, dict[str, Any]] = {}
+    compared, tables = _compared(stages), []
     for name, command, folder, seconds in stages:
         found = metrics[name] = {"command": list(command), "seconds": round(seconds, 1)}
         if (folder / "curves.jsonl").exists():
@@ -38,7 +47,8 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
                 for key, value in row.items()
                 if key != "step"
             }
-            sections.append(curves.section(name, rows))
+            if folder not in compared:
+                sections.append(curves.section(name, rows))
         for place in (folder, folder / "segments"):
             if (place / SUMMARY_NAME).exists():
                 found["segments"] = json.loads((place / SUMMARY_NAME).read_bytes())
@@ -46,16 +56,29 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
         if (folder / METRICS_NAME).exists():
             found["metrics"] = json.loads((folder / METRICS_NAME).read_bytes())
             if command[0] == "matrix":
-                sections.insert(0, following.section(found["metrics"], folder))
+                if folder not in compared:
+                    sections.insert(0, following.section(found["metrics"], folder))
+            elif command[0] == "compare":
+                tables.append(comparison.section(name, found["metrics"]))
+            elif command[0] == "score":
+                sections.append(agreement.section(name, found["metrics"]))
             elif command[0] == "play" and long_tasks.is_long(found["metrics"]):
                 played[name] = found["metrics"]
-            else:
+            elif command[0] == "table":
+                sections.insert(0, success_table.section(found["metrics"], folder))
+            elif command[0] != "trial":  # which its table shows
                 sections.append({"kind": "figures", "name": name, "metrics": found["metrics"]})
     if played:
         sections.insert(0, long_tasks.section(played))
     write_json(out / METRICS_NAME, {"format": FORMAT, "stages": metrics})
     title = f"Run: {out.absolute().name}"
-    write_text(out / REPORT_NAME, render_page(title, sections, stages))
+    write_text(out / REPORT_NAME, render_page(title, tables + sections, stages))
+
+
+def _compared(stages: Sequence[Stage]) -> set[Path]:
+    """The folders of the matrices that a comparison stands for, and of their policies' fits."""
+    played = {Path(word) for _, words, _, _ in stages if words[0] == "compare" for word in words}
+    return played | {Path(word).parent for s in stages if s[2] in played for word in s[1]}
 
 
 def _segments_section(
