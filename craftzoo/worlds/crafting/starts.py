@@ -112,6 +112,7 @@ class Start:
             stacks = _ingredients(instruction, random)
             count = random.randint(1, 6) if distractors is None else distractors
             stacks += _distractors(count, stacks, random)
+        stacks = stacks[: len(slots)]  # Distractors come last, and give way in a full inventory.
         contents = dict(zip(random.sample(slots, len(stacks)), stacks, strict=True))
         return Scene(instruction, contents, self._cursor(len(instruction), random))
 

@@ -11,6 +11,7 @@ from craftzoo.actions import MINECRAFT
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.instructions import Drag, placing, to_text
+from craftzoo.worlds.crafting.items import MATERIALS
 from craftzoo.worlds.crafting.judge import FAILURES
 from craftzoo.worlds.crafting.menu import LEFT, RIGHT
 from craftzoo.worlds.crafting.recipes import all_recipes
@@ -163,6 +164,15 @@ def test_a_return_needs_the_instructed_cells_and_the_named_slot(cells, home, ver
 
     assert "craft_item:torch" in events
     assert verdict in (events if verdict == "success" else finish(world)[0])
+
+
+def test_distractors_give_way_when_the_inventory_is_full():
+    text = ", ".join(f"{item} to {slot}" for slot, item in enumerate(MATERIALS[:10]))
+
+    for seed in range(10):
+        world = started(seed, instruction=text, distractors=16)
+        assert world.free_slots() == list(range(10))
+        assert set(MATERIALS[:10]) <= set(world.menu.inventory())
 
 
 def test_a_policys_decoded_action_is_taken():

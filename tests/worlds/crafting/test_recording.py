@@ -1,6 +1,7 @@
 import json
 import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -91,6 +92,14 @@ def test_a_random_drag_takes_about_forty_steps_even_with_noise():
 
     assert 35 < np.mean(list(map(len, clean))) < 45 < np.mean(list(map(len, noisy)))
     assert all(episode.rewards.sum() == 1 for episode in clean + noisy)
+
+
+def test_the_first_shards_with_instructions_still_open():
+    (episode,) = episodes(Path(__file__).parent / "instructed_v1")
+
+    assert episode.instructions == ((0, 5, "clay to 38"),)
+    assert episode.annotations["slots"].shape == (6, 46)
+    assert episode.annotations["slots"][0, episode.annotations["aim_slot"][0]] == item_id("clay")
 
 
 def test_packing_again_keeps_instructions_and_annotations(folder, tmp_path):
