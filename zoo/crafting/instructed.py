@@ -21,6 +21,7 @@ class InstructedPolicy(Policy):
     """A policy whose goal is a list of drags. A family implements `follow`.
 
     Args:
+        action_space: `minecraft`, which is the only one with a cursor.
         play_temperature: What its agent divides the log-probabilities by before it samples.
         **recipe: How it is trained. See `Cloning`.
     """
@@ -28,8 +29,12 @@ class InstructedPolicy(Policy):
     takes_goal = True
     takes_text = True
 
-    def __init__(self, *, play_temperature: float = 1.0, **recipe: Any) -> None:
-        super().__init__("minecraft", **recipe)
+    def __init__(
+        self, *, action_space: str = "minecraft", play_temperature: float = 1.0, **recipe: Any
+    ) -> None:
+        if action_space != "minecraft":
+            raise InputError(f"A crafting policy acts in minecraft, not in {action_space}.")
+        super().__init__(action_space, **recipe)
         self.play_temperature = check_temperature(play_temperature)
 
     def follow(
