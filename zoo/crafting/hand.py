@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from craftzoo.actions.minecraft import BINS
 from craftzoo.zoo.crafting.heads import GUI_BUTTONS
 from craftzoo.zoo.crafting.history import CLICK_FEATURES
+from craftzoo.zoo.crafting.screen import perceptron
 
 _SCALES = (3.0, 10.0, 30.0)
 NEARNESS = 2 * len(_SCALES)
@@ -17,39 +18,32 @@ def bounded(offsets: Tensor) -> Tensor:
     return (offsets[..., None] * offsets.new_tensor(_SCALES)).tanh().flatten(-2)
 
 
-def perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
-    layers = nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
-    return nn.Sequential(*layers, nn.Linear(width, outputs))
-
-
 class Hand(nn.Module):
     """One small network for every target. It knows nothing of items, or of where things are."""
 
-    def __init__(self, purposes: int, width: int) -> None:
+    def __init__(self, errands: int, width: int) -> None:
         super().__init__()
-        inputs = 2 * NEARNESS + purposes + CLICK_FEATURES
+        inputs = 2 * NEARNESS + errands + CLICK_FEATURES
         self.network = perceptron(inputs, width, len(GUI_BUTTONS) + 2 * BINS)
         # Starting with a pull towards the target makes an offset mean a direction from the outset.
         self.pull = nn.Parameter(torch.linspace(-3, 3, BINS))
 
-    def forward(
-        self, offsets: Tensor, purposes: Tensor, weights: Tensor, clicks: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, offsets: Tensor, errands: Tensor, clicks: Tensor) -> tuple[Tensor, Tensor]:
         """Act for each of K targets, and mix the results.
 
         Args:
             offsets: `(N, K, 2)`, each target minus the cursor.
-            purposes: `(N, K, purposes)`, what is to be done there.
-            weights: `(N, K)`, how likely each is to be the one. They sum to 1.
+            errands: `(N, K, errands)`, the probability of going there for each reason.
             clicks: `(N, CLICK_FEATURES)`.
 
         Returns:
             Log-probabilities of `GUI_BUTTONS`, `(N, 6)`, and of the camera if it moves, `(N, 121)`.
         """
-        near = bounded(offsets)
+        near, weights = bounded(offsets), errands.sum(dim=-1, keepdim=True)
+        purposes = (errands / (weights + _SMALLEST)).detach()
         recent = clicks[:, None].expand(-1, offsets.shape[1], -1)
         outputs = self.network(torch.cat([near, near.square(), purposes, recent], dim=-1)).float()
-        buttons = outputs[..., : len(GUI_BUTTONS)].softmax(dim=-1) * weights[..., None]
+        buttons = outputs[..., : len(GUI_BUTTONS)].softmax(dim=-1) * weights
         bins = outputs[..., len(GUI_BUTTONS) :].unflatten(-1, (2, BINS))
         x, y = (bins + near[..., :: len(_SCALES), None] * self.pull).softmax(dim=-1).unbind(-2)
         moving = buttons[..., 1::2].sum(dim=-1, keepdim=True) + _SMALLEST

@@ -1,14 +1,13 @@
 """Our crafting policy, built to compose (docs/craftfactory.md)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor
-from torch.nn import functional
 
 from craftzoo.batches import Batch
 from craftzoo.errors import InputError
+from craftzoo.worlds.crafting.items import BENCHMARK_IDS, vocabulary
 from craftzoo.worlds.crafting.slots import PADDING
 from craftzoo.zoo.cloning import Attempt, Penalty
 from craftzoo.zoo.crafting.hand import Hand
@@ -16,13 +15,17 @@ from craftzoo.zoo.crafting.heads import gui_buttons
 from craftzoo.zoo.crafting.history import History, summarise
 from craftzoo.zoo.crafting.instructed import InstructedPolicy, instructed
 from craftzoo.zoo.crafting.pointer_labels import label_losses
-from craftzoo.zoo.crafting.pointing import DROP, RESULT, Pointing, Reading
-from craftzoo.zoo.crafting.screen import ScreenEncoder
+from craftzoo.zoo.crafting.pointing import ERRANDS, Pointing, Reading
+from craftzoo.zoo.crafting.screen import Screen, Spots
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.policy import Prediction
 
-_PEAKS = 6  # The likeliest places are targets of their own. All others are one, at their mean.
-_PURPOSES = 6  # three errands, a drop in the grid, a drop in the inventory, and being vague
+
+class _Response(NamedTuple):
+    buttons: Tensor
+    camera: Tensor
+    cursor: Spots
+    reading: Reading
 
 
 class Pointer(InstructedPolicy):
@@ -32,7 +35,9 @@ class Pointer(InstructedPolicy):
 
     Args:
         size: The frames' height and width.
-        channels: The widths of its three convolutions.
+        channels: The widths of the two convolutions that find the cursor.
+        glimpse: The height and width of what it sees of a slot, in pixels.
+        items: How many of the vocabulary's items it tells apart. By default, the benchmark's.
         width: That of its small dense networks.
         label_weight: The weight of what the demonstrator knew, in the loss. At 0 it learns from the
             actions alone. Above 0 the datamodule needs `annotations: true`.
@@ -45,16 +50,18 @@ class Pointer(InstructedPolicy):
         self,
         *,
         size: Sequence[int] = (128, 128),
-        channels: Sequence[int] = (16, 32, 48),
+        channels: Sequence[int] = (16, 16),
+        glimpse: Sequence[int] = (12, 8),
+        items: int = BENCHMARK_IDS,
         width: int = 64,
         label_weight: float = 1.0,
         **recipe: Any,
     ) -> None:
         super().__init__(**recipe)
-        self.label_weight = label_weight
-        self.encoder = ScreenEncoder(size=size, channels=channels)
-        self.pointing = Pointing(self.encoder.shape, width)
-        self.hand = Hand(_PURPOSES, width)
+        self.label_weight, self.items = label_weight, items
+        self.encoder: Screen = Screen(size, channels)
+        self.pointing = Pointing(items, glimpse, width)
+        self.hand = Hand(ERRANDS, width // 2)
 
     def follow(
         self,
@@ -67,11 +74,9 @@ class Pointer(InstructedPolicy):
         rows, steps = frames.shape[:2]
         drags = _trimmed(instruction).repeat_interleave(steps, dim=0)
         past = History(*(part.flatten(0, 1) for part in history))
-        reading = self.pointing(self.encoder(frames.flatten(0, 1)), drags, past)
-        buttons, camera, latent = (
-            part.unflatten(0, (rows, steps))
-            for part in (*self._act(reading, drags, past), reading.hand)
-        )
+        response = self._respond(frames.flatten(0, 1), drags, past)
+        parts = response.buttons, response.camera, response.reading.errands.flatten(1)
+        buttons, camera, latent = (part.unflatten(0, (rows, steps)) for part in parts)
         nothing = Memory((), instruction.new_zeros(rows))
         return Prediction({"buttons": gui_buttons(buttons), "camera": camera}, latent, nothing)
 
@@ -80,13 +85,12 @@ class Pointer(InstructedPolicy):
         kept = rows["mask"] | rows["first"]  # Padding is not worth convolving.
         drags = _trimmed(rows["instruction"])[kept.nonzero()[:, 0]]
         past = History(*(part[kept] for part in summarise(rows["previous"])))
-        features = self.encoder(self.prepare(rows["frames"])[kept])
-        reading = self.pointing(features, drags, past)
+        response = self._respond(self.prepare(rows["frames"])[kept], drags, past)
 
         def spread(values: Tensor) -> Tensor:
             return values.new_zeros(*kept.shape, *values.shape[1:]).index_put((kept,), values)
 
-        buttons, camera = map(spread, self._act(reading, drags, past))
+        buttons, camera = spread(response.buttons), spread(response.camera)
         penalties = {}
         if self.label_weight:
             if not rows["annotations"]:
@@ -95,36 +99,26 @@ class Pointer(InstructedPolicy):
                     "Set the datamodule's `annotations` to true, or label_weight to 0."
                 )
             labels = {name: label[kept] for name, label in rows["annotations"].items()}
-            losses = label_losses(self.pointing, features, reading, labels)
+            losses = label_losses(response.cursor, response.reading, labels)
             penalties = {
                 f"label_{name}": Penalty(self.label_weight, spread(loss).sum(dim=1))
                 for name, loss in losses.items()
             }
         return Attempt({"buttons": gui_buttons(buttons), "camera": camera}, None, penalties)
 
-    def _act(self, reading: Reading, drags: Tensor, history: History) -> tuple[Tensor, Tensor]:
-        """Hand over every target that is worth a thought: the peaks, the rest, and each slot."""
-        sought, drops = reading.sought, reading.steps[..., DROP].exp()
-        shares = sought.log_weights.exp()
-        peaks, places = shares.topk(_PEAKS, dim=1)
-        others = shares.scatter(1, places, 0.0)
-        rest = others.sum(dim=1, keepdim=True)
-        vague = (others / (rest + 1e-6))[:, None] @ sought.points
-        points = [
-            sought.points.gather(1, places[..., None].expand(-1, -1, 2)),
-            vague,
-            reading.slots,
-        ]
-        seeking = (1 - drops.sum(dim=1, keepdim=True)).clamp(min=0)
-        weights = torch.cat([seeking * peaks, seeking * rest, drops], dim=1)
-
-        purposes = weights.new_zeros(*weights.shape, _PURPOSES)
-        purposes[:, : _PEAKS + 1, :3] = reading.errand[:, None]
-        purposes[:, _PEAKS + 1 :, 3:5] = functional.one_hot((drags[..., 0] == RESULT).long(), 2)
-        purposes[:, _PEAKS, 5] = 1
-        offsets = torch.cat(points, dim=1) - reading.cursor.mean()[:, None]
-        acted: tuple[Tensor, Tensor] = self.hand(offsets, purposes, weights, history.clicks)
-        return acted
+    def _respond(self, frames: Tensor, drags: Tensor, history: History) -> _Response:
+        """For `frames` `(N, H, W, 3)`, each with its ids `(N, D, 2)`."""
+        if (strange := int(drags[..., 0].max())) >= self.items:
+            raise InputError(
+                f"This pointer knows the first {self.items} items, and {vocabulary()[strange]} is "
+                "not among them. Train one with more `items`, on recordings that have it."
+            )
+        images = self.encoder(frames)
+        cursor = self.encoder.cursor(images)
+        at = cursor.mean()
+        reading = self.pointing(images, at, drags, history)
+        buttons, camera = self.hand(reading.slots - at[:, None], reading.errands, history.clicks)
+        return _Response(buttons, camera, cursor, reading)
 
 
 def _trimmed(instruction: Tensor) -> Tensor:

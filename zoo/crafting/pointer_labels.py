@@ -1,71 +1,40 @@
 """The pointer's extra supervision: what the demonstrator knew at each step. Play has none."""
 
 from collections.abc import Mapping
-from functools import cache
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
-from craftzoo.worlds.crafting.slots import HEIGHT, SLOTS, WIDTH, centre, to_screen
-from craftzoo.zoo.crafting.pointing import (
-    DROP,
-    FETCH,
-    NOTHING,
-    PUT_BACK,
-    RESULT,
-    Pointing,
-    Reading,
-    Spots,
-)
-from craftzoo.zoo.crafting.screen import read
+from craftzoo.zoo.crafting.pointing import DROP, FETCH, NOTHING, PUT_BACK, RESULT, Reading
+from craftzoo.zoo.crafting.screen import Spots
 
-_TOLERANCE = (
-    0.015,
-    0.025,
-)  # of a point: about a quarter of the way from a slot's centre to its rim
+_TOLERANCE = (0.015, 0.025)  # about a quarter of the way from a slot's centre to its rim
+_SLOT_WEIGHT = 0.25  # Most slots show the same as in the frame before. The hand counts as 1.
+_AIM_WEIGHT = 100.0
 
 
 def label_losses(
-    pointing: Pointing,
-    features: Tensor,
-    reading: Reading,
-    labels: Mapping[str, Tensor],
+    cursor: Spots, reading: Reading, labels: Mapping[str, Tensor]
 ) -> dict[str, Tensor]:
     """Each frame's loss, `(N,)`, for the cursor, the target, the progress and the items."""
-    cursor, aim = (2 * labels[name].float() - 1 for name in ("cursor", "aim"))
-    drag, held = labels["drag"].long(), labels["held"].long()
-    busy = labels["aim_slot"] >= 0
-    frames, spare = torch.arange(len(drag), device=drag.device), drag < 0
-    drag = drag.clamp(0, reading.steps.shape[1] - 1)
+    true_cursor, aim = (2 * labels[name].float() - 1 for name in ("cursor", "aim"))
+    drag, held, slot = (labels[name].long() for name in ("drag", "held", "aim_slot"))
+    frames, busy, spare = torch.arange(len(drag), device=drag.device), slot >= 0, drag < 0
     need = torch.where(held == NOTHING, FETCH, DROP)
-    progress = reading.steps[frames, drag, need].where(
-        ~spare, reading.steps[..., PUT_BACK].logsumexp(dim=1)
-    )
-    dropping = (need == DROP) & ~spare
-    missed = functional.smooth_l1_loss(
-        reading.slots[frames, drag], aim, reduction="none", beta=0.05
-    )
-    target = missed.sum(dim=1).where(dropping, _surprise(reading.sought, aim))
+    progress = reading.steps[frames, drag.clamp(0, reading.steps.shape[1] - 1), need]
+    progress = progress.where(~spare, reading.steps[..., PUT_BACK].logsumexp(dim=1))
+    searching = spare | (need == FETCH)
+    missed = (reading.slots[slot] - aim).square().sum(dim=1)
 
-    slots = labels["slots"].long()
-    shown = read(
-        features,
-        features.new_tensor(_slot_points(), dtype=torch.float32)[labels["scale"].long() - 1],
-    )
-    seen, truth = torch.cat([shown, reading.hand[:, None]], 1), torch.cat([slots, held[:, None]], 1)
-    items = torch.cat([truth.flatten(), truth.new_tensor([NOTHING])]).unique()
-    items = items[items != RESULT]
-    errors = functional.binary_cross_entropy_with_logits(
-        pointing.match(seen, items).float(), (truth[..., None] == items).float(), reduction="none"
-    ).sum(dim=-1)
+    truth = torch.cat([labels["slots"].long(), held[:, None]], dim=1)
+    truth = truth.where(truth < reading.items.shape[-1], RESULT)  # stands for all unknown items
+    errors = -reading.items.gather(2, truth[..., None])[..., 0]
     return {
-        "cursor": _surprise(reading.cursor, cursor),
-        "target": target * busy,
+        "cursor": _surprise(cursor, true_cursor),
+        "target": (_AIM_WEIGHT * missed - reading.sought[frames, slot] * searching) * busy,
         "progress": -progress * busy,
-        "items": errors[:, :-1].sum(dim=1) / 8 + errors[:, -1],
+        "slots": _SLOT_WEIGHT * errors[:, :-1].sum(dim=1),
+        "hand": errors[:, -1],
     }
 
 
@@ -73,10 +42,3 @@ def _surprise(spots: Spots, point: Tensor) -> Tensor:
     """The negative log-density of `point` `(N, 2)`, each spot being a small Laplace bump."""
     distance = (spots.points - point[:, None]).abs() @ (1 / point.new_tensor(_TOLERANCE))
     return -(spots.log_weights - distance).logsumexp(dim=1)
-
-
-@cache
-def _slot_points() -> NDArray[np.float64]:
-    """The slots' true centres at GUI scales 1 and 2, `(2, 46, 2)`."""
-    pixels = [[to_screen(*centre(slot), scale) for slot in range(SLOTS)] for scale in (1, 2)]
-    return 2 * np.array(pixels, np.float64) / (WIDTH, HEIGHT) - 1

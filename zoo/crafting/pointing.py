@@ -1,125 +1,110 @@
-"""The pointer's attention: where the cursor is, which drag is next, and what to point at for it.
+"""The pointer's attention: which drag is next, and which slot to go to for it.
 
-`N` is frames, `D` drags, `P` places of the map and `C` its channels. Every drag goes through the
-same weights. An item is only ever compared with the screen and a slot is only ever a point, so the
-two cannot become tied to each other.
+`N` is frames, `D` drags, `S` the 46 slots and `V` items. Every drag goes through the same weights.
+An item is only ever looked for and a slot is only ever a point, so that the two cannot become tied
+to each other.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from craftzoo.worlds.crafting import items as names
-from craftzoo.worlds.crafting.slots import PADDING
-from craftzoo.zoo.crafting.hand import NEARNESS, bounded, perceptron
+from craftzoo.worlds.crafting.slots import PADDING, SLOTS
+from craftzoo.zoo.crafting.hand import NEARNESS, bounded
 from craftzoo.zoo.crafting.history import CLICK_FEATURES, History
-from craftzoo.zoo.crafting.screen import centres, read
+from craftzoo.zoo.crafting.screen import Glimpse, perceptron
 
 NOTHING, RESULT = names.item_id(names.NONE), names.item_id(names.RESULT)
 FETCH, DROP, PUT_BACK = range(3)
 """What a drag can need: its item fetched, or dropped, or the hand emptied first."""
+ERRANDS = 5
+"""Why it goes to a slot: for a material, for the product, to put back, to place, or to store."""
 
-_LOOK = 8  # features of a slot or of the hand, beside how well it matches an item
-_RARE = -4.0  # the log-odds that a place shows a given item, before training
+_LOOK = 8  # features of a slot or of the hand, beside the item that it shows
 _REACH = 4.0  # Adam moves a parameter by about its rate in a step. Some must go further.
 _IMPOSSIBLE = -1e4
-
-
-class Spots(NamedTuple):
-    """A distribution over points: `log_weights` `(N, P)` and `points` `(N, P, 2)`."""
-
-    log_weights: Tensor
-    points: Tensor
-
-    def mean(self) -> Tensor:
-        return (self.log_weights.exp()[:, None] @ self.points)[:, 0]
 
 
 class Reading(NamedTuple):
     """What the pointer makes of each frame.
 
     Attributes:
-        cursor: Where the cursor is.
-        hand: `(N, C)`, what it holds, to be matched with items.
+        slots: `(S, 2)`, where it has learnt that the slots are.
+        items: `(N, S + 1, V)`, log-probabilities of what each slot holds, and then the hand.
         steps: `(N, D, 3)`, the log-probability that each drag is next and has each need.
-        slots: `(N, D, 2)`, each drag's destination.
-        sought: Where the item to fetch is, or an empty slot to put back what is held.
-        errand: `(N, 3)`, the shares of `sought` that are a material, the product and an empty slot.
+        sought: `(N, S)`, that of each slot being the one to fetch from, or to put back into.
+        errands: `(N, S, ERRANDS)`, the probability of going to each slot for each reason.
     """
 
-    cursor: Spots
-    hand: Tensor
-    steps: Tensor
     slots: Tensor
-    sought: Spots
-    errand: Tensor
+    items: Tensor
+    steps: Tensor
+    sought: Tensor
+    errands: Tensor
 
 
 class Pointing(nn.Module):
-    """Reads a map of features against an instruction. The slots' positions are learnt."""
+    """Reads the screen against an instruction. The slots start at random points, and are learnt."""
 
-    def __init__(self, shape: tuple[int, ...], width: int) -> None:
+    def __init__(self, items: int, glimpse: Sequence[int], width: int) -> None:
         super().__init__()
-        channels, rows, columns = shape
-        self.items = nn.Parameter(0.1 * torch.randn(len(names.vocabulary()), channels))
-        self.slots = nn.Parameter(torch.zeros(PADDING + 1, 2))
-        self.regions = nn.Parameter(torch.zeros(3, rows * columns))  # where each errand leads
+        self.slots = nn.Parameter((torch.rand(SLOTS, 2) - 0.5) / _REACH)
+        self.regions = nn.Parameter(torch.zeros(3, SLOTS))  # where each search tends to end
         self.laziness = nn.Parameter(torch.ones(3))  # how much each prefers what is near
-        self.step_size = nn.Parameter(torch.full((2,), 0.5))  # of the largest move, on the map
-        self.marks = nn.Linear(channels, 6)  # for the cursor and a target: a score and a shift
-        self.hand = perceptron(channels, width, channels)
-        self.slot_look, self.hand_look = nn.Linear(channels, _LOOK), nn.Linear(channels, _LOOK)
-        self.judge = perceptron(2 * (_LOOK + NEARNESS) + CLICK_FEATURES + 7, width, 4)
+        self.step_size = nn.Parameter(torch.full((2,), 0.5))  # of the largest move, on the screen
+        self.slot_glimpse = Glimpse(glimpse, width, items + _LOOK)
+        self.hand_glimpse = Glimpse([side + 2 for side in glimpse], 2 * width, items + _LOOK)
+        self.judge = perceptron(2 * (_LOOK + NEARNESS) + CLICK_FEATURES + 11, width, 4)
 
-    def match(self, features: Tensor, items: Tensor) -> Tensor:
-        """The log-odds that `features` `(..., K, C)` show each of `items` `(..., I)`."""
-        return features @ self.items[items].transpose(-1, -2) + _RARE
+    def forward(
+        self, images: Tensor, cursor: Tensor, instruction: Tensor, history: History
+    ) -> Reading:
+        """Read `images` `(N, 3, H, W)`, given the `cursor` `(N, 2)` and ids `(N, D, 2)`."""
+        slots = _REACH * self.slots
+        in_slots = self.slot_glimpse(images, slots.expand(len(images), -1, -1))
+        seen = torch.cat([in_slots, self.hand_glimpse(images, cursor[:, None])], dim=1)
+        items, looks = seen[..., :-_LOOK].log_softmax(dim=-1), seen[..., -_LOOK:]
+        named, places = instruction.unbind(dim=-1)
+        wanted = torch.cat([named, torch.full_like(named[:, :1], NOTHING)], dim=1)
+        shown = items.gather(2, wanted[:, None].expand(-1, SLOTS + 1, -1))  # (N, S + 1, D + 1)
+        offsets = (slots - cursor[:, None]).detach()
+        steps = self._progress(instruction, shown, looks, offsets, history)
 
-    def forward(self, features: Tensor, instruction: Tensor, history: History) -> Reading:
-        """Read maps `(N, C, rows, columns)` with `instruction` `(N, D, 2)` and `history`."""
-        items, slot_ids = instruction.unbind(dim=-1)
-        table = features.permute(0, 2, 3, 1).flatten(1, 2)
-        marks = self.marks(table).float().transpose(1, 2).contiguous()
-        pitch = 2 / marks.new_tensor(features.shape[:1:-1])
-        shifts = marks[:, 2:].tanh().unflatten(1, (2, 2)).transpose(2, 3)
-        cursor_points, points = (centres(features) + shifts * pitch).unbind(dim=1)
-        cursor = Spots(marks[:, 0].log_softmax(dim=1), cursor_points)
-        at, slots = cursor.mean(), _REACH * self.slots[slot_ids]
-
-        seen = read(features, torch.cat([at[:, None], slots], dim=1))
-        hand = self.hand(seen[:, 0])
-        steps = self._progress(instruction, seen[:, 1:], hand, slots - at[:, None], history)
-
-        needs = steps.exp()
-        fetch, put_back = needs[..., FETCH], needs[..., PUT_BACK].sum(dim=1, keepdim=True)
-        product = (fetch * (items == RESULT)).sum(dim=1, keepdim=True)
-        total = fetch.sum(dim=1, keepdim=True) + put_back + 1e-9
-        errand = torch.cat([total - product - put_back, product, put_back], dim=1) / total
-        query = (fetch[:, None] @ self.items[items])[:, 0] + put_back * self.items[NOTHING]
-        distance = (centres(features) - at.detach()[:, None]).square().sum(dim=-1).add(1e-3).sqrt()
-        scores = marks[:, 1] + ((query / total)[:, None] @ table.transpose(1, 2))[:, 0]
-        scores = scores + _REACH * (errand @ self.regions)
-        scores = scores - _REACH * (errand @ self.laziness)[:, None] * distance
-        return Reading(cursor, hand, steps, slots, Spots(scores.log_softmax(dim=1), points), errand)
+        fetch, drop, put_back = steps.exp().unbind(dim=-1)
+        returns, put_back = named == RESULT, put_back.sum(dim=1, keepdim=True)
+        materials, product = fetch * ~returns, (fetch * returns).sum(dim=1, keepdim=True)
+        searches = torch.cat([materials.sum(dim=1, keepdim=True), product, put_back], dim=1)
+        total = searches.sum(dim=1, keepdim=True) + 1e-9
+        matches = shown[:, :SLOTS] @ torch.cat([materials, put_back], dim=1)[..., None]
+        habits = searches @ self.regions - (searches @ self.laziness)[:, None] * offsets.norm(dim=2)
+        sought = ((matches[..., 0] + _REACH * habits) / total).log_softmax(dim=1)
+        ends = places[:, None] == torch.arange(SLOTS, device=places.device)[:, None]
+        drops = ends.to(drop.dtype) @ torch.stack([drop * ~returns, drop * returns], dim=-1)
+        errands = torch.cat([sought.exp()[..., None] * searches[:, None], drops], dim=-1)
+        return Reading(slots, items, steps, sought, errands)
 
     def _progress(
-        self, instruction: Tensor, shown: Tensor, hand: Tensor, offsets: Tensor, history: History
+        self, instruction: Tensor, shown: Tensor, looks: Tensor, offsets: Tensor, history: History
     ) -> Tensor:
-        """Which drag is next and what it needs, from what each destination has `shown`."""
-        items, slots = instruction.unbind(dim=-1)
-        real, returns = slots != PADDING, items == RESULT
-        wanted = torch.stack([items, torch.full_like(items, NOTHING)], dim=-1)
-        in_slot = (self.match(shown[:, :, None], wanted)[:, :, 0] / 4).tanh()
-        in_hand = (self.match(hand[:, None, None], wanted)[:, :, 0] / 4).tanh()
-        of_use = in_hand[..., 0].where(real, -1.0).amax(dim=1, keepdim=True)
-        shared = [self.hand_look(hand), history.clicks, of_use, returns.any(dim=1, keepdim=True)]
-        offsets = offsets.detach()
+        """Which drag is next and what it needs, from what its destination and the hand show."""
+        named, places = instruction.unbind(dim=-1)
+        real, returns = places != PADDING, named == RESULT
+        frames = torch.arange(len(named), device=named.device)[:, None]
+        drags, places = torch.arange(named.shape[1], device=named.device), places * real
+        held = shown[:, SLOTS]
+        evidence = [shown[frames, places, drags], shown[frames, places, -1], held[:, :-1]]
+        own = torch.stack([*evidence, held[:, -1:].expand_as(named)], dim=-1)
+        offsets = offsets[frames, places]
         from_click = offsets + (history.travelled * self.step_size)[:, None]
-        own = [in_slot, in_hand, returns[..., None], self.slot_look(shown)]
-        own += [bounded(offsets).square(), bounded(from_click).square()]
-        everywhere = torch.cat(shared, dim=1)[:, None].expand(-1, items.shape[1], -1)
-        verdicts = self.judge(torch.cat([*own, everywhere], dim=-1)).float()
+        parts = [own.exp(), (own / 6).tanh(), returns[..., None], looks[frames, places]]
+        parts += [bounded(offsets).square(), bounded(from_click).square()]
+        of_use = (held[:, :-1].exp() * real).amax(dim=1, keepdim=True)
+        shared = [looks[:, SLOTS], history.clicks, of_use, returns.any(dim=1, keepdim=True)]
+        parts.append(torch.cat(shared, dim=1)[:, None].expand(-1, len(drags), -1))
+        verdicts = self.judge(torch.cat(parts, dim=-1)).float()
         # Drags are done in order, so the odds of each being next are the product of the odds that
         # those before it are done. A slot that a tooltip hides then has no say.
         done = verdicts[..., 0]

@@ -1,9 +1,10 @@
-"""The pointer's eyes: a map of features that keeps positions.
+"""The pointer's eyes: it finds the cursor, and looks closely at a few points.
 
 Points are (x, y), from -1 at the frame's top left to 1 at its bottom right.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,20 +14,23 @@ from craftzoo.errors import InputError
 from craftzoo.zoo.layers.background import Background
 from craftzoo.zoo.layers.encoder import FrameEncoder
 
-_ROWS, _COLUMNS = 8, 4  # Pixels for each place. A square frame squeezes a slot to about this shape.
+_ROWS, _COLUMNS = 8, 4  # Pixels for each place. A square frame squeezes the cursor to this shape.
 
 
-class ScreenEncoder(FrameEncoder):
-    """Three convolutions, which give a map `(C, H / 8, W / 4)`.
+class Spots(NamedTuple):
+    """A distribution over points: `log_weights` `(N, P)` and `points` `(N, P, 2)`."""
 
-    Args:
-        size: The frames' height and width.
-        channels: The widths of the convolutions.
-    """
+    log_weights: Tensor
+    points: Tensor
 
-    def __init__(
-        self, *, size: Sequence[int] = (128, 128), channels: Sequence[int] = (16, 32, 48)
-    ) -> None:
+    def mean(self) -> Tensor:
+        return (self.log_weights.exp()[:, None] @ self.points)[:, 0]
+
+
+class Screen(FrameEncoder):
+    """Gives frames without their background, `(3, H, W)`, and finds the cursor in them."""
+
+    def __init__(self, size: Sequence[int], channels: Sequence[int]) -> None:
         super().__init__()
         height, width = size
         if min(size) < 1 or height % _ROWS or width % _COLUMNS:
@@ -34,45 +38,61 @@ class ScreenEncoder(FrameEncoder):
                 f"The size is {height}x{width}. Make the height a multiple of {_ROWS}, and the "
                 f"width of {_COLUMNS}."
             )
-        first, second, third = channels
-        self.size, self.shape = (height, width), (third, height // _ROWS, width // _COLUMNS)
+        first, second = channels
+        self.size, self.shape = (height, width), (3, height, width)
         self.background = Background(self.size)
-        self.convs = nn.ModuleList(
-            [
-                nn.Conv2d(3, first, 4, stride=(4, 2), padding=(0, 1)),
-                nn.Conv2d(first, second, 4, stride=2, padding=1),
-                nn.Conv2d(second, third, 1),
-            ]
+        self.convs = nn.Sequential(
+            nn.Conv2d(3, first, 4, stride=4),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(first, second, (4, 3), stride=(2, 1), padding=1),
+            nn.ReLU(inplace=True),
         )
-        for name, parameter in self.convs.named_parameters():
-            nn.init.kaiming_normal_(parameter) if "weight" in name else nn.init.zeros_(parameter)
+        self.marks = nn.Linear(second, 3)  # a score, and a shift from the place's centre
+        for conv in self.convs[::2]:
+            nn.init.kaiming_normal_(conv.get_parameter("weight"))
 
     def forward(self, frames: Tensor) -> Tensor:
-        features: Tensor = self.background(frames.reshape(-1, *frames.shape[-3:]))
-        for conv in self.convs:
-            features = functional.relu(conv(features), inplace=True)
-        return features.unflatten(0, frames.shape[:-3])
+        images: Tensor = self.background(frames.reshape(-1, *frames.shape[-3:]))
+        return images.unflatten(0, frames.shape[:-3])
+
+    def cursor(self, images: Tensor) -> Spots:
+        """Where the cursor is in each of `images` `(N, 3, H, W)`."""
+        features = self.convs(images)
+        marks = self.marks(features.permute(0, 2, 3, 1).flatten(1, 2)).float()
+        rows, columns = features.shape[2:]
+        shifts = marks[..., 1:].tanh() * marks.new_tensor([3 / columns, 3 / rows])
+        return Spots(marks[..., 0].log_softmax(dim=1), _lattice(rows, columns, marks) + shifts)
 
 
-def centres(features: Tensor) -> Tensor:
-    """The point of each place of a map `(N, C, rows, columns)`, row by row: `(P, 2)`."""
-    rows, columns = (
-        (2 * torch.arange(count, device=features.device) + 1) / count - 1
-        for count in features.shape[2:]
-    )
-    return torch.cartesian_prod(rows, columns).flip(1)
+class Glimpse(nn.Module):
+    """Says which item lies at a point, from the pixels around it. One network serves every point.
+
+    Args:
+        size: The height and width of what it sees, in pixels.
+        width: That of its hidden layers.
+        outputs: How many numbers it gives for a point.
+    """
+
+    def __init__(self, size: Sequence[int], width: int, outputs: int) -> None:
+        super().__init__()
+        self.rows, self.columns = size
+        self.network = perceptron(3 * self.rows * self.columns, width, outputs)
+
+    def forward(self, images: Tensor, points: Tensor) -> Tensor:
+        """Look at `points` `(N, K, 2)` of `images` `(N, 3, H, W)`: `(N, K, outputs)`."""
+        extent = points.new_tensor([self.columns / images.shape[3], self.rows / images.shape[2]])
+        around = points.detach()[:, :, None] + extent * _lattice(self.rows, self.columns, points)
+        pixels = functional.grid_sample(images, around.to(images.dtype), align_corners=False)
+        outputs: Tensor = self.network(pixels.transpose(1, 2).flatten(2))
+        return outputs.float()
 
 
-def read(features: Tensor, points: Tensor) -> Tensor:
-    """Interpolate a map `(N, C, rows, columns)` at `points` `(N, K, 2)`: `(N, K, C)`."""
-    rows, columns = features.shape[2:]
-    size = points.new_tensor([columns, rows])
-    exact = ((points.detach() + 1) * size / 2 - 0.5).clamp(size * 0, size - 1.001)
-    corners = exact.floor()[:, :, None] + exact.new_tensor([[0, 0], [1, 0], [0, 1], [1, 1]])
-    weights = (1 - (corners - exact[:, :, None]).abs()).prod(dim=-1)
-    # `grid_sample` would do this, but is several times slower with the channels last.
-    frames = torch.arange(len(points), device=points.device)[:, None, None]
-    places = (frames * rows + corners[..., 1].long()) * columns + corners[..., 0].long()
-    table = features.permute(0, 2, 3, 1).flatten(0, 2)
-    picked = table.index_select(0, places.flatten()).unflatten(0, places.shape)
-    return (picked * weights[..., None]).sum(dim=2)
+def perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
+    layers = nn.Linear(inputs, width), nn.ReLU(True), nn.Linear(width, width), nn.ReLU(True)
+    return nn.Sequential(*layers, nn.Linear(width, outputs))
+
+
+def _lattice(rows: int, columns: int, like: Tensor) -> Tensor:
+    """The centres of so many equal parts of the frame, row by row: `(rows * columns, 2)`."""
+    ys, xs = ((2 * torch.arange(n, device=like.device) + 1) / n - 1 for n in (rows, columns))
+    return torch.cartesian_prod(ys, xs).flip(1)
