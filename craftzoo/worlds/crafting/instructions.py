@@ -16,7 +16,7 @@ __all__ = ["Drag", "encode", "parse", "to_text"]
 LENGTH = 10
 """Nine cells, and the return of the product."""
 
-_DRAG = re.compile(r"([a-z][a-z_0-9]*?)(?:\s+to\s+|\s*(?:->|[:=])\s*|\s+)(\d{1,9})", re.ASCII)
+_DRAG = re.compile(r"([a-z][a-z_0-9]*?)(?:\s+to\s+|\s*(?:->|[:=])\s*|\s+)([0-9]{1,9})")
 _EXAMPLE = "'coal to 36, stick to 39, result to 9'"
 
 

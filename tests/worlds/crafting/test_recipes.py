@@ -76,7 +76,7 @@ def test_an_instruction_survives_its_text_and_its_encoding(items):
 
 
 def test_an_instruction_may_be_typed_loosely():
-    assert to_text(parse(" Coal 36; stick->39\nresult: 9,")) == (
+    assert to_text(parse(" Coal\xa036; stick->39\nresult: 9,")) == (
         "coal to 36, stick to 39, result to 9"
     )
 
