@@ -3,6 +3,7 @@ model:
   class_path: craftzoo.zoo.crafting.Pointer
   init_args:
     label_weight: 0.0
+    targets: 46  # With no labels, a slot is learnt only if it has a say.
     skip_still_camera: true
     learning_rate: 6.0e-3
     warmup_steps: 30

@@ -21,15 +21,16 @@ def bounded(offsets: Tensor) -> Tensor:
 class Hand(nn.Module):
     """One small network for every target. It knows nothing of items, or of where things are."""
 
-    def __init__(self, errands: int, width: int) -> None:
+    def __init__(self, errands: int, width: int, targets: int) -> None:
         super().__init__()
+        self.targets = targets
         inputs = 2 * NEARNESS + errands + CLICK_FEATURES
         self.network = perceptron(inputs, width, len(GUI_BUTTONS) + 2 * BINS)
         # Starting with a pull towards the target makes an offset mean a direction from the outset.
         self.pull = nn.Parameter(torch.linspace(-3, 3, BINS))
 
     def forward(self, offsets: Tensor, errands: Tensor, clicks: Tensor) -> tuple[Tensor, Tensor]:
-        """Act for each of K targets, and mix the results.
+        """Act for each of the likeliest of K targets, and mix the results.
 
         Args:
             offsets: `(N, K, 2)`, each target minus the cursor.
@@ -39,9 +40,12 @@ class Hand(nn.Module):
         Returns:
             Log-probabilities of `GUI_BUTTONS`, `(N, 6)`, and of the camera if it moves, `(N, 121)`.
         """
-        near, weights = bounded(offsets), errands.sum(dim=-1, keepdim=True)
-        purposes = (errands / (weights + _SMALLEST)).detach()
-        recent = clicks[:, None].expand(-1, offsets.shape[1], -1)
+        weights, kept = errands.sum(dim=-1).topk(self.targets, dim=1)
+        frames, weights = torch.arange(len(kept), device=kept.device)[:, None], weights[..., None]
+        near = bounded(offsets[frames, kept])
+        purposes = (errands[frames, kept] / (weights + _SMALLEST)).detach()
+        weights = weights / weights.sum(dim=1, keepdim=True)
+        recent = clicks[:, None].expand(-1, self.targets, -1)
         outputs = self.network(torch.cat([near, near.square(), purposes, recent], dim=-1)).float()
         buttons = outputs[..., : len(GUI_BUTTONS)].softmax(dim=-1) * weights
         bins = outputs[..., len(GUI_BUTTONS) :].unflatten(-1, (2, BINS))

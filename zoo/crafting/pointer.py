@@ -8,7 +8,7 @@ from torch import Tensor
 from craftzoo.batches import Batch
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.items import BENCHMARK_IDS, vocabulary
-from craftzoo.worlds.crafting.slots import PADDING
+from craftzoo.worlds.crafting.slots import PADDING, SLOTS
 from craftzoo.zoo.cloning import Attempt, Penalty
 from craftzoo.zoo.crafting.hand import Hand
 from craftzoo.zoo.crafting.heads import gui_buttons
@@ -39,6 +39,7 @@ class Pointer(InstructedPolicy):
         glimpse: The height and width of what it sees of a slot, in pixels.
         items: How many of the vocabulary's items it tells apart. By default, the benchmark's.
         width: That of its small dense networks.
+        targets: How many of the likeliest slots have a say in the action, from 1 to 46.
         label_weight: The weight of what the demonstrator knew, in the loss. At 0 it learns from the
             actions alone. Above 0 the datamodule needs `annotations: true`.
         **recipe: How it is trained and sampled. See `InstructedPolicy`.
@@ -54,14 +55,17 @@ class Pointer(InstructedPolicy):
         glimpse: Sequence[int] = (12, 8),
         items: int = BENCHMARK_IDS,
         width: int = 64,
+        targets: int = 8,
         label_weight: float = 1.0,
         **recipe: Any,
     ) -> None:
         super().__init__(**recipe)
+        if not 1 <= targets <= SLOTS:
+            raise InputError(f"The pointer's targets is {targets}. Make it from 1 to {SLOTS}.")
         self.label_weight, self.items = label_weight, items
         self.encoder: Screen = Screen(size, channels)
         self.pointing = Pointing(items, glimpse, width)
-        self.hand = Hand(ERRANDS, width // 2)
+        self.hand = Hand(ERRANDS, 3 * width // 2, targets)
 
     def follow(
         self,
