@@ -1,7 +1,10 @@
 """Starting one policy from the weights of another."""
 
+from torch import Tensor
+
 from craftzoo.errors import InputError
 from craftzoo.zoo.crafting.conditioned import ConditionedVPT
+from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.omnijarvis import OmniJARVIS
 from craftzoo.zoo.steve1 import STEVE1
@@ -17,7 +20,8 @@ def start_from(policy: Model, source: Model) -> str:
 
     Within a family it is every weight, but for the heads if the action spaces differ. From another
     family it is the frame encoder, but STEVE-1 and CraftFactory's baselines take from VPT every
-    layer that they share with it. OmniJARVIS takes an FSQ-GROOT whole.
+    layer that they share with it. FSQ-GROOT also takes VPT's readout, if that fits its fuser, and
+    OmniJARVIS takes an FSQ-GROOT whole.
 
     Raises:
         InputError: One of those weights is missing from `source`, or has another shape.
@@ -40,6 +44,8 @@ def start_from(policy: Model, source: Model) -> str:
         taken = f"all shared weights ({len(theirs.keys() & keys)} of its {len(theirs)} tensors)"
     elif policy.family != source.family:
         taken, keys = "the encoder", [key for key in ours if key.startswith("encoder.")]
+        if isinstance(policy, GROOT) and policy.levels and (readout := _as_fuser(theirs, ours)):
+            taken, keys, theirs = "the encoder and its readout", [*keys, *readout], theirs | readout
     elif other_game:
         taken, keys = "all but the heads", [key for key in ours if not key.startswith("heads.")]
     else:
@@ -59,3 +65,11 @@ def start_from(policy: Model, source: Model) -> str:
     if isinstance(policy, STEVE1) and isinstance(source, STEVE1):
         policy.attach(mineclip=source.mineclip, prior=source.prior)
     return taken
+
+
+def _as_fuser(theirs: dict[str, Tensor], ours: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A patch encoder's readout under the names of a `film` fuser. Empty unless all of it fits."""
+    start = "encoder.readout."
+    found = {f"fuser.{key[len(start) :]}": theirs[key] for key in theirs if key.startswith(start)}
+    fits = all(key in ours and ours[key].shape == found[key].shape for key in found)
+    return found if fits else {}

@@ -1,5 +1,5 @@
 # FSQ-GROOT for Crafter, on a CPU: the behaviour tokenizer of docs/tokens.md. Give it segments with
-# --data.table, and the tile embedding of a vpt/crafter predictor with --init_from.
+# --data.table, and a vpt/crafter predictor, whose convolutions it starts from, with --init_from.
 model:
   class_path: craftzoo.zoo.groot.GROOT
   init_args:
@@ -9,7 +9,8 @@ model:
     token_width: null
     posterior: {kind: strip, strip_rows: 2}
     fuser: {kind: film, channels: [16], focus: [3, 4]}
-    levels: [8, 6, 5]
+    levels: [8, 5, 5, 5]
+    saturation_weight: 0.1
     goal_width: 32
     clip_length: 2
     width: 128

@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import craftzoo
+from craftzoo.checkpoints.transfer import start_from
 from craftzoo.datamodules import SegmentDataModule, Shards
 from craftzoo.segmentation.table import read_table
 from craftzoo.zoo.groot.fsq import index_of, quantise, values_of
 from tests.tokens import tiny
-from tests.training.tiny import trainer
+from tests.training.tiny import trainer, vpt
 from tests.zoo.test_groot import PARTS, segments, small, video
 
 LEVELS = st.lists(st.integers(2, 9), min_size=1, max_size=4)
@@ -22,7 +23,7 @@ LEVELS = st.lists(st.integers(2, 9), min_size=1, max_size=4)
 def test_every_digit_can_be_reached_and_stands_for_its_value(levels):
     z = torch.linspace(-9, 9, 500)[:, None].expand(-1, len(levels))
 
-    values, digits = quantise(z, levels)
+    values, digits, _ = quantise(z, levels)
 
     assert [column.unique().tolist() for column in digits.T] == [[*range(n)] for n in levels]
     assert torch.equal(values, values_of(digits, levels))
@@ -40,7 +41,7 @@ def test_each_code_has_a_number_of_its_own(levels):
 def test_zero_is_the_middle_digit_and_gradients_pass_the_rounding():
     z = torch.zeros(1, 3, requires_grad=True)
 
-    values, digits = quantise(z, [8, 6, 5])
+    values, digits, _ = quantise(z, [8, 6, 5])
     values.sum().backward()
 
     assert digits.tolist() == [[4, 3, 2]]
@@ -57,6 +58,24 @@ def test_cloning_alone_trains_every_weight(parts):
     assert "kl" not in ratios
     assert all(w.grad is not None for w in policy.parameters() if w.requires_grad)
     assert policy.posterior.head.project.weight.grad.abs().sum() > 0
+
+
+def test_the_penalty_pulls_back_only_what_the_tanh_has_flattened():
+    z = torch.tensor([[1.0, 9.0, -9.0]], requires_grad=True)
+
+    quantise(z, [8, 6, 5]).saturation.sum().backward()
+
+    assert z.grad.sign().tolist() == [[0, 1, -1]]
+
+
+@pytest.mark.parametrize(("levels", "copied"), [([8, 5], True), (None, False)])
+def test_only_fsq_groot_starts_its_fuser_from_a_predictors_readout(levels, copied):
+    policy = small("strip", levels=levels)
+    source = vpt(encoder=policy.hparams["encoder"] | {"features": 12, "convs": [6]})
+
+    start_from(policy, source)
+
+    assert torch.equal(policy.fuser.dense.weight, source.encoder.readout.dense.weight) == copied
 
 
 def test_a_code_gives_the_goal_that_training_used():

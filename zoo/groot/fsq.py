@@ -11,19 +11,22 @@ from torchmetrics import Metric
 from craftzoo.errors import InputError
 
 _MARGIN = 1e-3  # widens the range, so that the outer digits can be reached
+_REACH = 1.5  # of the tanh's input. Beyond it, gradients fade.
 _MOST_CODES = 2**24
 
 
 class Code(NamedTuple):
-    """Quantised goals of Q digits. Both fields are `(B, Q)`.
+    """Quantised goals of Q digits.
 
     Attributes:
-        values: From -1 to 1, float32. Gradients pass straight through the rounding.
-        digits: From 0 to each level less one, int64.
+        values: `(B, Q)` float32, from -1 to 1. Gradients pass straight through the rounding.
+        digits: `(B, Q)` int64, from 0 to each level less one.
+        saturation: `(B,)`, the sum of squares of how far each channel is into the tanh's flat ends.
     """
 
     values: Tensor
     digits: Tensor
+    saturation: Tensor
 
 
 def check_levels(levels: Sequence[int]) -> tuple[int, ...]:
@@ -44,7 +47,8 @@ def quantise(z: Tensor, levels: Sequence[int]) -> Code:
     shifts = [atanh(o / reach) * (reach > 1) for o, reach in zip(offsets, reaches, strict=True)]
     bounded = z.new_tensor(reaches) * (z + z.new_tensor(shifts)).tanh() - z.new_tensor(offsets)
     rounded, halves = bounded.detach().round(), z.new_tensor(levels) // 2
-    return Code((rounded + (bounded - bounded.detach())) / halves, (rounded + halves).long())
+    values = (rounded + (bounded - bounded.detach())) / halves
+    return Code(values, (rounded + halves).long(), (z.abs() - _REACH).relu().square().sum(dim=-1))
 
 
 def values_of(digits: Tensor, levels: Sequence[int]) -> Tensor:

@@ -59,6 +59,8 @@ class GROOT(Policy):
         window: How many steps each block sees, the current one included.
         temperature: What the logits are divided by.
         kl_weight: The weight of KL(posterior || prior) against a segment's summed loss.
+        saturation_weight: FSQ-GROOT's only penalty, which the paper does without. At high learning
+            rates it keeps codes out of the corners, where no gradient could part two skills again.
         **recipe: How it is trained. See `Cloning`.
     """
 
@@ -85,6 +87,7 @@ class GROOT(Policy):
         window: int = 128,
         temperature: float = 1.0,
         kl_weight: float = 0.01,
+        saturation_weight: float = 0.0,
         **recipe: Any,
     ) -> None:
         super().__init__(action_space, **recipe)
@@ -94,6 +97,7 @@ class GROOT(Policy):
                 f"and long_clips ({long_clips!r}) must be spread or start."
             )
         self.goal_width, self.kl_weight = goal_width, kl_weight
+        self.saturation_weight = saturation_weight
         self.clip_length, self.long_clips = clip_length, long_clips
         self.encoder = build_encoder(encoder or {"kind": "timm"})
         self.encoder.requires_grad_(not freeze_encoder)
@@ -191,6 +195,7 @@ class GROOT(Policy):
         if self.levels:
             code = self.infer_code(*clips)
             goal = self.expand(code.values.to(self.dtype))
+            penalties["saturation"] = Penalty(self.saturation_weight, code.saturation)
             for usage in self._usage:
                 usage.update(code.digits[batch["mask"].any(dim=1)])
         else:
