@@ -20,7 +20,7 @@ _VIDEO_HEIGHT = 384  # Smaller frames are enlarged by a whole factor, up to this
 @contextmanager
 def studio(folder: Path) -> Iterator[tuple[Path, Callable[[], None]]]:
     """A place for new videos, and a function that moves them to `folder`, over earlier ones."""
-    place = folder.with_name(f".{folder.name}")
+    place = folder.with_name(f".{folder.name}.filming")
 
     def publish() -> None:
         if (folder / OUTPUT_MARK).exists():

@@ -15,6 +15,7 @@ from gymnasium.error import ResetNeeded
 from craftzoo.agents.rollout import rollout
 from craftzoo.cli.main import main
 from craftzoo.errors import InputError
+from craftzoo.pipelines.play import play_out
 from craftzoo.worlds.minecraft import game, world
 from craftzoo.worlds.minecraft.world import MinecraftWorld
 from craftzoo.worlds.tasks import Task
@@ -103,10 +104,12 @@ def test_a_lost_game_is_started_again_and_its_episode_not_counted(
 
 @only_minerl
 @pytest.mark.filterwarnings("ignore:Minecraft failed")
-def test_restarts_are_bounded_and_finished_episodes_are_kept(install):
+def test_restarts_are_bounded_and_finished_episodes_are_kept(install, tmp_path):
     install.fail_with(["disconnect", 2 * SET_UP + 9], *[["busy", 0]] * 20)
 
-    assert len(rollout(CHOP, Chopper(), episodes=30)) == 1
+    metrics = play_out(CHOP, Chopper(), tmp_path / "out", {}, episodes=30, seed=0, videos=0)
+
+    assert (metrics["success_rate"], len(metrics["outcomes"]), metrics["lost"]) == (1, 1, 29)
     assert len(install.calls("launch")) == 6
     with pytest.raises(WorldLost, match=r"no episode ended in 3 tries.*timed out"):
         rollout(CHOP, Chopper(), episodes=1)

@@ -6,7 +6,6 @@ exit status is 1 if no episode made the item.
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
-from itertools import groupby
 from pathlib import Path
 
 from craftzoo.cli.console import progress_bars
@@ -67,8 +66,7 @@ def run(args: Namespace) -> int:
         )
     task, outcomes = metrics["settings"]["task"], metrics["outcomes"]
     items = [made.item for made in task["crafts"]]
-    runs = [(item, len(list(same))) for item, same in groupby(items)]
-    chain = ", then ".join(item + f" ({times} times)" * (times > 1) for item, times in runs)
+    chain = ", ".join(item + f" ({n} times)" * (n > 1) for item, n in Counter(items).items())
     print(f"From {in_words(task['start']['inventory'])}: {chain}")
     failures = Counter(
         f"{cause} at {items[len(outcome['notes']['instructions']) - 1]}"
