@@ -10,7 +10,7 @@ from craftzoo.worlds.tasks import Task
 
 _STATIONS = ("table", "furnace")
 _SEARCH, _FIGHT, _HANDIWORK, _STROLL = 48, 10, 10, 8  # steps of patience
-_LOW, _BLOW = 3, 2  # of food or drink; the health that a zombie takes
+_LOW, _BLOW = 1, 2  # of food or drink; the health that a zombie takes
 
 
 class CrafterRules(Rules):
