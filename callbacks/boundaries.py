@@ -12,7 +12,7 @@ from craftzoo.datamodules import SegmentDataModule
 from craftzoo.errors import InputError, folded
 from craftzoo.pipelines.inputs import FAILURES_NAME, find_sources
 from craftzoo.pipelines.segment import FEATURES_FOLDER, Segmentation, segment
-from craftzoo.pipelines.segmenting.predictor import check_speed_settings
+from craftzoo.pipelines.segmenting.running import check_speed_settings
 from craftzoo.progress import ProgressLines, silent
 from craftzoo.segmentation.method import Method
 from craftzoo.segmentation.table import TABLE_NAME
@@ -73,7 +73,8 @@ class SkillBoundaries(Callback):
             "min_length": min_length,
             "max_length": max_length,
         }
-        Method(name=method, **cutting)  # Refuses bad settings now, not after the training.
+        if Method(name=method, **cutting).needs("labels"):  # Refused now, not after the training.
+            raise InputError("Labels need no predictor. Use `craftzoo segment --labels FILE`.")
         self._options: dict[str, Any] = cutting | {
             "method": method,
             "cache": cache,

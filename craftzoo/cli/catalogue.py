@@ -39,10 +39,13 @@ def _tasks() -> Rows:
 
 
 def _methods() -> Rows:
-    from craftzoo.segmentation.method import METHODS, Method
+    from craftzoo.segmentation.catalogue import KINDS
 
-    needs = {True: "needs --checkpoint", False: "needs no model"}
-    return [(name, needs[Method(name=name).needs_predictor]) for name in METHODS]
+    words = {"predictor": "--checkpoint", "labels": "--labels"}
+    return [
+        (name, f"needs {' and '.join(words.get(need, need) for need in kind.needs) or 'no model'}")
+        for name, kind in KINDS.items()
+    ]
 
 
 KINDS: dict[str, tuple[str, Callable[[], Rows]]] = {

@@ -12,8 +12,14 @@ from craftzoo.files import owning, remove_partial_files, write_json, write_text
 from craftzoo.pipelines.inputs import Failure, Inputs, find_sources, write_failures
 from craftzoo.pipelines.segmenting.clips import write_clips
 from craftzoo.pipelines.segmenting.cutting import Cutter
+from craftzoo.pipelines.segmenting.labels import read_labels
+from craftzoo.pipelines.segmenting.predictive import PredictiveCutter
+from craftzoo.pipelines.segmenting.reading import Reader
 from craftzoo.pipelines.segmenting.results import RESULTS_FOLDER, Recording
 from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME, summarise
+from craftzoo.pipelines.segmenting.sweep import check_sweep, sweep_gaps
+from craftzoo.pipelines.segmenting.tuned import TunedCutter
+from craftzoo.pipelines.segmenting.viewer import check_backbone, find_viewer
 from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
@@ -66,9 +72,12 @@ def segment(
     idm: "str | Path | IDM | None" = None,
     idm_model_file: str | Path | None = None,
     resample: bool = True,
-    method: str = "sbd",
+    method: str | None = None,
+    backbone: str | None = None,
+    labels: str | Path | None = None,
     gap: float | None = None,
     mean_length: float | None = None,
+    sweep: bool | Sequence[float] = False,
     events: bool = True,
     skip_idle: bool = True,
     gui_discount: float = 0.75,
@@ -96,11 +105,16 @@ def segment(
         idm: An inverse dynamics model, to infer the actions of videos that have none.
         idm_model_file: Its `.model` file, if that has another stem than its weights.
         resample: Whether to pass over frames of a video that is faster than the IDM's `fps`.
-        method: `sbd` (the paper), `sbd-upstream` (its authors' code), `events` or `fixed`.
-        gap: How many nats above its running mean a loss must be to cut. The default is 18, or 17
-            with `idm` or if a model labelled all the recordings.
+        method: `sbd` (the paper), `sbd-plus` (ours), or another of those in docs/boundaries.md. The
+            default is `sbd` with a checkpoint, and `sbd-plus` without.
+        backbone: What gives features when there is no checkpoint: a pretrained model in `timm`,
+            `pixels`, or `none`. The default is a ResNet-18, or `pixels` if that cannot be had.
+        labels: For the method `labels`, a segment table or a CSV file of timings.
+        gap: The threshold. For `sbd`, how many nats above its running mean a loss must be to cut:
+            by default 18, or 17 with `idm` or if a model labelled all the recordings.
         mean_length: Find the gap that gives segments this many frames long. For `fixed`, the
             length, which is 128 by default.
+        sweep: Gaps whose lengths the summary and the report also show. True tries a range.
         events: Whether events cut too.
         skip_idle: Whether steps without input are hidden from the predictor.
         gui_discount: What the loss is multiplied by while a menu is open.
@@ -124,6 +138,9 @@ def segment(
     Raises:
         InputError: A setting or the checkpoint is unusable, or no recording could be segmented.
     """
+    if method is None:
+        by_loss = checkpoint is not None or idm is not None or gap is not None
+        method = "labels" if labels is not None else "sbd" if by_loss else "sbd-plus"
     asked = Method(
         name=method,
         gap=gap,
@@ -137,13 +154,17 @@ def segment(
     )
     if asked.needs_predictor and checkpoint is None:
         raise InputError(
-            f"The method {method} needs a predictor. Give --checkpoint, or use --method events or "
-            "--method fixed, which need none."
+            f"The method {method} needs a predictor. Give --checkpoint, or use --method sbd-plus, "
+            "which needs none."
         )
     if idm is None and (idm_model_file or not resample):
         raise InputError("--idm_model_file and --resample are settings of an IDM. Give --idm too.")
-    if idm is not None and not asked.needs_predictor:
+    if idm is not None and not asked.uses("actions"):
         raise InputError(f"The method {method} does not use actions. Leave out --idm.")
+    if not (asked.uses("predictor") or asked.uses("features")):
+        checkpoint = None
+    check_backbone(backbone, asked, checkpoint is not None)
+    named, gaps = read_labels(labels, asked), check_sweep(sweep, asked)
     if out is None and (clips or distributed):
         raise InputError("Clips and distributed runs need a folder to write to. Give `out`.")
     sources = find_sources(inputs, cursor)
@@ -157,12 +178,20 @@ def segment(
         folder = folder.expanduser()
         features = Path(cache).expanduser() if cache else folder / FEATURES_FOLDER
         predictor = None
-        if asked.needs_predictor and checkpoint is not None:
+        if checkpoint is not None:
             from craftzoo.pipelines.segmenting.predictor import Predictor, predicting
 
             policy = stack.enter_context(predicting(checkpoint, model_file, device))
             predictor = Predictor(policy, features, precision, compile, workers)
-        cutter = Cutter(folder, predictor, team, progress)
+        cutter: Cutter
+        if predictor and asked.needs_predictor:
+            cutter = PredictiveCutter(asked, folder, team, progress, predictor)
+        else:
+            viewer = None
+            if asked.uses("features") and not predictor:
+                viewer = find_viewer(backbone, team, features, device, precision, compile, workers)
+            reader = Reader(asked, predictor, viewer, named)
+            cutter = TunedCutter(asked, folder, team, progress, reader)
 
         def claim() -> None:
             stack.enter_context(owning(folder))
@@ -171,16 +200,18 @@ def segment(
 
         team.on_first(claim)
         unlabelled: list[Failure] = []
-        if idm is not None and predictor:
+        if idm is not None:
             from craftzoo.pipelines.labelling import LABELS_FOLDER, labelling, supply_actions
 
             with labelling(idm, idm_model_file, device, resample) as labeller:
+                space = predictor.space if predictor else labeller.space
                 sources, unlabelled = supply_actions(
-                    sources, labeller, predictor.space, folder / LABELS_FOLDER, team, progress
+                    sources, labeller, space, folder / LABELS_FOLDER, team, progress
                 )
             del labeller  # The 4x IDM takes 2 GB.
-        used = cutter.calibrate(sources, asked) if sources else asked
-        recordings, failures = cutter.cut(sources, used)
+        if sources:
+            cutter.calibrate(sources)
+        recordings, failures = cutter.cut(sources)
         failures += unlabelled
         if clips:
             mine = write_clips(recordings, team.mine(sources), folder / "clips", progress)
@@ -190,7 +221,13 @@ def segment(
         if not recordings:
             raise _nothing_done(failures)
         heads = predictor.space.heads if predictor else {}
-        summary = summarise(recordings, failures, used, heads, mean_length if predictor else None)
+        target = mean_length if gap is None and method != "fixed" else None
+        summary = summarise(
+            recordings, failures, cutter.method, heads, target, cutter.gap, cutter.findings
+        )
+        summary["warnings"][:0] = cutter.warnings(sources)
+        if sweep:
+            summary["sweep"] = sweep_gaps(cutter, sources, gaps)
         if not clips and (folder / "clips").exists():
             summary["warnings"].append(
                 f"{folder / 'clips'}: these are from an earlier run, and may show other segments. "

@@ -5,15 +5,32 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import (
+    FixedLocator,
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    NullLocator,
+)
 from numpy.typing import NDArray
 
 from craftzoo.errors import folded
 from craftzoo.recordings.episode import Events
 from craftzoo.reports.pictures import BLUE, GREEN, GREY, INK, ORANGE, chart_uri, new_chart
 from craftzoo.segmentation.table import Segment, Table
+from craftzoo.segmentation.wording import evidence_in_words
 
-_CUT_COLOURS = {"surprise": ORANGE, "event": GREEN, "length": GREY}
+_CUT_COLOURS = {
+    "surprise": ORANGE,
+    "event": GREEN,
+    "reward": GREEN,
+    "change": "#cc79a7",
+    "pause": "#e69f00",
+    "label": INK,
+    "length": GREY,
+}
+_BY_LOSS = ("sbd", "sbd-upstream")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +61,14 @@ def section(
     link: str | None = None,
 ) -> dict[str, Any]:
     """What `segmentation_section.html.jinja` needs. `link` leads to a fuller report."""
+    by_loss, gap = summary["method"]["name"] in _BY_LOSS, summary["method"]["gap"]
     return {
         "kind": "segmentation",
         "summary": summary,
         "histogram": histogram(lengths) if lengths else None,
-        "previews": [(p, timeline(p, (truth or {}).get(p.file, ()))) for p in previews],
+        "previews": [(p, timeline(p, (truth or {}).get(p.file, ()), by_loss)) for p in previews],
+        "evidence": evidence_in_words(summary),
+        "sweep": sweep_chart(summary["sweep"], gap) if "sweep" in summary else None,
         "errors": errors,
         "warnings": folded(summary["warnings"]),
         "link": link,
@@ -69,21 +89,46 @@ def histogram(lengths: Sequence[int]) -> str:
     return chart_uri(figure)
 
 
-def timeline(preview: Preview, truth: Sequence[Segment]) -> str:
-    """Loss, threshold, events and cuts against frame number, with the true boundaries if given."""
+def sweep_chart(rows: Sequence[Mapping[str, float]], used: float) -> str:
+    """Lengths against the gap, with the one in use marked."""
+    figure, axes = new_chart(6.4, 2.6)
+    gaps, low, high = ([row[name] for row in rows] for name in ("gap", "p10", "p90"))
+    axes.fill_between(gaps, low, high, color=BLUE, alpha=0.15, linewidth=0, label="p10 to p90")
+    for name, colour in (("mean", BLUE), ("median", INK)):
+        axes.plot(gaps, [row[name] for row in rows], ".-", color=colour, linewidth=1, label=name)
+    axes.axvline(used, color=ORANGE, linewidth=1, label="used")
+    axes.set(xscale="log" if gaps[0] else "linear", yscale="log")
+    axes.set(xlabel="gap", ylabel="length (frames)")
+    axes.xaxis.set_major_locator(FixedLocator(gaps))
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.set_minor_locator(NullLocator())
+    figure.legend(loc="outside upper left", ncols=4, frameon=False, fontsize=9)
+    return chart_uri(figure)
+
+
+def timeline(preview: Preview, truth: Sequence[Segment], by_loss: bool = True) -> str:
+    """Loss, threshold, events and cuts against frame number, with the true boundaries if given.
+
+    Unless the method cuts `by_loss`, the trace holds each cut's strength in place of the loss.
+    """
     loss, threshold = preview.trace.T
     scored = np.flatnonzero(np.isfinite(loss))
     figure, axes = new_chart(11, 2.7 if len(scored) else 1.5)
     height = axes.get_xaxis_transform()  # x in frames, y as a share of the chart
     if len(scored):
-        axes.plot(loss, color=BLUE, linewidth=0.8, label="loss")
+        axes.plot(loss, color=BLUE, linewidth=0.8, label="loss" if by_loss else "strength")
         # Just after a cut the threshold is up to twice as far above the mean, off the chart.
         usual = np.nanmedian(threshold) if np.isfinite(threshold).any() else 0
         peak = max(loss[scored].max(), 1e-3)
         top = max(peak, min(usual, 5 * peak))
         bottom = min(loss[scored].min(), top / 2)
         axes.plot(threshold, color=INK, linewidth=0.6, label="threshold")
-        axes.set(ylabel="nats", ylim=(bottom - 0.1 * (top - bottom), top + 0.2 * (top - bottom)))
+        axes.set(
+            ylabel="nats" if by_loss else "",
+            ylim=(bottom - 0.1 * (top - bottom), top + 0.2 * (top - bottom)),
+        )
     else:
         axes.set_yticks([])
     for reason, colour in _CUT_COLOURS.items():
@@ -101,5 +146,5 @@ def timeline(preview: Preview, truth: Sequence[Segment]) -> str:
             )
     axes.set(xlim=(0, preview.segments[-1].last + 1), xlabel="frame")
     if axes.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside upper left", ncols=7, frameon=False, fontsize=9)
+        figure.legend(loc="outside upper left", ncols=9, frameon=False, fontsize=9)
     return chart_uri(figure)

@@ -1,6 +1,6 @@
 """Finding the gap that gives segments of a chosen mean length."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import log
 
 TOLERANCE = 0.02
@@ -33,3 +33,8 @@ def find_gap(mean_length: Callable[[float], float], target: float) -> float:
             share = min(max(errors[low] / (errors[low] - errors[high]), 0.2), 0.8)
             gap = float(f"{low * (high / low) ** share:.4g}")  # short enough to type as --gap
     return min(errors, key=lambda tried: abs(errors[tried]))
+
+
+def mean(lengths: Sequence[int]) -> float:
+    """1 if there are none, so that it has a logarithm."""
+    return max(sum(lengths), 1) / max(len(lengths), 1)

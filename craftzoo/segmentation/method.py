@@ -1,30 +1,23 @@
 """A method with its settings: everything but the predictor that decides where cuts fall."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import inf
 from numbers import Real
 
 from craftzoo.errors import InputError
-from craftzoo.segmentation.baselines import EventsAlone, FixedLength
-from craftzoo.segmentation.detector import Cut, Detection, Detector, PredictiveDetector
+from craftzoo.segmentation.catalogue import KINDS, AnyDetector
+from craftzoo.segmentation.detector import Cut, Detection
 from craftzoo.segmentation.pruning import prune
-from craftzoo.segmentation.sbd import SBD
 from craftzoo.segmentation.table import Segment
-from craftzoo.segmentation.upstream import UpstreamSBD
 
 PAPER_GAP = 18.0
 LABELLED_GAP = 17.0  # The authors' gap for actions from the inverse dynamics model.
-FIXED_LENGTH = 128
 
-_DETECTORS: dict[str, Callable[["Method"], Detector | PredictiveDetector]] = {
-    "sbd": lambda method: SBD(method.threshold, method.events),
-    "sbd-upstream": lambda method: UpstreamSBD(method.threshold, method.events),
-    "events": lambda method: EventsAlone(),
-    "fixed": lambda method: FixedLength(round(method.mean_length or FIXED_LENGTH)),
-}
-METHODS = tuple(_DETECTORS)
+METHODS = tuple(KINDS)
 _NUMBERS: dict[str, tuple[type, int]] = {
     "gap": (float, 0),
     "gui_discount": (float, 0),
@@ -64,14 +57,14 @@ class Method:
             raise InputError(
                 f"--min_length {self.min_length} is more than --max_length {self.max_length}."
             )
-        if self.gap is not None and self.mean_length is not None:
+        if self.gap is not None and self.mean_length is not None and self.name != "sbd-plus":
             raise InputError("--mean_length chooses the gap. Give it or --gap, not both.")
-        if self.gap is not None and not self.needs_predictor:
+        if self.gap is not None and not self.has_gap:
             raise InputError(f"The method {self.name} has no threshold. Leave out --gap.")
-        if self.name == "events" and (self.mean_length is not None or not self.events):
+        if self.needs("events") and not self.events:
             raise InputError(
-                "The method events cuts at the log's events alone. Leave out --mean_length and "
-                "--events false, or choose another method."
+                "The method events cuts at the log's events alone. Leave out --events false, or "
+                "choose another method."
             )
 
     @property
@@ -79,14 +72,24 @@ class Method:
         return PAPER_GAP if self.gap is None else self.gap
 
     @property
-    def detector(self) -> Detector | PredictiveDetector:
-        return _DETECTORS[self.name](self)
+    def detector(self) -> AnyDetector:
+        return KINDS[self.name].build(self)
+
+    @property
+    def has_gap(self) -> bool:
+        return KINDS[self.name].has_gap
 
     @property
     def needs_predictor(self) -> bool:
-        return isinstance(self.detector, PredictiveDetector)
+        return self.needs("predictor")
 
-    def segments(self, detection: Detection) -> list[Segment]:
+    def needs(self, signal: str) -> bool:
+        return signal in KINDS[self.name].needs
+
+    def uses(self, signal: str) -> bool:
+        return self.needs(signal) or signal in KINDS[self.name].likes
+
+    def segments(self, detection: Detection, labels: Sequence[Segment] = ()) -> list[Segment]:
         """Prune the cuts if limits are set, and describe the segments between them."""
         if detection.end == 0:
             return []
@@ -97,11 +100,25 @@ class Method:
             # An event shows one frame after the action that brought it about.
             events[bisect_right(starts, max(frame - 1, 0)) - 1].extend(names)
         return [
-            Segment(first, cut.frame - 1, cut.reason, _rounded(cut.surprise), tuple(names))
-            for first, cut, names in zip(
-                starts, [*cuts, Cut(detection.end, "end")], events, strict=True
+            Segment(first, cut.frame - 1, cut.reason, _rounded(cut.surprise), tuple(names), label)
+            for first, cut, names, label in zip(
+                starts,
+                [*cuts, Cut(detection.end, "end")],
+                events,
+                _main_labels([*starts, detection.end], labels),
+                strict=True,
             )
         ]
+
+
+def _main_labels(edges: Sequence[int], labels: Sequence[Segment]) -> list[str | None]:
+    """Between each two `edges`, the label that most frames have."""
+    if not labels:
+        return [None] * (len(edges) - 1)
+    by_frame: list[str | None] = [None] * edges[-1]
+    for named in labels:
+        by_frame[named.first : named.last + 1] = [named.label] * len(named)
+    return [Counter(by_frame[start:stop]).most_common(1)[0][0] for start, stop in pairwise(edges)]
 
 
 def _rounded(surprise: float | None) -> float | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from craftzoo.segmentation.detector import Signals
+from craftzoo.segmentation.detector import Detection, PredictiveDetector, Query, Search, Signals
 
 
 class SurpriseMeter:
@@ -25,3 +25,15 @@ class SurpriseMeter:
         self._total += loss
         self._count += 1
         return loss - self._total / self._count
+
+
+class NeverCut(PredictiveDetector):
+    """Has every step scored with the memory intact. The losses are in the trace."""
+
+    def search(self, signals: Signals) -> Search:
+        losses: list[float] = []
+        while len(losses) < len(signals.steps):
+            losses += yield Query(len(losses), len(signals.steps), not losses)
+        trace = np.full((signals.length, 2), np.nan, np.float32)
+        trace[signals.steps, 0] = losses
+        return Detection([], signals.length, signals.events, trace)

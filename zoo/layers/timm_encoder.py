@@ -47,12 +47,15 @@ class TimmEncoder(FrameEncoder):
         self._awaits_weights = pretrained
         self.register_load_state_dict_post_hook(_note_weights)  # type: ignore[no-untyped-call]
 
-    def fetch_pretrained(self) -> None:
-        """Download the published weights, if they were asked for and no others have been loaded."""
+    def fetch_pretrained(self, file: str | None = None) -> None:
+        """Load the published weights, if they were asked for and no others have been loaded.
+
+        They are downloaded, unless `file` holds them.
+        """
         if not self._awaits_weights:
             return
         try:
-            published = _create(self.name, self.options, pretrained=True)
+            published = _create(self.name, self.options, pretrained=True, file=file)
         except Exception as error:  # The Hub client raises its HTTP library's errors too.
             raise InputError(
                 f"The weights of {self.name} could not be downloaded ({type(error).__name__}). "
@@ -77,7 +80,9 @@ def _note_weights(encoder: nn.Module, incompatible_keys: object) -> None:
     encoder._awaits_weights = False
 
 
-def _create(name: str, options: Mapping[str, Any], *, pretrained: bool) -> Any:
+def _create(
+    name: str, options: Mapping[str, Any], *, pretrained: bool, file: str | None = None
+) -> Any:
     import timm
     from timm.models import is_model
 
@@ -86,4 +91,10 @@ def _create(name: str, options: Mapping[str, Any], *, pretrained: bool) -> Any:
         raise InputError(f"timm has no model {name!r}. `timm.list_models()` gives their names.")
     if odd := [key for key, value in options.items() if not isinstance(value, int | float)]:
         raise InputError(f"The timm encoder's option {odd[0]!r} must be a number.")
-    return timm.create_model(name, pretrained=pretrained, features_only=True, **options)
+    return timm.create_model(
+        name,
+        pretrained=pretrained,
+        features_only=True,
+        pretrained_cfg_overlay={"file": file} if file else None,
+        **options,
+    )

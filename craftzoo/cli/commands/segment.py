@@ -28,18 +28,36 @@ def configure(parser: ArgumentParser) -> None:
     add("--report", **_SWITCH, help="write report.html (default: true)")
 
     add = parser.add_argument_group("videos without a log").add_argument
+    add(
+        "--backbone",
+        metavar="B",
+        help="with no checkpoint, a timm model, pixels or none (default: resnet18.a1_in1k)",
+    )
     add("--idm", metavar="C", help="the model that infers their actions; the gap becomes 17")
     add("--idm_model_file", metavar="FILE", help="its .model file, if its stem is another")
     add("--resample", **_SWITCH, help="pass over frames of a faster video (default: true)")
 
     add = parser.add_argument_group("where to cut").add_argument
-    add("--method", metavar="M", help="sbd (the default), sbd-upstream, events or fixed")
-    add("--gap", type=float, metavar="G", help="the loss above its mean that cuts (default: 18)")
+    add(
+        "--method",
+        metavar="M",
+        help="sbd (the default with a checkpoint), sbd-plus (without), sbd-upstream, events, "
+        "fixed, random, reward, labels, buds, bpe, ruptures-actions or ruptures-features",
+    )
+    add("--labels", metavar="FILE", help="for the method labels: a segment table, or a CSV file")
+    add("--gap", type=float, metavar="G", help="the threshold (default for sbd: 18 nats)")
     add(
         "--mean_length",
         type=float,
         metavar="N",
         help="find the gap that gives segments of N frames; for fixed, the length (default: 128)",
+    )
+    add(
+        "--sweep",
+        nargs="*",
+        type=float,
+        metavar="G",
+        help="also show the lengths that these gaps give (default: six around the one used)",
     )
     add("--events", **_SWITCH, help="use the log's events; fixed only lists them (default: true)")
     add("--min_length", **_COUNT, help="merge shorter segments into those that follow")
@@ -70,6 +88,8 @@ def run(args: Namespace) -> int:
 
     options = {name: value for name, value in vars(args).items() if name != "command"}
     devices, nodes = options.pop("devices"), options.pop("num_nodes")
+    if options.get("sweep") == []:
+        options["sweep"] = True
     options["device"], is_first = launch(devices, nodes, options.get("device"))
     with progress_bars(is_first) as progress:
         result = segment(**options, distributed=devices * nodes > 1, progress=progress)
@@ -84,6 +104,8 @@ def run(args: Namespace) -> int:
 
 
 def _describe(summary: Mapping[str, Any]) -> str:
+    from craftzoo.segmentation.wording import evidence_in_words
+
     method = summary["method"]
     quantiles = ", ".join(f"{name} {value}" for name, value in summary["length_quantiles"].items())
     rows = {
@@ -95,4 +117,8 @@ def _describe(summary: Mapping[str, Any]) -> str:
     }
     for name, head in summary["heads"].items():
         rows[f"loss, {name}"] = f"{head['loss']:.2f} nats (chance {head['chance']:.2f})"
+    rows |= evidence_in_words(summary)
+    for row in summary.get("sweep", ()):
+        lengths = f"mean {row['mean']:.1f}, p10 {row['p10']}, median {row['median']}"
+        rows[f"at gap {row['gap']:g}"] = f"{lengths}, p90 {row['p90']}"
     return "\n".join(f"{name:<15} {value}" for name, value in rows.items())

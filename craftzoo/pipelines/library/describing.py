@@ -15,7 +15,8 @@ from craftzoo.checkpoints.loading import load
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.errors import InputError
 from craftzoo.files import digest, replacing
-from craftzoo.pipelines.segmenting.predictor import evaluating, weights_key
+from craftzoo.pipelines.segmenting.predictor import evaluating
+from craftzoo.pipelines.segmenting.running import weights_key
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
 from craftzoo.segmentation.table import Segment

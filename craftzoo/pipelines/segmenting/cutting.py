@@ -1,31 +1,27 @@
 """Cutting a corpus: each rank takes its share of the recordings that are not yet done."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from craftzoo.files import digest, write_json
 from craftzoo.pipelines.inputs import Failure
-from craftzoo.pipelines.segmenting.job import Job, make_job
-from craftzoo.pipelines.segmenting.results import RESULTS_FOLDER, Recording, ResultStore, failure_of
+from craftzoo.pipelines.segmenting.job import Job
+from craftzoo.pipelines.segmenting.results import RESULTS_FOLDER, Recording, ResultStore
 from craftzoo.pipelines.team import Team
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source
-from craftzoo.segmentation.calibration import find_gap
-from craftzoo.segmentation.detector import Detection, Detector, PredictiveDetector
+from craftzoo.segmentation.detector import Detection
 from craftzoo.segmentation.method import Method
 
-if TYPE_CHECKING:  # The methods without a model do not wait for PyTorch to load.
-    from craftzoo.pipelines.segmenting.decoding import Ready
-    from craftzoo.pipelines.segmenting.predictor import Predictor
-
 CALIBRATION_SAMPLE = 128  # recordings
+_GAP_NAME = "gap.json"
 
-_Outcome = tuple[Job, Detection, dict[str, float]] | Failure
+Outcome = tuple[Job, Detection, dict[str, float]] | Failure
 
 
 class Tally:
@@ -52,31 +48,55 @@ class Tally:
         self._progress(self._phase, self._done, self._total)
 
 
-@dataclass(frozen=True)
-class Cutter:
-    """Cuts recordings, and keeps in `out` the work that a later run can take up."""
+class Cutter(ABC):
+    """Cuts recordings, and keeps in `out` the work that a later run can take up.
 
-    out: Path
-    predictor: "Predictor | None"
-    team: Team
-    progress: Progress
+    Attributes:
+        method: What it cuts by. `calibrate` may change it.
+        gap: The threshold that it cuts at, for a method that has one, once it is calibrated.
+        findings: What it learnt of the corpus, as JSON values.
+    """
 
-    def store(self, method: Method) -> ResultStore:
-        key = digest(asdict(method), self.predictor and self.predictor.key)
-        return ResultStore(self.out, key)
+    def __init__(self, method: Method, out: Path, team: Team, progress: Progress) -> None:
+        self.method, self.out, self.team, self.progress = method, out, team, progress
+        self.gap: float | None = None
+        self.findings: dict[str, Any] = {}
 
-    def cut(
-        self, sources: Sequence[Source], method: Method
-    ) -> tuple[list[Recording], list[Failure]]:
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """Changes with anything but a recording that changes its cuts."""
+
+    @abstractmethod
+    def calibrate(self, sources: Sequence[Source]) -> None:
+        """Settle what depends on the corpus, such as the gap for a mean length."""
+
+    @abstractmethod
+    def lengths(self, sources: Sequence[Source], gap: float) -> list[int]:
+        """Those of the segments that `gap` gives on a sample of `sources`."""
+
+    @abstractmethod
+    def _detect(self, sources: Sequence[Source], tally: Tally) -> Iterator[Outcome]: ...
+
+    def _before_cutting(self, sources: Sequence[Source]) -> None:  # noqa: B027
+        """Called on every rank, if any of `sources` is still to be cut."""
+
+    def warnings(self, sources: Sequence[Source]) -> list[str]:
+        """Those about the whole run."""
+        return []
+
+    def cut(self, sources: Sequence[Source]) -> tuple[list[Recording], list[Failure]]:
         """Every recording's result or failure, in the order of `sources`, on every rank."""
-        store = self.store(method)
+        store, method = ResultStore(self.out, self.key), self.method
         kept = self.team.on_first(lambda: [r for source in sources if (r := store.load(source))])
         results: dict[str, Recording | Failure] = {result.file: result for result in kept}
+        if len(results) < len(sources):
+            self._before_cutting(sources)
         mine = self.team.mine([source for source in sources if source.name not in results])
         by_name = {source.name: source for source in mine}
         tally = Tally("Segmenting", mine, self.progress)
         made: list[Recording | Failure] = []
-        for outcome in self._detect(mine, method, tally):
+        for outcome in self._detect(mine, tally):
             if not isinstance(outcome, Failure):
                 made.append(_keep(store, by_name[outcome[0].name], method, *outcome))
             else:
@@ -89,64 +109,26 @@ class Cutter:
             [result for result in ordered if isinstance(result, Failure)],
         )
 
-    def _detect(
-        self, sources: Sequence[Source], method: Method, tally: Tally
-    ) -> Iterator[_Outcome]:
-        detector = method.detector
-        if isinstance(detector, Detector):
-            for source in sources:
-                try:
-                    job = make_job(source, source.open(), method, None)
-                except Exception as error:
-                    yield failure_of(source, error)
-                else:
-                    yield job, detector.detect(job.signals), {}
-            return
-        assert self.predictor
-        waiting: list[Ready] = []
-        with closing(self.predictor.encode(sources, method, tally.advance)) as encoded:
-            for count, message in enumerate(encoded, start=1):
-                if isinstance(message, Failure):
-                    yield message
-                else:
-                    waiting.append(message)
-                if self.predictor.is_full(waiting) or count == len(sources):
-                    for found in self.predictor.search(waiting, detector):
-                        yield found.job, found.detection, found.head_loss
-                    waiting = []
+    def _kept(self, key: str) -> dict[str, Any] | None:
+        """The calibration that was kept under `key`, on every rank."""
 
-    def calibrate(self, sources: Sequence[Source], method: Method) -> Method:
-        """Replace the method's mean length by the gap that gives it on a sample of `sources`."""
-        predictor, target = self.predictor, method.mean_length
-        if predictor is None or target is None:
-            return method
-        sample = sorted(sources, key=lambda source: digest(source.name))[:CALIBRATION_SAMPLE]
-        key = digest(self.store(method).settings_key, [source.stamp for source in sample])
-        path = self.out / RESULTS_FOLDER / "gap.json"
-        gap = self.team.on_first(lambda: _kept_gap(path, key))
-        if gap is None:
-            mine = self.team.mine(sample)
-            tally = Tally("Encoding a sample", mine, self.progress)
-            encoded = []
-            for message in predictor.encode(mine, method, tally.advance):
-                tally.finish(message.file if isinstance(message, Failure) else message.job.name)
-                if not isinstance(message, Failure):
-                    encoded.append(message)
-            gap = find_gap(lambda gap: self._mean_length(encoded, _with_gap(method, gap)), target)
-            self.team.on_first(lambda: write_json(path, {"key": key, "gap": gap}))
-        return _with_gap(method, gap)
+        def load() -> dict[str, Any] | None:
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                kept = json.loads((self.out / RESULTS_FOLDER / _GAP_NAME).read_bytes())
+                if kept["key"] == key:
+                    return {"gap": float(kept["gap"]), "findings": dict(kept["findings"])}
+            return None
 
-    def _mean_length(self, encoded: Sequence["Ready"], method: Method) -> float:
-        detector = method.detector
-        assert self.predictor
-        assert isinstance(detector, PredictiveDetector)
-        frames = segments = 0
-        for done, found in enumerate(self.predictor.search(encoded, detector), start=1):
-            frames += found.detection.end
-            segments += len(method.segments(found.detection))
-            self.progress(f"Trying gap {method.gap:g}", done, len(encoded))
-        frames, segments = map(sum, zip(*self.team.gather((frames, segments)), strict=True))
-        return max(frames, 1) / max(segments, 1)
+        return self.team.on_first(load)
+
+    def _keep_calibration(self, key: str) -> None:
+        kept = {"key": key, "gap": self.gap, "findings": self.findings}
+        self.team.on_first(lambda: write_json(self.out / RESULTS_FOLDER / _GAP_NAME, kept))
+
+
+def sample_of(sources: Sequence[Source]) -> list[Source]:
+    """The recordings that settings are found on. They depend on nothing but the names."""
+    return sorted(sources, key=lambda source: digest(source.name))[:CALIBRATION_SAMPLE]
 
 
 def _keep(
@@ -167,22 +149,10 @@ def _keep(
         file=job.name,
         frames=job.signals.length,
         fps=job.fps,
-        segments=method.segments(detection),
+        segments=method.segments(detection, job.signals.labels),
         scored=len(job.signals.steps) if head_loss else 0,
         head_loss=head_loss,
         warnings=list(job.warnings),
     )
     store.save(source, recording, detection.events, detection.trace)
     return recording
-
-
-def _with_gap(method: Method, gap: float) -> Method:
-    return replace(method, gap=gap, mean_length=None)
-
-
-def _kept_gap(path: Path, key: str) -> float | None:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        kept = json.loads(path.read_bytes())
-        if kept["key"] == key:
-            return float(kept["gap"])
-    return None

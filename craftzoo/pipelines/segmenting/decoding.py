@@ -46,7 +46,7 @@ class Decoder(IterableDataset[Message]):
         self,
         sources: Sequence[Source],
         method: Method,
-        action_space: str,
+        action_space: str | None,
         store: FeatureStore,
         batch: int,
     ) -> None:

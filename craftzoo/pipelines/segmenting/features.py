@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +17,17 @@ from craftzoo.recordings.resize import Size
 
 _VERSION = 1  # Raise it when reading or resizing gives other pixels.
 _ITEM_BYTES = 4
+_WIDEST = 256  # of the vectors that detectors compare
+_VALUES_AT_ONCE = 2**22
+
+
+@lru_cache(maxsize=1)
+def projection(width: int) -> NDArray[np.float32]:
+    """A fixed random matrix that shortens vectors of `width`, and about keeps their distances."""
+    if width <= _WIDEST:
+        return np.eye(width, dtype=np.float32)
+    signs = np.random.RandomState(0).randint(0, 2, (width, _WIDEST), np.int8)  # a frozen stream
+    return (2 * signs - 1).astype(np.float32) / _WIDEST
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,17 @@ class FeatureFile:
             self.path, np.float32, count=(stop - start) * row, offset=_ITEM_BYTES * start * row
         )
         return values.reshape(stop - start, *self.shape[1:])
+
+    def directions(self) -> NDArray[np.float32]:
+        """Every row as a short vector of length 1."""
+        count, width = self.shape[0], prod(self.shape[1:])
+        matrix, chunk = projection(width), max(1, _VALUES_AT_ONCE // width)
+        vectors = np.empty((count, matrix.shape[1]), np.float32)
+        for start in range(0, count, chunk):
+            rows = self.read(start, min(start + chunk, count)).reshape(-1, width)
+            rows = rows if width <= _WIDEST else rows @ matrix
+            vectors[start : start + chunk] = rows / (np.linalg.norm(rows, axis=1)[:, None] + 1e-12)
+        return vectors
 
     @contextmanager
     def writing(self) -> Iterator[BinaryIO]:

@@ -15,6 +15,8 @@ from craftzoo.segmentation import upstream
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.method import Method
 
+_BACKBONE_FPS = 30  # Of a faster video, a backbone sees about so many frames a second.
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -35,12 +37,7 @@ class Job:
 
 def make_job(source: Source, episode: Episode, method: Method, action_space: str | None) -> Job:
     """Apply the method's settings. `action_space` is the predictor's, if there is one."""
-    if episode.action_space is None and (method.needs_predictor or method.events):
-        raise InputError(
-            f"{source.location}: its log is missing. Put {Path(episode.name).stem}.jsonl beside it "
-            "or in a sibling folder named jsonl, or infer its actions with --idm. Only --method "
-            "fixed --events false needs none."
-        )
+    _check_log(source, episode, method)
     if episode.action_space and action_space not in (None, episode.action_space.name):
         raise InputError(
             f"{source.location}: its actions are {episode.action_space.name}'s, and the checkpoint "
@@ -53,13 +50,16 @@ def make_job(source: Source, episode: Episode, method: Method, action_space: str
     if isinstance(episode, Stretched) and episode.between is not None:
         skipped = skipped | episode.between
     steps = np.flatnonzero(~skipped)
+    if action_space is None and method.uses("features"):  # A backbone sees idle frames too.
+        steps = np.arange(0, len(episode), max(1, round(episode.fps / _BACKBONE_FPS)))
     gui = nowhere if episode.gui is None else episode.gui
 
     warnings = list(episode.warnings)
     if method.needs_predictor and len(steps) == 0:
         warnings.append(f"{source.location}: every step is idle, so none was scored.")
     by_loss_alone = method.needs_predictor and episode.labelled_by  # Labels never have events.
-    if method.events and method.name != "fixed" and not (episode.events or by_loss_alone):
+    cuts_at_events = method.needs("events") or (method.needs_predictor and method.events)
+    if cuts_at_events and not (episode.events or by_loss_alone):
         warnings.append(f"{source.name}: it has no events to cut at.")
     latest = max(upstream.renumbered(episode.events), default=0)
     if method.name == "sbd-upstream" and method.events and latest > upstream.LAST_EVENT_FRAME:
@@ -71,7 +71,32 @@ def make_job(source: Source, episode: Episode, method: Method, action_space: str
         name=source.name,
         fps=episode.fps,
         warnings=tuple(warnings),
-        signals=Signals(len(episode), steps, episode.events),
+        signals=Signals(
+            len(episode),
+            steps,
+            episode.events,
+            name=source.name,
+            fps=episode.fps,
+            action_space=episode.action_space,
+            actions=episode.actions,
+            idle=episode.idle,
+            rewards=episode.rewards,
+        ),
         actions={head: indices[steps] for head, indices in episode.actions.items()},
         discount=np.where(gui[steps], method.gui_discount, 1.0),
     )
+
+
+def _check_log(source: Source, episode: Episode, method: Method) -> None:
+    lists_events = method.name == "fixed" and method.events
+    needs_log = lists_events or any(map(method.needs, ("actions", "events")))
+    if episode.action_space is None and needs_log:
+        raise InputError(
+            f"{source.location}: its log is missing. Put {Path(episode.name).stem}.jsonl beside it "
+            "or in a sibling folder named jsonl, or infer its actions with --idm. --method "
+            "sbd-plus needs none, nor does --method fixed --events false."
+        )
+    if method.needs("rewards") and episode.rewards is None:
+        raise InputError(
+            f"{source.location}: it has no rewards to cut at. Choose another --method."
+        )

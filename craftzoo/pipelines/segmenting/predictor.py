@@ -1,17 +1,13 @@
 """A policy at work as SBD's predictor: frames to kept features, and features to losses."""
 
-import hashlib
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 import torch
-from torch import nn
 
 from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError
@@ -21,7 +17,13 @@ from craftzoo.pipelines.segmenting.decoding import Decoder, Ready
 from craftzoo.pipelines.segmenting.encoding import BatchEncoder, keep_features
 from craftzoo.pipelines.segmenting.features import FeatureStore
 from craftzoo.pipelines.segmenting.lanes import Found, search_together
-from craftzoo.pipelines.workers import core_count
+from craftzoo.pipelines.segmenting.running import (
+    PRECISIONS,
+    check_speed_settings,
+    count_workers,
+    find_device,
+    weights_key,
+)
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.detector import PredictiveDetector
 from craftzoo.segmentation.method import Method
@@ -32,7 +34,6 @@ from craftzoo.zoo.policy import Policy
 
 M = TypeVar("M", bound=Model)
 
-_PRECISIONS = {"float32": torch.float32, "float16": torch.float16}
 _LANES = 16
 _CPU_STEPS_WAITING = 4_000  # A CPU gains little from lanes with more, and results would lag.
 
@@ -58,13 +59,9 @@ class Predictor:
         self.key = digest(weights_key(policy), temperatures, precision)
         encoder_key = digest(weights_key(encoder), precision)
         self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
-        self._encoder = BatchEncoder(encoder, policy.device, _PRECISIONS[precision], compile)
+        self._encoder = BatchEncoder(encoder, policy.device, PRECISIONS[precision], compile)
         self._exact = precision == "float32"
-        if workers is None:
-            workers = _spare_cores() if self._on_gpu else 0
-        elif workers < 0:
-            raise InputError(f"--workers must be 0 or more, not {workers}.")
-        self._workers = workers
+        self._workers = count_workers(workers, policy.device)
 
     def encode(
         self, sources: Sequence[Source], method: Method, advance: Callable[[str, float], None]
@@ -85,16 +82,6 @@ class Predictor:
             with _matrix_products(exact=self._exact) if self._on_gpu else nullcontext():
                 found = list(search_together(self._policy, group[start : start + _LANES], detector))
             yield from found
-
-
-def check_speed_settings(device: torch.device, precision: str, compile: bool) -> None:
-    if precision not in _PRECISIONS or (precision != "float32" and device.type != "cuda"):
-        raise InputError(
-            f"The precision {precision} is not available on {device}. Use float32, or float16 on a "
-            "CUDA GPU."
-        )
-    if compile and device.type != "cuda":
-        raise InputError(f"--compile is for a CUDA GPU, not {device}. Leave it out.")
 
 
 @contextmanager
@@ -124,34 +111,10 @@ def evaluating(
     checkpoint: str | Path | M, load: Callable[[str | Path], M], device: str | None
 ) -> Iterator[M]:
     if isinstance(checkpoint, str | Path):
-        place = _find_device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        place = find_device(device)
         yield load(checkpoint).to(place)
-    elif device and (place := _find_device(device)) != checkpoint.device:
+    elif device and (place := find_device(device)) != checkpoint.device:
         yield deepcopy(checkpoint).to(place).eval()
     else:
         with eval_mode(checkpoint):
             yield checkpoint
-
-
-def _find_device(name: str) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0].split(". ")[0]
-        raise InputError(f"The device {name!r} cannot be used ({cause}). Try cpu.") from error
-
-
-def _spare_cores() -> int:
-    """The cores left for decoding, when the GPUs of this machine's ranks each have one to feed."""
-    ranks = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
-    return min(max(1, core_count() // min(ranks, torch.cuda.device_count()) - 1), _LANES)
-
-
-def weights_key(module: nn.Module) -> str:
-    def hashed(tensor: torch.Tensor) -> str:
-        data = np.asarray(tensor.cpu().reshape(-1).view(torch.uint8)).data
-        return f"{tensor.shape} {tensor.dtype} {hashlib.sha256(data).hexdigest()}"
-
-    state = module.state_dict()
-    with ThreadPoolExecutor() as threads:  # VPT 3x has 2 GB of weights.
-        return digest(repr(module), list(state), list(threads.map(hashed, state.values())))

@@ -25,6 +25,8 @@ def summarise(
     method: Method,
     heads: Mapping[str, int],
     target_length: float | None,
+    gap: float | None,
+    evidence: Mapping[str, Any],
 ) -> dict[str, Any]:
     """The contents of `summary.json`. `heads` has the choices of each head that was scored."""
     segments = [segment for recording in recordings for segment in recording.segments]
@@ -32,7 +34,7 @@ def summarise(
     scored = sum(recording.scored for recording in recordings)
     losses = {
         head: {
-            "loss": sum(r.head_loss[head] * r.scored for r in recordings) / scored,
+            "loss": sum(r.head_loss[head] * r.scored for r in recordings if r.scored) / scored,
             "chance": log(choices),
         }
         for head, choices in heads.items()
@@ -67,6 +69,7 @@ def summarise(
         },
         "reasons": dict(Counter(segment.reason for segment in segments).most_common()),
         "heads": losses,
-        "method": asdict(method) | {"gap": method.threshold if method.needs_predictor else None},
+        "method": asdict(method) | {"gap": gap if method.has_gap else None},
+        "evidence": dict(evidence),
         "warnings": warnings + [text for recording in recordings for text in recording.warnings],
     }

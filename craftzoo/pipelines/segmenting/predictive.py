@@ -1,0 +1,83 @@
+"""Cutting with a detector that asks the predictor for losses as it goes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from craftzoo.files import digest
+from craftzoo.pipelines.inputs import Failure
+from craftzoo.pipelines.segmenting.cutting import Cutter, Outcome, Tally, sample_of
+from craftzoo.pipelines.team import Team
+from craftzoo.progress import Progress
+from craftzoo.recordings.episode import Source
+from craftzoo.segmentation.calibration import find_gap, mean
+from craftzoo.segmentation.detector import PredictiveDetector
+from craftzoo.segmentation.method import Method
+
+if TYPE_CHECKING:  # The methods without a model do not wait for PyTorch to load.
+    from craftzoo.pipelines.segmenting.decoding import Ready
+    from craftzoo.pipelines.segmenting.predictor import Predictor
+
+
+class PredictiveCutter(Cutter):
+    """Each gap costs a pass of the transformer, since the losses depend on the cuts."""
+
+    def __init__(
+        self, method: Method, out: Path, team: Team, progress: Progress, predictor: "Predictor"
+    ) -> None:
+        super().__init__(method, out, team, progress)
+        self._predictor, self.gap = predictor, method.threshold
+        self._encoded: list[Ready] | None = None
+
+    @property
+    def key(self) -> str:
+        return digest(asdict(self.method), self._predictor.key)
+
+    def calibrate(self, sources: Sequence[Source]) -> None:
+        if (target := self.method.mean_length) is None:
+            return
+        key = digest(self.key, [source.stamp for source in sample_of(sources)])
+        if kept := self._kept(key):
+            gap = kept["gap"]
+        else:
+            gap = find_gap(lambda gap: mean(self.lengths(sources, gap)), target)
+        self.gap, self.method = gap, self._at(gap)
+        self._keep_calibration(key)
+
+    def lengths(self, sources: Sequence[Source], gap: float) -> list[int]:
+        if self._encoded is None:
+            mine, self._encoded = self.team.mine(sample_of(sources)), []
+            tally = Tally("Encoding a sample", mine, self.progress)
+            for message in self._predictor.encode(mine, self.method, tally.advance):
+                tally.finish(message.file if isinstance(message, Failure) else message.job.name)
+                if not isinstance(message, Failure):
+                    self._encoded.append(message)
+        method, lengths = self._at(gap), list[int]()
+        for done, found in enumerate(self._predictor.search(self._encoded, _detector(method)), 1):
+            lengths += map(len, method.segments(found.detection))
+            self.progress(f"Trying gap {gap:g}", done, len(self._encoded))
+        return [length for part in self.team.gather(lengths) for length in part]
+
+    def _at(self, gap: float) -> Method:
+        return replace(self.method, gap=gap, mean_length=None)
+
+    def _detect(self, sources: Sequence[Source], tally: Tally) -> Iterator[Outcome]:
+        waiting: list[Ready] = []
+        with closing(self._predictor.encode(sources, self.method, tally.advance)) as encoded:
+            for count, message in enumerate(encoded, start=1):
+                if isinstance(message, Failure):
+                    yield message
+                else:
+                    waiting.append(message)
+                if self._predictor.is_full(waiting) or count == len(sources):
+                    for found in self._predictor.search(waiting, _detector(self.method)):
+                        yield found.job, found.detection, found.head_loss
+                    waiting = []
+
+
+def _detector(method: Method) -> PredictiveDetector:
+    detector = method.detector
+    assert isinstance(detector, PredictiveDetector)
+    return detector

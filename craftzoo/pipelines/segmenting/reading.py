@@ -1,0 +1,98 @@
+"""From recordings to all the signals that a method uses, for detectors that take them at once."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from craftzoo.errors import InputError
+from craftzoo.files import digest
+from craftzoo.pipelines.inputs import Failure
+from craftzoo.pipelines.segmenting.job import Job, make_job
+from craftzoo.pipelines.segmenting.labels import Labels
+from craftzoo.pipelines.segmenting.results import failure_of
+from craftzoo.pipelines.segmenting.viewer import Viewer
+from craftzoo.recordings.episode import Source
+from craftzoo.segmentation.method import Method
+from craftzoo.segmentation.surprise import NeverCut
+
+if TYPE_CHECKING:
+    from craftzoo.pipelines.segmenting.decoding import Ready
+    from craftzoo.pipelines.segmenting.predictor import Predictor
+
+
+class Reading(NamedTuple):
+    """A recording with its signals filled in, and each head's mean loss if it was scored."""
+
+    job: Job
+    head_loss: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Takes features from the `predictor` or the `viewer`, and losses from the former."""
+
+    method: Method
+    predictor: "Predictor | None" = None
+    viewer: Viewer | None = None
+    labels: Labels | None = None
+
+    @property
+    def key(self) -> str:
+        parts = (self.predictor, self.viewer and self.viewer.backbone, self.labels)
+        return digest([part.key if part else None for part in parts])
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        if not self.method.uses("features"):
+            return {}
+        return {"features": "checkpoint" if self.predictor else self.viewer and self.viewer.name}
+
+    def read(
+        self, sources: Sequence[Source], advance: Callable[[str, float], None]
+    ) -> Iterator[Reading | Failure]:
+        """One recording is in memory at a time."""
+        by_name = {source.name: source for source in sources}
+        encoder = self.predictor or (self.viewer and self.viewer.backbone)
+        if not encoder:
+            yield from map(self._without_frames, sources)
+            return
+        encoded: Generator[Ready | Failure] = encoder.encode(sources, self.method, advance)
+        with closing(encoded):
+            for message in encoded:
+                try:
+                    yield message if isinstance(message, Failure) else self._with_frames(message)
+                except InputError as error:
+                    yield failure_of(by_name[message.job.name], error)  # type: ignore[union-attr]
+
+    def _without_frames(self, source: Source) -> Reading | Failure:
+        try:
+            job = make_job(source, source.open(), self.method, None)
+            if self.method.uses("features") and not job.signals.actions:
+                raise InputError(
+                    f"{source.location}: it has no log, so only its frames can tell where to cut. "
+                    "Choose another --backbone."
+                )
+            if self.labels:
+                job = replace(job, signals=replace(job.signals, labels=self.labels.of(job.signals)))
+        except Exception as error:
+            return failure_of(source, error)
+        return Reading(job, {})
+
+    def _with_frames(self, ready: "Ready") -> Reading:
+        job, head_loss = ready.job, dict[str, float]()
+        signals = replace(job.signals, features=ready.file.directions())
+        if self.predictor and self.method.uses("predictor") and job.actions:
+            # Alone in its batch, so that its losses do not depend on which rank has it.
+            (found,) = self.predictor.search([ready], NeverCut())
+            assert found.detection.trace is not None
+            signals = replace(signals, losses=found.detection.trace[signals.steps, 0])
+            head_loss = found.head_loss
+        if not all(v is None or np.isfinite(v).all() for v in (signals.features, signals.losses)):
+            raise InputError(
+                f"{job.name}: its features or losses are not finite. Check the model's weights, "
+                "and use --precision float32."
+            )
+        return Reading(replace(job, signals=signals), head_loss)
