@@ -5,10 +5,12 @@ from functools import cached_property, lru_cache
 from math import ceil
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from craftzoo.actions.minecraft import IDLE
+from craftzoo.actions.minecraft import IDLE, MINECRAFT, carry_rounding
+from craftzoo.actions.space import Actions
 from craftzoo.batches import PREVIOUS_STEPS
 from craftzoo.datamodules.base import Indices, ShardDataModule, require_at_least
 from craftzoo.datamodules.loader import Plan, Reader
@@ -17,10 +19,14 @@ from craftzoo.recordings.episode import Episode
 from craftzoo.worlds.crafting.instructions import encode, parse
 
 _RECORDING = 0  # its column in a row
+_CARRIED: WeakKeyDictionary[Episode, Actions] = WeakKeyDictionary()  # while a reader keeps it open
 
 
 class InstructionDataModule(ShardDataModule):
     """Batches whose rows each hold some steps of one instruction. An epoch serves each step once.
+
+    The cursor's motion is rounded to the camera's bins with the error carried forward, so that the
+    actions that a model clones add up to the path that was taken.
 
     Args:
         root: A folder from `craftzoo record crafting`, or its URL.
@@ -126,9 +132,12 @@ class _Steps:
             instructions.append(_ids(text))
             if len(places):
                 reader.fill(batch, row, 0, recording, steps)
+            actions = _actions(episode)
+            for head, indices in actions.items():
+                batch["actions"][head][row, : len(steps)] = indices[start : stop : self.stride]
             for column, frame in enumerate(episode.frames.read(steps, reader.size)):
                 batch["frames"][row, column] = frame
-            for head, past in _previous(episode, steps, first).items():
+            for head, past in _previous(actions, steps, first).items():
                 batch["previous"][head][row, : len(steps)] = past
             for name, note in batch["annotations"].items():
                 note[row, : len(steps)] = episode.annotations[name][start : stop : self.stride]
@@ -141,10 +150,19 @@ def _ids(text: str) -> Indices:
     return encode(parse(text))
 
 
-def _previous(episode: Episode, steps: range, first: int) -> dict[str, Indices]:
+def _actions(episode: Episode) -> Actions:
+    if episode.camera is None:
+        return dict(episode.actions)
+    if episode not in _CARRIED:
+        keys = MINECRAFT.decode(episode.actions)
+        _CARRIED[episode] = MINECRAFT.encode(keys | {"camera": carry_rounding(episode.camera)})
+    return _CARRIED[episode]
+
+
+def _previous(actions: Actions, steps: range, first: int) -> dict[str, Indices]:
     """Each head's actions before each step, latest first. Before `first`, the player was idle."""
     wanted = np.array(steps)[:, None] - 1 - np.arange(PREVIOUS_STEPS)
     return {
         head: np.where(wanted >= first, indices[wanted.clip(0)], IDLE[head])
-        for head, indices in episode.actions.items()
+        for head, indices in actions.items()
     }

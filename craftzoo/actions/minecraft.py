@@ -4,6 +4,7 @@ The world's action is a mapping, as in MineRL: 0 or 1 for each of `KEYS`, and un
 pitch and yaw in degrees.
 """
 
+from bisect import bisect
 from collections.abc import Mapping
 from typing import Any
 
@@ -45,6 +46,24 @@ def bins_to_degrees(bins: ArrayLike) -> NDArray[np.float64]:
     compressed = (np.asarray(bins) - _MIDDLE) / _MIDDLE
     unit = np.sign(compressed) * ((1 + _MU) ** np.abs(compressed) - 1) / _MU
     return np.asarray(unit * _MAX_DEGREES, np.float64)
+
+
+def carry_rounding(degrees: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Round a run of turns `(T, 2)` to bins, adding what each step loses to the next.
+
+    Rounded one by one, a slow glide of the cursor would never move at all. A step with no motion
+    stays so, as a click must not slide.
+    """
+    levels = bins_to_degrees(np.arange(BINS)).tolist()
+    edges = bins_to_degrees(np.arange(BINS - 1) + 0.5).tolist()
+    rounded = []
+    for turns in degrees.T.tolist():
+        owed = 0.0
+        for turn in turns:
+            owed = owed + turn if turn else 0.0
+            rounded.append(levels[bisect(edges, owed)])
+            owed -= rounded[-1]
+    return np.array(rounded).reshape(2, -1).T
 
 
 class MinecraftSpace(ActionSpace):
