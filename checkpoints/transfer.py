@@ -29,6 +29,7 @@ def start_from(policy: Model, source: Model) -> str:
     if isinstance(policy, OmniJARVIS):
         policy.attach(source)
         return "all weights" if isinstance(source, OmniJARVIS) else "the behaviour tokenizer"
+    own: tuple[str, ...]
     ours, theirs = policy.state_dict(), source.state_dict()
     other_game = getattr(policy, "action_space", None) != getattr(source, "action_space", None)
     if isinstance(policy, STEVE1) and source.family == "vpt":

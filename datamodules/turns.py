@@ -96,10 +96,10 @@ class TurnDataModule(ShardDataModule):
             starts = range(first - early, stop, model.turns)
             spans += [(max(start, first), min(start + model.turns, stop)) for start in starts]
         rows = random.permutation(spans) if random else np.array(spans)
-        wordings = (random or np.random.default_rng(0)).random(len(rows))
+        wordings = (random or np.random.default_rng(0)).integers(2**30, size=len(rows))
         return _Rows(
             pieces,
-            np.column_stack([rows, (wordings * 2**30).astype(np.int64)]),
+            np.column_stack([rows, wordings]),
             model.narrator,
             model.clip_length,
             self.batch_size,
@@ -150,7 +150,7 @@ class _Rows:
             coming = (next(name for at, name in log if at > start) for start in starts)
             batch["thoughts"] += map(self.narrator.thought, coming)
             spans = turns[["first", "last"]].tolist()
-            steps = [clip_steps(*span, len(episode), self.clip_length) for span in spans]
+            steps = [clip_steps(a, b, len(episode), self.clip_length) for a, b in spans]
             wanted = sorted(set(starts).union(*steps))
             seen = dict(zip(wanted, episode.frames.read(wanted, reader.size), strict=True))
             frames += [seen[start] for start in starts]

@@ -33,14 +33,12 @@ class Narrator:
         memory: str = "{event}",
         memory_length: int = 16,
     ) -> None:
-        if not isinstance(instructions, Mapping | None) or {*(instructions or ())} - {
-            "templates",
-            "phrases",
-        }:
+        given = instructions or {}
+        if not isinstance(given, Mapping) or given.keys() - {"templates", "phrases"}:
             raise InputError(f"The instructions are {instructions!r}. Give templates and phrases.")
         if memory_length < 0:
             raise InputError(f"The memory_length is {memory_length}. Make it 0 or more.")
-        self._instructions = Captions(**(instructions or {}))
+        self._instructions = Captions(**given)
         self._thought, self._memory = Captions(templates=[thought]), Captions(templates=[memory])
         self._memory_length = memory_length
 

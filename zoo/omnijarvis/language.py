@@ -124,9 +124,9 @@ def _config(settings: Mapping[str, Any]) -> Any:
             f"{', '.join(known)}."
         )
     # We use no such tokens, and the defaults may lie outside a small vocabulary.
-    unused = dict.fromkeys({"bos_token_id", "eos_token_id", "pad_token_id"} & set(known))
+    arguments |= dict.fromkeys({"bos_token_id", "eos_token_id", "pad_token_id"} & set(known))
     try:
-        return CONFIG_MAPPING[model_type](**arguments | unused)
+        return CONFIG_MAPPING[model_type](**arguments)
     except Exception as error:  # Its checks raise the Hub client's own errors.
         cause = " ".join(str(error).split())
         raise InputError(f"The language model's settings cannot be used: {cause}") from error

@@ -17,20 +17,10 @@ from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.parts import build_part
 from craftzoo.zoo.metrics import Ratio
-from craftzoo.zoo.mineclip.tokenizers import Tokenizer
 from craftzoo.zoo.model import Model, Objective
-from craftzoo.zoo.omnijarvis.language import TOKENIZERS, new_model, pretrained_model, settings_of
-from craftzoo.zoo.omnijarvis.layout import Layout, Turn
-from craftzoo.zoo.omnijarvis.observers import OBSERVERS
+from craftzoo.zoo.omnijarvis.layout import Turn
+from craftzoo.zoo.omnijarvis.parts import described_writer, first_writer, frozen_groot
 from craftzoo.zoo.omnijarvis.writer import Writer
-
-_SMALL = {
-    "model_type": "llama",
-    "hidden_size": 64,
-    "intermediate_size": 128,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 2,
-}
 
 
 class Context(NamedTuple):
@@ -216,7 +206,8 @@ class OmniJARVIS(Model):
             raise InputError("OmniJARVIS learns from turns. Use the datamodule TurnDataModule.")
         new = self.writer is None
         if new:
-            self._start()
+            self.writer, parts = first_writer(self.hparams, self.policy)
+            self.hparams["parts"] = self.hparams["parts"] | parts
         if new or stage == "fit":
             self._writer.tokenizer.learn(self.narrator.texts(events))
 
@@ -251,45 +242,11 @@ class OmniJARVIS(Model):
     def _build(self, parts: Mapping[str, Any]) -> None:
         """Hold what `parts` describes, with random weights."""
         self.hparams["parts"] = dict(parts) or None
-        self.behaviours = _frozen_groot(parts["behaviours"]) if parts else None
-        self.writer = None
-        if "language" in parts:
-            tokenizer = build_part("tokenizer", TOKENIZERS, parts["tokenizer"])
-            self._join(new_model(parts["language"]), tokenizer)
-
-    def _start(self) -> None:
-        """Make the language model of a new fit."""
-        tokenizer: Tokenizer
-        kind: dict[str, Any]
-        if name := self.hparams["pretrained"]:
-            language, tokenizer = pretrained_model(name)
-            kind = {"kind": "stored", "size": len(tokenizer.source)}
-        else:
-            kind = (self.hparams["tokenizer"] or {}) | {"kind": "words"}
-            tokenizer = build_part("tokenizer", TOKENIZERS, kind)
-            language = new_model((self.hparams["language"] or _SMALL) | {"vocab_size": 1})
-        size = Layout(tokenizer.tokens, self.policy.levels, 0).size
-        language.resize_token_embeddings(size, mean_resizing=bool(name))
-        self._join(language, tokenizer)
-        self.hparams["parts"] = self.hparams["parts"] | {
-            "language": settings_of(language.config),
-            "tokenizer": kind | {"tokens": tokenizer.tokens},
-        }
-
-    def _join(self, language: Any, tokenizer: Tokenizer) -> None:
-        grid, width = (*self.encoder.shape, 1, 1)[:3], language.config.hidden_size
-        settings = self.hparams["observer"] or {"kind": "cells"}
-        observer = build_part("observer", OBSERVERS, settings, grid, width)
-        layout = Layout(tokenizer.tokens, self.policy.levels, observer.tokens)
-        self.writer = Writer(language, tokenizer, observer, layout)
+        self.behaviours = frozen_groot(parts["behaviours"]) if parts else None
+        self.writer = described_writer(parts, self.policy) if "language" in parts else None
 
 
 def check_temperature(temperature: float) -> float:
     if not 0 <= temperature < float("inf"):
         raise InputError(f"The temperature is {temperature}. It must be 0 or more.")
     return temperature
-
-
-def _frozen_groot(settings: Mapping[str, Any]) -> GROOT:
-    """Called from outside a constructor, whose arguments Lightning would save as GROOT's too."""
-    return GROOT(**settings).requires_grad_(False).eval()
