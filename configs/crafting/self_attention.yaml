@@ -3,8 +3,8 @@
 model:
   class_path: craftzoo.zoo.crafting.SelfAttention
   init_args:
-    encoder: {kind: keypoints, patch: [8, 8], kept: 64, channels: 48, keypoints: 8, features: 128}
-    condition_width: 48
+    encoder: {kind: keypoints, kept: 40, channels: 48, plain: 3, steered: 4, features: 128}
+    condition_width: 64
     items: 24  # none, result and the 22 materials
     width: 128
     heads: 2
@@ -12,6 +12,7 @@ model:
     window: 1
     mlp_ratio: 1
     mouse_only: true
+    play_temperature: 0.5
     skip_still_camera: true
     learning_rate: 3.0e-3
     weight_decay: 0.05

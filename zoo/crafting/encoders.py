@@ -11,35 +11,40 @@ from torch.nn import functional
 from craftzoo.worlds.crafting.instructions import LENGTH
 
 
-class PlaceTables(nn.Module):
-    """A table for each place in the list, `(B, L)` to `(B, L, D)`."""
+class FlatLinear(nn.Module):
+    """A linear layer on the flattened list: a table for each place, and the sum of their rows.
 
-    def __init__(self, ids: int, width: int) -> None:
-        super().__init__()
-        self.ids = ids
-        self.table = nn.Embedding(LENGTH * ids, width)
-
-    def forward(self, ids: Tensor) -> Tensor:
-        rows: Tensor = self.table(ids + self.ids * torch.arange(LENGTH, device=ids.device))
-        return rows
-
-
-class ObjectHeadsEncoder(nn.Module):
-    """The paper's own (equation 10): an MLP for each place, summed, then a ReLU.
-
-    Upstream builds these heads and never calls them. As there, padding adds nothing.
+    Padding has no rows. They could only add what the others can, and would drown them at first.
     """
 
     def __init__(self, ids: int, padding: int, width: int) -> None:
         super().__init__()
-        self.padding = padding
-        self.first = PlaceTables(ids, width)
-        self.second = nn.Linear(LENGTH * width, width)  # every head's last layer, and their sum
-        nn.init.normal_(self.second.weight, std=2 * width**-0.5)
+        self.ids, self.padding = ids, padding
+        self.table = nn.Embedding(LENGTH * ids, width)
 
     def forward(self, ids: Tensor) -> Tensor:
-        hidden = functional.relu(self.first(ids)) * (ids != self.padding)[..., None]
-        return functional.relu(self.second(hidden.flatten(1)))
+        rows: Tensor = self.table(ids + self.ids * torch.arange(LENGTH, device=ids.device))
+        return (rows * (ids != self.padding)[..., None]).sum(dim=1)
+
+
+class MeanLinear(nn.Linear):
+    """A linear layer that averages over its inputs, so that Adam moves it no faster than a table.
+
+    At full pace, a policy switches its items' code off before it has learnt to use it.
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x / self.in_features)
+
+
+class ObjectHeadsEncoder(FlatLinear):
+    """The paper's own (equation 10): a head for each place, summed, then a ReLU.
+
+    A head is an MLP on one one-hot vector, and so can compute no more than a table holds.
+    """
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return functional.relu(super().forward(ids))
 
 
 class ResConnect(nn.Module):
@@ -50,8 +55,7 @@ class ResConnect(nn.Module):
 
     def __init__(self, ids: int, padding: int, width: int) -> None:
         super().__init__()
-        self.padding = padding
-        self.flat = PlaceTables(ids, width)
+        self.flat = FlatLinear(ids, padding, width)
         self.embed = nn.Embedding(ids, width)
 
     def core(self, tokens: Tensor) -> Tensor:
@@ -59,8 +63,7 @@ class ResConnect(nn.Module):
         raise NotImplementedError
 
     def forward(self, ids: Tensor) -> Tensor:
-        # Padding's rows could only add what the other rows can, and would drown them at first.
-        flat: Tensor = (self.flat(ids) * (ids != self.padding)[..., None]).sum(dim=1)
+        flat: Tensor = self.flat(ids)
         return (1 + self.core(self.embed(ids))) * flat
 
 
@@ -74,7 +77,7 @@ class RecurrentEncoder(ResConnect):
         super().__init__(ids, padding, width)
         self.rnn = nn.RNN(width, width, num_layers=2, batch_first=True)
         self.start = nn.Parameter(torch.zeros(2, 1, width))
-        self.out = nn.Linear(LENGTH * width, width)
+        self.out = MeanLinear(LENGTH * width, width)
 
     def core(self, tokens: Tensor) -> Tensor:
         states, _ = self.rnn(tokens, self.start.expand(-1, len(tokens), -1).contiguous())
@@ -88,7 +91,7 @@ class AttentionEncoder(ResConnect):
     def __init__(self, ids: int, padding: int, width: int) -> None:
         super().__init__(ids, padding, width)
         self.layer = nn.TransformerEncoderLayer(width, 1, width, dropout=0.0, batch_first=True)
-        self.out = nn.Linear(width, width)
+        self.out = MeanLinear(width, width)
 
     def core(self, tokens: Tensor) -> Tensor:
         feat: Tensor = self.out(self.layer(tokens)[:, 0])
@@ -104,7 +107,7 @@ class PositionEncoder(ResConnect):
     def __init__(self, ids: int, padding: int, width: int) -> None:
         super().__init__(ids, padding, width)
         self.position = nn.Linear(2, width)
-        self.out = nn.Linear(LENGTH * width, width)
+        self.out = MeanLinear(LENGTH * width, width)
 
     def core(self, tokens: Tensor) -> Tensor:
         along = torch.linspace(0, 1, LENGTH, device=tokens.device, dtype=tokens.dtype)

@@ -1,17 +1,21 @@
 """A frame encoder for menus, where what matters is where a few small things are."""
 
 from collections.abc import Sequence
+from math import prod
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from craftzoo.errors import InputError
-from craftzoo.zoo.layers.background import SPREAD, Background
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.film import Modulation
+from craftzoo.zoo.layers.foreground import COLOURS, Foreground
 
-_SPAN = 4.0  # Positions run from minus this to this, so that they outweigh what is found there.
+# Adam moves all weights at one pace, so these factors decide what is learnt first. The first plain
+# keypoint must find the cursor before the steered ones do, and positions count for more than looks.
+_FIRST, _STEERED = 4.0, 3.0
+_WHERE, _WHAT, _MAP = 4.0, 0.2, 0.3
 
 
 class _Residual(nn.Module):
@@ -20,15 +24,16 @@ class _Residual(nn.Module):
         self.first, self.second = nn.Linear(channels, channels), nn.Linear(channels, channels)
 
     def forward(self, x: Tensor) -> Tensor:
-        refined: Tensor = self.second(functional.relu(self.first(x), inplace=True))
-        return x + refined
+        refined = x + self.second(functional.relu(self.first(x), inplace=True))
+        return functional.layer_norm(refined, x.shape[-1:])
 
 
 class KeypointEncoder(FrameEncoder):
     """Residual blocks on each patch of a frame, then a spatial soft argmax (Levine et al. 2016).
 
-    Most of a menu never changes, so only the patches that differ most from the mean frame are read.
-    Each keypoint gives its position and the features there.
+    Only the patches that differ most from the mean frame are read: their pixels, and their counts
+    of colours, which tell icons apart wherever the patches happen to cut them. A keypoint gives its
+    position and the features there. A coarse map of what differs is added to those.
 
     Args:
         size: The frames' height and width.
@@ -36,7 +41,9 @@ class KeypointEncoder(FrameEncoder):
         kept: How many patches of each frame are read.
         channels: The length of a patch's features.
         blocks: How many residual blocks refine them.
-        keypoints: How many places are picked out.
+        plain: How many keypoints are picked before any modulation.
+        steered: How many are picked by what the last modulation changes. Their positions are
+            measured from the first plain one.
         features: The length of the output.
     """
 
@@ -45,61 +52,49 @@ class KeypointEncoder(FrameEncoder):
         *,
         size: Sequence[int] = (128, 128),
         patch: Sequence[int] = (8, 8),
-        kept: int = 64,
-        channels: int = 32,
-        blocks: int = 2,
-        keypoints: int = 8,
+        kept: int = 40,
+        channels: int = 48,
+        blocks: int = 1,
+        plain: int = 3,
+        steered: int = 4,
         features: int = 128,
     ) -> None:
         super().__init__()
+        if min(channels, blocks, plain, steered, features) < 1:
+            raise InputError("Every size and count of the keypoints encoder must be 1 or more.")
         (height, width), (down, across) = size, patch
-        if min(patch) < 1 or height % down or width % across:
-            raise InputError(f"{down}x{across} patches do not tile {height}x{width} frames.")
-        self.size, self.shape, self.patch = (height, width), (features,), (down, across)
-        self.grid = rows, columns = height // down, width // across
-        if not 1 <= kept <= rows * columns:
-            raise InputError(f"Cannot keep {kept} of a frame's {rows * columns} patches.")
-        self.kept, self.block_channels = kept, (channels,) * blocks
-        self.background = Background(self.size)
+        self.size, self.shape = (height, width), (features,)
+        self.block_channels = (channels,) * blocks
+        self.foreground = Foreground(self.size, (down, across), kept)
         self.pixels = nn.Linear(3 * down * across, channels)
-        self.coordinates = nn.Linear(2, channels, bias=False)
+        self.colours = nn.Linear(COLOURS, channels, bias=False)
         self.blocks = nn.ModuleList(_Residual(channels) for _ in range(blocks))
-        self.heat = nn.Linear(channels, keypoints, bias=False)
-        self.where = nn.Linear(2 * keypoints, features)
-        self.what = nn.Linear(channels * keypoints, features, bias=False)
-        nn.init.zeros_(self.coordinates.weight)
+        self.plain = nn.Linear(channels, plain, bias=False)
+        self.steered = nn.Linear(channels, steered, bias=False)
+        self.where = nn.Linear(2 * (plain + steered), features)
+        self.what = nn.Linear(channels * (plain + steered), features, bias=False)
+        self.map = nn.Linear(prod(self.foreground.grid), features, bias=False)
+        nn.init.zeros_(self.plain.weight)
+        nn.init.normal_(self.colours.weight, std=0.3)
 
     def forward(self, frames: Tensor) -> Tensor:
-        return self.modulated(frames, ())
+        one = self.plain.weight.new_ones(1, 1)
+        return self.modulated(frames, [(one, 0 * one)] * len(self.blocks))
 
     def modulated(self, frames: Tensor, modulation: Modulation) -> Tensor:
-        patches, places = self._foreground(frames.reshape(-1, *frames.shape[-3:]))
-        x = functional.relu(self.pixels(patches) + self.coordinates(places), inplace=True)
-        for number, block in enumerate(self.blocks):
-            x = block(x)
-            if modulation:
-                scale, shift = modulation[number]
-                x = torch.addcmul(shift[:, None], x, scale[:, None])
-        attention = self.heat(x).transpose(1, 2).softmax(dim=-1)  # (N, keypoints, kept)
-        where, what = attention @ (_SPAN * places), attention @ x
-        features = functional.relu(self.where(where.flatten(1)) + self.what(what.flatten(1)))
-        return features.reshape(*frames.shape[:-3], *self.shape)
-
-    def _foreground(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """The kept patches of `(N, H, W, 3)` less the mean, and their places from -1 to 1."""
-        self.background.observe(frames)
-        (rows, columns), (down, across), mean = self.grid, self.patch, self.background.mean
-        usual = mean.round().to(torch.uint8)  # Bytes are four times less to read than floats.
-        change = torch.maximum(frames, usual).sub_(torch.minimum(frames, usual))
-        change = change.view(len(frames), rows, down, -1).amax(dim=2).float()
-        chosen = change.view(len(frames), rows * columns, -1).sum(dim=2).topk(self.kept).indices
-        row, column = chosen // columns, chosen % columns
-        # As lines of a patch's width: those of each chosen patch, counted within its own frame.
-        lines = (row[..., None] * down + torch.arange(down, device=row.device)) * columns
-        lines = lines + column[..., None]
-        starts = torch.arange(len(frames), device=row.device)[:, None, None] * rows * down * columns
-        seen = frames.reshape(-1, 3 * across).index_select(0, (starts + lines).flatten())
-        expected = mean.view(-1, 3 * across).index_select(0, lines.flatten())
-        patches = seen.to(mean.dtype).sub_(expected).div_(SPREAD).view(*chosen.shape, -1)
-        places = torch.stack([(2 * row + 1) / rows, (2 * column + 1) / columns], dim=-1) - 1
-        return patches, places.to(mean.dtype)
+        pixels, colours, places, change = self.foreground(frames.reshape(-1, *frames.shape[-3:]))
+        x = functional.relu(self.pixels(pixels) + self.colours(colours.sqrt()), inplace=True)
+        refined = []
+        for block, (scale, shift) in zip(self.blocks, modulation, strict=True):
+            refined.append(block(x))
+            x = torch.addcmul(shift[:, None], refined[-1], scale[:, None])
+        # Before any training, each keypoint is the centre of all that differs from the mean frame.
+        mass = (colours.sum(dim=-1, keepdim=True) + 0.5).log()
+        first, others = self.plain(refined[0]).tensor_split([1], dim=-1)
+        heats = torch.cat([_FIRST * first, others], -1), _STEERED * self.steered(x - refined[-1])
+        plain, steered = ((heat + mass).mT.softmax(dim=-1) for heat in heats)
+        own = plain @ places  # (N, plain, 2)
+        where = torch.cat([own, steered @ places - own[:, :1]], dim=1).flatten(1)
+        what = torch.cat([plain @ refined[0], steered @ x], dim=1).flatten(1)
+        features = self.where(_WHERE * where) + self.what(_WHAT * what) + self.map(_MAP * change)
+        return functional.relu(features).reshape(*frames.shape[:-3], *self.shape)
