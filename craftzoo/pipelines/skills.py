@@ -30,6 +30,7 @@ from craftzoo.pipelines.library.stored import (
     save_library,
 )
 from craftzoo.pipelines.segment import FEATURES_FOLDER
+from craftzoo.pipelines.segmenting.backbone import DEFAULT_BACKBONE
 from craftzoo.pipelines.segmenting.results import failure_of
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
@@ -82,6 +83,7 @@ def build_library(
     out: str | Path,
     *,
     checkpoint: str | Path | None = None,
+    backbone: str | None = None,
     clusters: int | None = None,
     by: Sequence[str] = SIGNALS,
     shown: int = 300,
@@ -96,6 +98,7 @@ def build_library(
         table: Their segments, in any form that `read_table` takes.
         out: The folder to write to.
         checkpoint: The model that describes the frames. By default, a pretrained network.
+        backbone: That network: a model's name in `timm`, or `pixels`, which needs no weights.
         clusters: How many skills. By default, the number with the best silhouette, up to 48.
         by: What segments are grouped by: `frames`, `actions` and `events`, where there are any.
         shown: The most clips in the gallery.
@@ -121,7 +124,7 @@ def build_library(
         f"{table}: using the {len(sources)} recordings that are both among the table's "
         f"{len(segments)} and among the {len(every)} given."
     ] * (len(sources) < max(len(segments), len(every)))
-    describer = Describer(str(checkpoint) if checkpoint else None, device)
+    describer = Describer(str(checkpoint) if checkpoint else None, backbone, device)
     with owning(out):
         remove_partial_files(features := out / FEATURES_FOLDER)
         parts, failures = [], []
@@ -138,6 +141,7 @@ def build_library(
             "inputs": [_anchored(path) for path in given],
             "table": _anchored(table),
             "checkpoint": _anchored(checkpoint) if checkpoint else None,
+            "backbone": None if checkpoint else backbone or DEFAULT_BACKBONE,
             "model": describer.key,
             "seed": seed,
         }

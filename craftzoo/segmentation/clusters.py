@@ -11,13 +11,13 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction import FeatureHasher
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.preprocessing import normalize
 
 from craftzoo.segmentation.captions import plain_words
 from craftzoo.segmentation.table import Segment
 
-_COUNTS = (2, 3, 4, 6, 8, 10, 12, 16, 24, 32, 48)
+_COUNTS = (*range(2, 17), 20, 24, 32, 48)
 _TRIED, _FITTED = 2_000, 50_000  # segments, to choose the number of clusters and to place them
 _BAG_WIDTH = 4096
 _NAMING_SHARE = 0.5
@@ -81,9 +81,9 @@ def event_shares(segments: Sequence[Segment]) -> dict[str, float]:
 
 
 def _best_count(rows: NDArray[np.float32], seed: int) -> int:
-    silhouettes = {1: -1.0}
+    silhouettes, distances = {1: -1.0}, pairwise_distances(rows)
     for count in (count for count in _COUNTS if 2 * count <= len(rows)):
         labels = KMeans(count, n_init=2, random_state=seed).fit_predict(rows)
         if len(set(labels.tolist())) == count:
-            silhouettes[count] = silhouette_score(rows, labels)
+            silhouettes[count] = silhouette_score(distances, labels, metric="precomputed")
     return max(silhouettes, key=silhouettes.__getitem__)

@@ -34,7 +34,7 @@ def out(browser, tmp_path_factory):
     for line in (
         "segment {0}/play --method fixed --mean_length 10 --out {0}/segments",
         "score {0}/segments --truth {0}/segments --out {0}/score",
-        "skills build {0}/play --table {0}/segments --checkpoint crafter-vpt --by events "
+        "skills build {0}/play --table {0}/segments --backbone pixels --by events "
         "--out {0}/library",
         "skills like {0}/library plain.mp4 --count 10 --out {0}/like",
     ):

@@ -82,7 +82,7 @@ def test_an_exported_prompt_keeps_its_pixels_and_finds_its_like(
 @pytest.mark.parametrize("checkpoint", ["crafter-vpt", "crafter-steve1"])
 def test_a_segment_is_described_alike_alone_and_among_others(checkpoint, recordings):
     name, segments = next(iter(read_table(recordings / "truth.jsonl").items()))
-    describer, frames = Describer(checkpoint, "cpu"), Shards(recordings).read(name).frames
+    describer, frames = Describer(checkpoint, None, "cpu"), Shards(recordings).read(name).frames
 
     together = describer(frames, segments)
 
@@ -98,7 +98,7 @@ def test_a_bad_recording_is_left_out_and_the_rest_is_kept(craftzoo, tmp_path, mo
     (play / "b.mp4").write_bytes(b"no video")
     rows = [{"file": f"{n}.mp4", "boundaries": [[0, 9], [10, 19 + (n == "c")]]} for n in "abc"]
     table.write_text("\n".join(map(json.dumps, rows)))
-    build = ["skills", "build", play, "--table", table, "--checkpoint", "crafter-vpt", "--out", out]
+    build = ["skills", "build", play, "--table", table, "--backbone", "pixels", "--out", out]
 
     printed = craftzoo(*build, status=1)
     monkeypatch.setattr(Describer, "__call__", None)  # A second run must not need it.
@@ -146,3 +146,20 @@ def test_the_first_format_opens_and_a_newer_or_mixed_one_does_not(tmp_path):
     (copy / "library.json").write_text('{"format": 2}')
     with pytest.raises(package.InputError, match="newer craftzoo"):
         open_library(copy)
+
+
+def test_a_real_video_needs_no_checkpoint(samples, tmp_path):
+    video, table = samples / "videos/river.mp4", tmp_path / "table.jsonl"
+    spans = [[first, first + 9] for first in (0, 10, 100, 110)]
+    table.write_text(json.dumps({"file": video.name, "boundaries": spans}))
+    try:
+        library = build_library(video, table, tmp_path / "out", shown=1).library
+    except package.InputError as error:
+        if "could not be downloaded" not in str(error):
+            raise
+        pytest.skip("needs the backbone's weights in the Hugging Face cache")
+
+    [match] = find_similar(library, video, frames=(101, 110), count=1)
+
+    assert match.segment.first == 100
+    assert library.settings["by"] == ["frames"]

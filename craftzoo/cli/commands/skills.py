@@ -33,6 +33,9 @@ def configure(parser: ArgumentParser) -> None:
         help="a VPT, GROOT, STEVE-1 or MineCLIP to describe the frames (default: a pretrained "
         "network)",
     )
+    build(
+        "--backbone", metavar="NAME", help="that network: a timm model, or pixels, as in `segment`"
+    )
     build("--clusters", **_COUNT, help="how many skills (default: by silhouette, up to 48)")
     build(
         "--by",

@@ -1,7 +1,7 @@
 """What a segment looks like to a model, as numbers."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,13 @@ from craftzoo.checkpoints.loading import load
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.errors import InputError
 from craftzoo.files import digest, replacing
-from craftzoo.pipelines.segmenting.predictor import evaluating
-from craftzoo.pipelines.segmenting.running import weights_key
+from craftzoo.pipelines.segmenting.backbone import pretrained_encoder
+from craftzoo.pipelines.segmenting.running import find_device, weights_key
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
 from craftzoo.segmentation.table import Segment
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.layers.encoder import FrameEncoder
-from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from craftzoo.zoo.mineclip import MineCLIP
 
 _VERSION = 1  # Raise it when a segment gets other numbers.
@@ -35,16 +34,18 @@ class Describer:
 
     A GROOT gives its goal, and a MineCLIP or STEVE-1 its embedding of the segment's end. The frame
     encoder of any other model gives two parts: the mean of a few frames, and the last less the
-    first. So does a pretrained network, if there is no `checkpoint`.
+    first. So does a pretrained `backbone`, if there is no `checkpoint`.
 
     Attributes:
         key: Changes with the model's weights.
     """
 
-    def __init__(self, checkpoint: str | None, device: str | None) -> None:
-        loader: Callable[[str | Path], Any] = _load if checkpoint else _pretrained
-        with evaluating(checkpoint or "", loader, device) as model:
-            self._model: GROOT | MineCLIP | FrameEncoder = model
+    def __init__(self, checkpoint: str | None, backbone: str | None, device: str | None) -> None:
+        if checkpoint and backbone:
+            raise InputError("Either a --checkpoint or a --backbone describes frames. Give one.")
+        place = find_device(device)
+        model = (_load(checkpoint) if checkpoint else pretrained_encoder(backbone)).to(place)
+        self._model: GROOT | MineCLIP | FrameEncoder = model
         self._size = (model if isinstance(model, FrameEncoder) else model.encoder).size
         self.key = digest(_VERSION, weights_key(model))
 
@@ -121,7 +122,7 @@ def read_clips(
                 del held[step]
 
 
-def _load(checkpoint: str | Path) -> Any:
+def _load(checkpoint: str) -> Any:
     model = load(checkpoint)
     for part in (model, getattr(model, "mineclip", None)):
         if isinstance(part, GROOT | MineCLIP):
@@ -132,9 +133,3 @@ def _load(checkpoint: str | Path) -> Any:
             "STEVE-1 or MineCLIP, or leave out --checkpoint."
         )
     return encoder
-
-
-def _pretrained(_: object) -> FrameEncoder:
-    encoder = TimmEncoder(name="resnet18.a1_in1k", size=(128, 128), pretrained=True)
-    encoder.fetch_pretrained()
-    return encoder.eval()

@@ -62,7 +62,8 @@ def find_similar(
             f"{clip} has the frames 0 to {len(episode) - 1}, not {first} to {last}. Mend --frames."
         )
     model = str(checkpoint) if checkpoint else library.settings["checkpoint"]
-    describer, wanted = Describer(model, device), Segment(first, last)
+    describer = Describer(model, None if model else library.settings["backbone"], device)
+    wanted = Segment(first, last)
     if describer.key != library.settings["model"]:
         raise InputError(
             f"{model or 'The pretrained network'} is not the model that the library was built "

@@ -21,7 +21,7 @@ from craftzoo.segmentation.table import TABLE_NAME, Segment, read_table, write_t
 
 FORMAT = 1
 INDEX_NAME, VECTORS_NAME = "library.json", "vectors.safetensors"
-_SETTINGS = ("inputs", "table", "checkpoint", "model", "by", "seed")
+_NEEDED = ("inputs", "checkpoint", "model")  # settings
 
 Row = tuple[str, Segment]
 """A recording's name, and one of its segments."""
@@ -160,7 +160,8 @@ def open_library(folder: str | Path) -> Library:
                 arrays["distances"],
                 Projection(arrays["mean"], arrays["axes"]),
                 dict(index["lengths"]),
-                {name: index["settings"][name] for name in _SETTINGS},
+                {"backbone": None, **index["settings"]}
+                | {n: index["settings"][n] for n in _NEEDED},
             )
     except (OSError, ValueError, TypeError, KeyError, RecursionError, SafetensorError) as error:
         missing = f"it has no {error}" if isinstance(error, KeyError) else error
