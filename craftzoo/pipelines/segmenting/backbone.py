@@ -32,6 +32,7 @@ DEFAULT_BACKBONE = "resnet18.a1_in1k"
 PIXELS = "pixels"
 _SIZE = (128, 128)
 _QUARTERS = (2, 2)
+_CPU_PIXELS = 16 * prod(_SIZE)  # A backbone's weights are large, and each batch reads them all.
 _WEIGHTS_NAME = "model.safetensors"
 
 
@@ -113,7 +114,7 @@ class Backbone:
         check_speed_settings(place, precision, compile)
         self.key = digest(weights_key(encoder), precision)
         self._store = FeatureStore(cache, self.key, encoder.size, encoder.shape)
-        self._encoder = BatchEncoder(encoder, place, PRECISIONS[precision], compile)
+        self._encoder = BatchEncoder(encoder, place, PRECISIONS[precision], compile, _CPU_PIXELS)
         self._workers, self._on_gpu = count_workers(workers, place), place.type == "cuda"
 
     def encode(

@@ -21,7 +21,12 @@ class BatchEncoder:
     """A copy of an encoder, set up for inference on one device."""
 
     def __init__(
-        self, encoder: FrameEncoder, device: torch.device, dtype: torch.dtype, compile: bool
+        self,
+        encoder: FrameEncoder,
+        device: torch.device,
+        dtype: torch.dtype,
+        compile: bool,
+        cpu_pixels: int = _CPU_PIXELS,
     ) -> None:
         self._device = device
         self._module = deepcopy(encoder).eval().requires_grad_(False)
@@ -30,7 +35,7 @@ class BatchEncoder:
         if compile:
             self._forward = torch.compile(self._module, dynamic=False)
         pixels = encoder.size[0] * encoder.size[1]
-        self.batch = _GPU_BATCH if device.type == "cuda" else max(1, _CPU_PIXELS // pixels)
+        self.batch = _GPU_BATCH if device.type == "cuda" else max(1, cpu_pixels // pixels)
 
     @torch.inference_mode()
     def start(self, frames: Tensor) -> Callable[[], Tensor]:

@@ -35,14 +35,14 @@ class Clues:
         def once_a_skill(values: list[Floats]) -> tuple[float, float]:
             ordered = -np.sort(-np.concatenate([[0.0], *values]))
             count = max(round((len(ordered) - 1) / length) - len(values), 1)
-            return float(ordered[count - 1]), float(ordered[count // 10])
+            return float(ordered[count - 1]), float(ordered[0])
 
         surprises = [surprise(s, length) for s in sample if s.losses is not None]
         changes = [picture_change(s, length) for s in sample if s.features is not None]
-        change, large = once_a_skill(changes)
+        change, largest = once_a_skill(changes)
         # A few still scenes have no change in most skills' time, and should not be given one.
         return cls(
-            length, max(once_a_skill(surprises)[0], 1e-3), max(change, large / 20, _FAINTEST)
+            length, max(once_a_skill(surprises)[0], 1e-3), max(change, largest / 20, _FAINTEST)
         )
 
     def find(self, signals: Signals, events: bool) -> NDArray[np.bool_]:

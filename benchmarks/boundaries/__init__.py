@@ -1,0 +1,1 @@
+"""How well each method finds true boundaries (docs/boundaries.md)."""
