@@ -1,10 +1,12 @@
 """A crafting policy as an agent."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from craftzoo.actions.minecraft import IDLE
 from craftzoo.agents.policy import PolicyAgent
@@ -18,6 +20,8 @@ from craftzoo.zoo.crafting.instructed import InstructedPolicy, check_temperature
 from craftzoo.zoo.policy import Prediction
 
 __all__ = ["InstructedAgent"]
+
+_TAIL = 0.1  # An action less likely than this share of the likeliest is never taken.
 
 
 class InstructedAgent(PolicyAgent):
@@ -60,11 +64,13 @@ class InstructedAgent(PolicyAgent):
         previous = {head: torch.tensor(past[self._rows]) for head, past in self._previous.items()}
         goal, first = torch.tensor(self._ids[self._rows]), first.to(self._policy.device)
         prediction: Prediction = self._policy(frames[:, None], first, self._memory, goal, previous)
-        sharpened = {
-            head: (log_probs / self._temperature).log_softmax(dim=-1)
-            for head, log_probs in prediction.log_probs.items()
-        }
+        sharpened = {head: self._sharpen(scores) for head, scores in prediction.log_probs.items()}
         return prediction._replace(log_probs=sharpened)
+
+    def _sharpen(self, log_probs: Tensor) -> Tensor:
+        """One stray click in a hundred steps spoils most recipes, so the tail is never drawn."""
+        relative = (log_probs - log_probs.amax(dim=-1, keepdim=True)) / self._temperature
+        return relative.where(relative >= math.log(_TAIL), -math.inf).log_softmax(dim=-1)
 
     def _choose(self, prediction: Prediction) -> dict[str, NDArray[np.int64]]:
         # The buttons say whether the cursor moves, so what is done can differ from what was drawn.
