@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from craftzoo.worlds.crafting import items as names
-from craftzoo.worlds.crafting.slots import PADDING, SLOTS
+from craftzoo.worlds.crafting.slots import OUTPUT, PADDING, SLOTS
 from craftzoo.zoo.crafting.hand import NEARNESS, bounded
 from craftzoo.zoo.crafting.history import History
 from craftzoo.zoo.crafting.screen import Glimpse, perceptron
@@ -27,7 +27,8 @@ ERRANDS = 5
 # pace, which is not its own.
 _LAST_CLICK = [0, -2, -1]
 _REACH = 4.0  # Adam moves a parameter by about its rate in a step. Some must go further.
-_IMPOSSIBLE = -1e4
+_UNLIKELY, _IMPOSSIBLE = -12.0, -1e4
+_NEAR = 0.12  # A click this close to the result, which has no neighbour, was on it.
 
 
 class Reading(NamedTuple):
@@ -75,13 +76,15 @@ class Pointing(nn.Module):
         instruction = torch.cat([instruction, padding], dim=1)
         named, places = instruction.unbind(dim=-1)
         wanted = torch.cat([named, torch.full_like(named[:, :1], NOTHING)], dim=1)
-        shown = items.gather(2, wanted[:, None].expand(-1, SLOTS + 1, -1))  # (N, S + 1, D + 1)
         offsets = (slots - cursor[:, None]).detach()
+        hand = self._recalled(items[:, SLOTS], named, offsets[:, OUTPUT], history)
+        believed = torch.cat([items[:, :SLOTS], hand[:, None]], dim=1)
+        shown = believed.gather(2, wanted[:, None].expand(-1, SLOTS + 1, -1))  # (N, S + 1, D + 2)
         real = places != PADDING
         closing = (~real).cumsum(dim=1) == 1
         possible = torch.stack([real, real, real | closing], dim=-1)
         steps = self._next_drag(instruction, shown, offsets, history)[..., None]
-        steps = (steps + self._needs(named, items[:, SLOTS])).where(possible, _IMPOSSIBLE)
+        steps = (steps + self._needs(named, hand)).where(possible, _IMPOSSIBLE)
         steps = steps - steps.logsumexp(dim=(1, 2), keepdim=True)
 
         fetch, drop, put_back = steps.exp().unbind(dim=-1)
@@ -96,6 +99,13 @@ class Pointing(nn.Module):
         drops = ends.to(drop.dtype) @ torch.stack([drop * ~returns, drop * returns], dim=-1)
         errands = torch.cat([sought.exp()[..., None] * searches[:, None], drops], dim=-1)
         return Reading(slots, items, steps, sought, errands)
+
+    def _recalled(self, hand: Tensor, named: Tensor, offset: Tensor, history: History) -> Tensor:
+        """What was just taken from the result is no material, however much it looks like one."""
+        there = (offset + history.travelled * self.step_size).norm(dim=1) < _NEAR
+        took = there & (history.clicks[:, -2:].sum(dim=1) > 0) & (named == RESULT).any(dim=1)
+        materials = torch.zeros_like(hand).scatter(1, named, (named > RESULT).to(hand.dtype))
+        return (hand + _UNLIKELY * took[:, None] * materials).log_softmax(dim=1)
 
     def _next_drag(
         self, instruction: Tensor, shown: Tensor, offsets: Tensor, history: History

@@ -8,7 +8,7 @@ from craftzoo.recordings.resize import Image
 from craftzoo.worlds.crafting.expansion import Craft
 from craftzoo.worlds.crafting.instructions import Drag, placing
 from craftzoo.worlds.crafting.items import RESULT, stack_limit
-from craftzoo.worlds.crafting.judge import SUCCESS
+from craftzoo.worlds.crafting.judge import FAILURES, SUCCESS
 from craftzoo.worlds.crafting.slots import INVENTORY
 from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.tasks import Task
@@ -45,14 +45,29 @@ class _OrderWorld(CraftingWorld):
 
     def step(self, action: Any) -> tuple[Image, float, bool, bool, dict[str, Any]]:
         frame, _, terminated, truncated, info = super().step(action)
-        if self.succeeded and len(self._given) < len(self._crafts):
-            info["events"] = tuple(event for event in info["events"] if event != SUCCESS)
-            self._give_next()
-        done = self.succeeded
+        made, done = self.succeeded or self._stored_elsewhere(), False
+        if made:
+            done = len(self._given) == len(self._crafts)
+            others = (event for event in info["events"] if event not in (SUCCESS, *FAILURES))
+            info["events"] = (*others, SUCCESS) if done else tuple(others)
+            terminated = truncated = False
+            if not done:
+                self._give_next()
         return frame, float(done), terminated or done, truncated, info | self._progress()
+
+    def _stored_elsewhere(self) -> bool:
+        """An order is for the item, so any slot of the inventory will do for a product."""
+        craft = self._crafts[len(self._given) - 1]
+        tidy = self.menu.held is None and not any(self.menu.grid())
+        return self.judge.crafted and tidy and self._owned(craft.item) > self._had
+
+    def _owned(self, item: str) -> int:
+        stacks = (self.menu.slots[slot] for slot in INVENTORY)
+        return sum(stack.count for stack in stacks if stack and stack.item == item)
 
     def _give_next(self) -> None:
         craft = self._crafts[len(self._given)]
+        self._had = self._owned(craft.item)
         self.instruct((*placing(craft.grid), Drag(RESULT, self._place_for(craft))))
         self._given = [*self._given, self.instruction_text]
 
