@@ -9,8 +9,8 @@ values:
   mean_length: 6
   predictor_steps: 4000
   behaviour_steps: 4000
-  language_steps: 1000
-  baseline_steps: 5500  # more for the predictor: about the time of the two fits above
+  language_steps: 800
+  baseline_steps: 4800  # more for the predictor: as many as the two fits above
   goals:
     [make_wood_pickaxe, make_stone_pickaxe, make_stone_pickaxe, place_furnace, make_wood_sword,
      make_stone_sword, collect_coal, place_plant, eat_cow, collect_drink]

@@ -27,6 +27,6 @@ data:
     max_length: 24
     batch_size: 32
 trainer:
-  max_steps: 2000
+  max_steps: 4000
   gradient_clip_val: 5.0
   log_every_n_steps: 25

@@ -23,9 +23,10 @@ model:
           collect_coal: [mine coal, get coal]
           collect_drink: [drink water]
           eat_cow: [eat a cow, hunt a cow]
-    turns: 3
-    horizon: 12
+    turns: 1  # Here the memory and the frame say enough, and earlier turns did not help in play.
+    horizon: 6
     thought_length: 4
+    temperature: 0.0
     learning_rate: 3.0e-3
     weight_decay: 0.05
     warmup_steps: 50
@@ -33,8 +34,8 @@ model:
 data:
   class_path: craftzoo.datamodules.TurnDataModule
   init_args:
-    batch_size: 32
+    batch_size: 56
 trainer:
-  max_steps: 1500
+  max_steps: 800
   gradient_clip_val: 1.0
   log_every_n_steps: 25

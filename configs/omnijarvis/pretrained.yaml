@@ -6,9 +6,7 @@ model:
   init_args:
     pretrained: HuggingFaceTB/SmolLM2-135M-Instruct
     observer: {kind: cells, rows: 4, columns: 4}
-    text:
-      thought: Next, {event}.
-      memory: "{event}"
+    text: {thought: "Next, {event}."}
     turns: 8
     horizon: 128
     learning_rate: 1.4e-5

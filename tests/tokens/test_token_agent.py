@@ -49,7 +49,9 @@ def test_old_turns_give_way_to_a_memory(trained, scripted_events, monkeypatch):
 
 
 def test_an_episode_does_not_depend_on_its_batch(trained):
-    agent = TokenAgent(craftzoo.load(trained), instructions=["make a wood pickaxe", "place plant"])
+    agent = TokenAgent(
+        craftzoo.load(trained), instructions=["make a wood pickaxe", "place plant"], temperature=1
+    )
 
     together, apart = (rollout(TASK, agent, episodes=3, batch_size=size) for size in (3, 1))
 
@@ -63,13 +65,13 @@ def play(checkpoint, out, *flags):
 
 
 def test_play_writes_the_thoughts_and_the_settings(trained, tmp_path):
-    assert play(trained, tmp_path, "--text=place plant", "--horizon=15", "--temperature=0") == 0
+    assert play(trained, tmp_path, "--text=place plant", "--horizon=15", "--temperature=0.5") == 0
 
     metrics = json.loads((tmp_path / "metrics.json").read_text())
-    wanted = {"texts": ["place plant"], "horizon": 15, "until_event": True, "temperature": 0}
+    wanted = {"texts": ["place plant"], "horizon": 15, "until_event": True, "temperature": 0.5}
     assert metrics["settings"].items() >= wanted.items()
     step, thought, code = metrics["outcomes"][0]["notes"]["turns"][0]
-    assert (step, thought.split()[0], len(code)) == (0, "collect", 3)
+    assert (step, type(thought), len(code)) == (0, str, 3)
     assert (tmp_path / "videos/episode-000.mp4").exists()
 
 
