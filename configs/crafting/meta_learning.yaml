@@ -3,7 +3,7 @@
 model:
   class_path: craftzoo.zoo.crafting.MetaLearning
   init_args:
-    encoder: {kind: keypoints, kept: 40, channels: 48, plain: 3, steered: 4, features: 128}
+    encoder: {kind: keypoints, kept: 40, channels: 48, plain: 4, steered: 4, features: 128}
     condition_width: 64
     items: 24  # none, result and the 22 materials
     width: 128
@@ -14,7 +14,7 @@ model:
     mouse_only: true
     play_temperature: 0.5
     skip_still_camera: true
-    learning_rate: 3.0e-3
+    learning_rate: 2.0e-3
     weight_decay: 0.05
     warmup_steps: 50
     decay_to: 0.02

@@ -1,6 +1,6 @@
 # CraftFactory's model at the paper's size, for GPUs (docs/craftfactory.md). Start it from VPT with
-# --init_from and the published bc-early-game-2x. For another row of Table 2, add for example
-# --model craftzoo.zoo.crafting.MetaLearning.
+# --init_from and the published bc-early-game-2x. For another row of Table 2, copy this file and
+# name MetaLearning, SelfAttention or EquivariantMap.
 model:
   class_path: craftzoo.zoo.crafting.ObjectHeads
   init_args:

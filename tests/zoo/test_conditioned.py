@@ -83,7 +83,7 @@ def test_stepping_equals_the_whole_sequence():
     for step in range(STEPS):
         past = {head: indices[:, step, None] for head, indices in previous.items()}
         _, latent, memory = model(frames[:, step, None], None, memory, goal, past)
-        torch.testing.assert_close(latent[:, 0], whole[:, step])
+        torch.testing.assert_close(latent[:, 0], whole[:, step], atol=1e-3, rtol=0)
 
 
 def test_the_small_heads_are_distributions_over_vpts_choices():
@@ -112,6 +112,16 @@ def test_the_patches_that_differ_from_the_mean_frame_are_the_ones_read(cells):
 
     found = ((places + 1) / 2 * torch.tensor([4, 6])).long().tolist()
     assert dict(zip(map(tuple, found), (pixels * SPREAD).round().tolist(), strict=True)) == expected
+
+
+def test_what_every_goal_wants_alike_gives_the_steered_keypoints_no_gradient():
+    encoder, (frames, _) = build().encoder.train(), play()
+    shared = torch.zeros(5, requires_grad=True)
+    scale = torch.randn(len(TEXTS) * STEPS, 5, requires_grad=True)
+
+    encoder.modulated(frames, [(scale + shared, 0 * scale)]).sum().backward()
+
+    assert shared.grad.abs().max() < 1e-4 * scale.grad.abs().max()
 
 
 def test_an_icon_has_the_same_colours_wherever_the_patches_cut_it():

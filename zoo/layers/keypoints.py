@@ -12,10 +12,8 @@ from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.film import Modulation
 from craftzoo.zoo.layers.foreground import COLOURS, Foreground
 
-# Adam moves all weights at one pace, so these factors decide what is learnt first. The first plain
-# keypoint must find the cursor before the steered ones do, and positions count for more than looks.
-_FIRST, _STEERED = 4.0, 3.0
-_WHERE, _WHAT, _MAP = 4.0, 0.2, 0.3
+# Adam moves all weights at one pace, so these factors decide what is learnt first.
+_SHARPNESS, _WHERE, _WHAT, _MAP = 2.0, 4.0, 0.3, 0.3
 
 
 class _Residual(nn.Module):
@@ -33,7 +31,7 @@ class KeypointEncoder(FrameEncoder):
 
     Only the patches that differ most from the mean frame are read: their pixels, and their counts
     of colours, which tell icons apart wherever the patches happen to cut them. A keypoint gives its
-    position and the features there. A coarse map of what differs is added to those.
+    position, and a plain one the features there. A coarse map of what differs is added to those.
 
     Args:
         size: The frames' height and width.
@@ -42,10 +40,11 @@ class KeypointEncoder(FrameEncoder):
         channels: The length of a patch's features.
         blocks: How many residual blocks refine them.
         plain: How many keypoints are picked before any modulation.
-        steered: How many are picked by what the last modulation changes. Their positions are
-            measured from the first plain one.
+        steered: How many are picked by the last modulation.
         features: The length of the output.
     """
+
+    usual_scale: Tensor
 
     def __init__(
         self,
@@ -55,7 +54,7 @@ class KeypointEncoder(FrameEncoder):
         kept: int = 40,
         channels: int = 48,
         blocks: int = 1,
-        plain: int = 3,
+        plain: int = 4,
         steered: int = 4,
         features: int = 128,
     ) -> None:
@@ -72,29 +71,42 @@ class KeypointEncoder(FrameEncoder):
         self.plain = nn.Linear(channels, plain, bias=False)
         self.steered = nn.Linear(channels, steered, bias=False)
         self.where = nn.Linear(2 * (plain + steered), features)
-        self.what = nn.Linear(channels * (plain + steered), features, bias=False)
+        self.what = nn.Linear(channels * plain, features, bias=False)
         self.map = nn.Linear(prod(self.foreground.grid), features, bias=False)
+        self.register_buffer("usual_scale", torch.ones(channels))
         nn.init.zeros_(self.plain.weight)
         nn.init.normal_(self.colours.weight, std=0.3)
 
     def forward(self, frames: Tensor) -> Tensor:
-        one = self.plain.weight.new_ones(1, 1)
+        one = self.plain.weight.new_ones(1, self.block_channels[0])
         return self.modulated(frames, [(one, 0 * one)] * len(self.blocks))
 
     def modulated(self, frames: Tensor, modulation: Modulation) -> Tensor:
         pixels, colours, places, change = self.foreground(frames.reshape(-1, *frames.shape[-3:]))
         x = functional.relu(self.pixels(pixels) + self.colours(colours.sqrt()), inplace=True)
-        refined = []
-        for block, (scale, shift) in zip(self.blocks, modulation, strict=True):
-            refined.append(block(x))
-            x = torch.addcmul(shift[:, None], refined[-1], scale[:, None])
+        refined = [self.blocks[0](x)]
+        for block, (scale, shift) in zip(self.blocks[1:], modulation[:-1], strict=True):
+            refined.append(block(torch.addcmul(shift[:, None], refined[-1], scale[:, None])))
         # Before any training, each keypoint is the centre of all that differs from the mean frame.
         mass = (colours.sum(dim=-1, keepdim=True) + 0.5).log()
-        first, others = self.plain(refined[0]).tensor_split([1], dim=-1)
-        heats = torch.cat([_FIRST * first, others], -1), _STEERED * self.steered(x - refined[-1])
-        plain, steered = ((heat + mass).mT.softmax(dim=-1) for heat in heats)
-        own = plain @ places  # (N, plain, 2)
-        where = torch.cat([own, steered @ places - own[:, :1]], dim=1).flatten(1)
-        what = torch.cat([plain @ refined[0], steered @ x], dim=1).flatten(1)
+        # The last shift is the same for every patch, so a soft argmax would not see it.
+        asked = refined[-1] * self._unusual(modulation[-1][0])[:, None]
+        heats = _SHARPNESS * torch.cat([self.plain(refined[0]), self.steered(asked)], dim=-1)
+        attention = (heats + mass).mT.softmax(dim=-1)  # (N, keypoints, kept)
+        where = (attention @ places).flatten(1)
+        what = (attention[:, : self.plain.out_features] @ refined[0]).flatten(1)
         features = self.where(_WHERE * where) + self.what(_WHAT * what) + self.map(_MAP * change)
         return functional.relu(features).reshape(*frames.shape[:-3], *self.shape)
+
+    def _unusual(self, scale: Tensor) -> Tensor:
+        """`scale` less its running mean over goals, with a gradient that sums to 0 over a batch.
+
+        What helps under every goal is then left to the plain keypoints. Otherwise the steered ones
+        all settle on the cursor, which pays at once, and never learn to find an item.
+        """
+        unusual = scale - self.usual_scale
+        if self.training:
+            mean = scale.mean(dim=0)
+            unusual = unusual - (mean - mean.detach())
+            self.usual_scale.lerp_(mean.detach().to(self.usual_scale), 0.1)
+        return unusual
