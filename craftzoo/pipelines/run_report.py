@@ -20,6 +20,7 @@ from craftzoo.reports import (
     following,
     long_tasks,
     segmentation,
+    success_table,
 )
 from craftzoo.reports.page import REPORT_NAME, render_page
 from craftzoo.segmentation.table import read_table
@@ -63,7 +64,9 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
                 sections.append(agreement.section(name, found["metrics"]))
             elif command[0] == "play" and long_tasks.is_long(found["metrics"]):
                 played[name] = found["metrics"]
-            else:
+            elif command[0] == "table":
+                sections.insert(0, success_table.section(found["metrics"], folder))
+            elif command[0] != "trial":  # which its table shows
                 sections.append({"kind": "figures", "name": name, "metrics": found["metrics"]})
     if played:
         sections.insert(0, long_tasks.section(played))

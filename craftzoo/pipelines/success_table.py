@@ -1,0 +1,122 @@
+"""CraftFactory's Table 2: several trials side by side, with the CG measure of each task."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from craftzoo.errors import InputError
+from craftzoo.files import owning, replacing, write_json, write_text
+from craftzoo.pipelines.play import METRICS_NAME
+from craftzoo.reports import success_table
+from craftzoo.reports.page import REPORT_NAME, render_page
+from craftzoo.worlds.crafting.judge import FAILURES
+from craftzoo.worlds.crafting.measure import measure_split
+from craftzoo.worlds.crafting.splits import TRAINING_SPLITS
+
+FORMAT, KIND = 1, "success_table"
+_TRIAL_FORMAT = 1  # The newest that this reads. Importing it would bring in torch.
+
+
+class _Trial(NamedTuple):
+    """A trial's results. For each task, `starts` has its set-up, and `films` two files' bytes."""
+
+    name: str
+    protocol: dict[str, int]
+    cells: dict[str, dict[str, Any]]
+    starts: dict[str, dict[str, Any]]
+    films: dict[str, list[bytes]]
+
+
+def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
+    """Write `metrics.json` and a page. Trials with the same name make one row."""
+    trials = [(folder, _read(folder)) for folder in map(Path.expanduser, folders)]
+    if any(folder.resolve() == out.resolve() for folder, _ in trials):
+        raise InputError(f"{out}: its trial would be replaced. Choose another --out.")
+    models: dict[str, dict[str, Any]] = {}
+    starts: dict[str, dict[str, Any]] = {}
+    films: list[list[bytes]] = []
+    for folder, trial in trials:
+        row = models.setdefault(trial.name, {})
+        for task, cell in trial.cells.items():
+            if task in row:
+                raise InputError(
+                    f"{folder}: there is already a result for {trial.name} on {task}. Leave one "
+                    "out, or give its trial another --name."
+                )
+            start = starts.setdefault(task, trial.starts[task])
+            if (trial.protocol, trial.starts[task]) != (trials[0][1].protocol, start):
+                raise InputError(
+                    f"{folder} was played on other worlds than the trials before it. Give "
+                    "`craftzoo trial` the same task files, --groups, --episodes and --seed."
+                )
+            row[task] = cell | {"film": len(films)}
+            films.append(trial.films[task])
+    splits = {task: str(start.get("split")) for task, start in sorted(starts.items())}
+    metrics = {
+        "format": FORMAT,
+        "kind": KIND,
+        "protocol": trials[0][1].protocol,
+        "tasks": list(splits),
+        "splits": {
+            task: asdict(measure_split(split))
+            for task, split in splits.items()
+            if split in TRAINING_SPLITS
+        },
+        "models": models,
+    }
+    with owning(out):
+        (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
+        for number, contents in enumerate(films):
+            for path, content in zip(success_table.film_paths(out, number), contents, strict=True):
+                with replacing(path) as temporary:
+                    temporary.write_bytes(content)
+        write_json(out / METRICS_NAME, metrics)
+        section = success_table.section(metrics, out)
+        write_text(out / REPORT_NAME, render_page("Success at the crafting table", [section]))
+    return metrics
+
+
+def _read(folder: Path) -> _Trial:
+    path = folder / METRICS_NAME
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format"] > _TRIAL_FORMAT:
+            raise InputError(f"{path} is from a newer craftzoo. Upgrade craftzoo.")
+        if saved.get("kind") != "trial" or not saved["tasks"]:
+            raise ValueError("it holds something else")
+        protocol = {key: int(saved["protocol"][key]) for key in ("groups", "episodes", "seed")}
+        trial = _Trial(str(saved["name"]), protocol, {}, {}, {})
+        for number, row in enumerate(saved["tasks"]):
+            task = str(row["task"])
+            controls = {
+                str(change): _scores(misled) | {"p": float(misled["p"])}
+                for change, misled in row["controls"].items()
+            }
+            trial.cells[task] = _scores(row) | {"controls": controls, "filmed": str(row["filmed"])}
+            trial.starts[task] = dict(row["start"])
+            trial.films[task] = [p.read_bytes() for p in success_table.film_paths(folder, number)]
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"{error.filename}: {error.strerror}. Give a folder from `craftzoo trial`."
+        ) from error
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        raise InputError(
+            f"{path}: not the result of a trial ({error!r}). Give a folder from `craftzoo trial`."
+        ) from error
+    return trial
+
+
+def _scores(saved: Mapping[str, Any]) -> dict[str, Any]:
+    low, high = map(float, saved["success_interval"])
+    first, *rest = map(str, saved["verdicts"])
+    return {
+        "success_rate": float(saved["success_rate"]),
+        "success_interval": [low, high],
+        "deviation": None if saved["deviation"] is None else float(saved["deviation"]),
+        "failures": {cause: int(saved["failures"][cause]) for cause in FAILURES},
+        "verdicts": [first, *rest],
+    }
