@@ -77,7 +77,9 @@ class Pointing(nn.Module):
         named, places = instruction.unbind(dim=-1)
         wanted = torch.cat([named, torch.full_like(named[:, :1], NOTHING)], dim=1)
         offsets = (slots - cursor[:, None]).detach()
-        hand = self._recalled(items[:, SLOTS], named, offsets[:, OUTPUT], history)
+        hand = items[:, SLOTS]
+        if not self.training:
+            hand = self._recalled(hand, named, offsets[:, OUTPUT], history)
         believed = torch.cat([items[:, :SLOTS], hand[:, None]], dim=1)
         shown = believed.gather(2, wanted[:, None].expand(-1, SLOTS + 1, -1))  # (N, S + 1, D + 2)
         real = places != PADDING
