@@ -11,7 +11,7 @@ from craftzoo.agents.recipe_answers import EXAMPLES, accept, ask_instruction
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
 from craftzoo.cli.main import main
 from craftzoo.errors import InputError
-from craftzoo.pipelines.craft import order
+from craftzoo.pipelines.craft import craft, order
 from craftzoo.worlds.crafting.expansion import expand, raw_materials
 from craftzoo.worlds.crafting.instructions import parse
 from craftzoo.worlds.crafting.items import MATERIALS, PRODUCTS
@@ -36,7 +36,7 @@ def after(crafts, inventory):
 def test_a_pickaxe_takes_planks_then_sticks_and_no_more_logs_than_it_must():
     logs = raw_materials("wooden_pickaxe")
 
-    items = [craft.item for craft in expand("wooden_pickaxe", logs)]
+    items = [one.item for one in expand("wooden_pickaxe", logs)]
 
     assert logs == {"oak_log": 2}
     assert items == ["oak_planks", "oak_planks", "stick", "wooden_pickaxe"]
@@ -161,3 +161,10 @@ def test_an_order_succeeds_only_with_its_last_craft():
     assert (whole.events["craft_item:stick"], whole.events["success"]) == (2, 1)
     assert part.events["craft_item:oak_planks"] == part.events["out_of_time"] == 1
     assert part.success_step is None
+
+
+def test_the_bundled_policy_makes_sticks_from_a_log(tmp_path):
+    metrics = craft("stick", tmp_path, episodes=2, videos=0)
+
+    assert metrics["settings"]["checkpoint"] == "crafting-task5"
+    assert metrics["success_rate"] > 0
