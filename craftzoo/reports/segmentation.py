@@ -27,6 +27,7 @@ _CUT_COLOURS = {
     "reward": GREEN,
     "change": "#cc79a7",
     "pause": "#e69f00",
+    "menu": "#56b4e9",
     "label": INK,
     "length": GREY,
 }

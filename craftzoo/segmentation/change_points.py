@@ -25,6 +25,7 @@ class ChangePoints(TunableDetector):
     def prepare(self, signals: Signals) -> Callable[[float], Detection]:
         if self.on_actions:
             return partial(self._detect, signals, _one_hot(signals), np.arange(signals.length))
+        assert signals.features is not None
         return partial(self._detect, signals, signals.features, signals.steps)
 
     def _detect(

@@ -25,6 +25,7 @@ class Signals:
         fps: Its frames per second.
         action_space: That of its `actions`, which have an index for each frame and head.
         idle: Where the player gave no input, by frame.
+        gui: Where a menu was open.
         rewards: The reward for each frame's action.
         features: `(S, D)`: what the frames of `steps` look like, as vectors of length 1.
         losses: `(S,)`: the predictor's loss at each step, with its memory never emptied.
@@ -39,6 +40,7 @@ class Signals:
     action_space: ActionSpace | None = None
     actions: Actions = field(default_factory=dict)
     idle: NDArray[np.bool_] | None = None
+    gui: NDArray[np.bool_] | None = None
     rewards: NDArray[np.float32] | None = None
     features: NDArray[np.float32] | None = None
     losses: NDArray[np.float32] | None = None
@@ -56,6 +58,7 @@ class Signals:
             events={frame: names for frame, names in self.events.items() if frame < length},
             actions={head: indices[:length].copy() for head, indices in self.actions.items()},
             idle=None if self.idle is None else self.idle[:length].copy(),
+            gui=None if self.gui is None else self.gui[:length].copy(),
             rewards=None if self.rewards is None else self.rewards[:length].copy(),
             features=None if self.features is None else self.features[:count].copy(),
             losses=None if self.losses is None else self.losses[:count].copy(),

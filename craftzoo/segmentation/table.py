@@ -29,7 +29,7 @@ class Segment:
     Attributes:
         first: Its first frame.
         last: Its last frame, inclusive.
-        reason: Why it ends: `surprise`, `event`, `length`, or `end` of the recording.
+        reason: Why it ends, such as `surprise`, `event`, `length`, or `end` of the recording.
         surprise: How far the loss stood above its running mean at the cut that ends it, in nats.
         events: What its actions brought about, in order, with repeats.
         label: The name of its skill, where that is known.

@@ -115,6 +115,21 @@ def test_without_events_they_leave_no_trace():
     assert cuts(signals, events=False)[0] == cuts(replace(signals, events={}))[0]
 
 
+def test_where_the_models_are_at_odds_events_and_menus_cut_and_only_once():
+    actions = {"action": np.random.default_rng(0).integers(1, 5, 400).repeat(2)}
+    gui = (np.arange(800) >= 300) & (np.arange(800) < 452)
+    signals = Signals(800, np.arange(800), {100: ("a",), 450: ("b",)}, "", 20, CRAFTER, actions)
+
+    found, detector = cuts(replace(signals, gui=gui))
+
+    assert detector.findings()["games"]["crafter"]["agreement"] < 0.55
+    assert [cut for cut in found if min(abs(cut - np.array([100, 300, 450]))) < 6] == [
+        100,
+        300,
+        450,
+    ]
+
+
 def test_a_long_recording_is_cut_in_blocks_as_it_is_whole(monkeypatch):
     signals, _ = played(habit, 80)
     whole, detector = cuts(signals)

@@ -27,7 +27,7 @@ def projection(width: int) -> NDArray[np.float32]:
     if width <= _WIDEST:
         return np.eye(width, dtype=np.float32)
     signs = np.random.RandomState(0).randint(0, 2, (width, _WIDEST), np.int8)  # a frozen stream
-    return (2 * signs - 1).astype(np.float32) / _WIDEST
+    return np.divide(2 * signs - 1, _WIDEST, dtype=np.float32)
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,7 @@ def make_job(source: Source, episode: Episode, method: Method, action_space: str
             action_space=episode.action_space,
             actions=episode.actions,
             idle=episode.idle,
+            gui=episode.gui,
             rewards=episode.rewards,
         ),
         actions={head: indices[steps] for head, indices in episode.actions.items()},

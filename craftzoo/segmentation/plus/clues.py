@@ -11,7 +11,7 @@ from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.events import boundary_frames
 from craftzoo.segmentation.ranking import Floats
 
-KINDS = ("events", "pauses", "surprise", "pictures")
+KINDS = ("events", "pauses", "surprise", "pictures", "menus")
 _SPANS = (1 / 12, 1 / 4, 1 / 2)  # of a skill's length
 _FAINTEST = 2e-3  # Between features of length 1, less is flicker or a codec's noise.
 _BLOCK = 4096
@@ -55,6 +55,8 @@ class Clues:
         found[2] = surprise(signals, self.length) >= self.surprising
         # A picture shows the action before it.
         found[3, :-1] = picture_change(signals, self.length)[1:] >= self.changed
+        if signals.gui is not None:
+            found[4, 1:] = signals.gui[1:] != signals.gui[:-1]
         found[:, :1] = False
         return found
 

@@ -24,6 +24,10 @@ _ROUTINE_STAGES = (7, 10)
 _REGULAR, _IRREGULAR = 0.25, 0.4  # the spread of a routine's lengths, over their mean
 _UNSURE, _SURE = 0.6, 0.8  # the mean chance of its boundaries
 _EVENTS_VOTE = 0.3
+_AT_ODDS, _AGREED = 0.55, 0.65
+_VOTES_IN_DOUBT = np.array(
+    [0.8, 0, 0, 0.45, 0.8]
+)  # for each kind of clue, where models are at odds
 _BLOCK = 32_768  # steps in memory at once
 _LEARNT_STEPS, _LEARNT_SKILLS = 60_000, 200  # whichever is more
 
@@ -35,6 +39,7 @@ class Committee:
     Attributes:
         weights: Each model's say.
         present: The kinds of clue that the corpus has.
+        agreement: The mean chance, by all the models, of a boundary that any of them sees.
     """
 
     clues: Clues
@@ -42,6 +47,7 @@ class Committee:
     models: Sequence[Model]
     weights: Floats
     present: Sequence[str]
+    agreement: float
 
     @classmethod
     def learn(cls, sample: Sequence[Signals], clues: Clues, events: bool) -> "Committee":
@@ -56,7 +62,8 @@ class Committee:
             models += repertoires
             weights += [(1 - regularity) / len(repertoires)] * len(repertoires)
         present = [kind for kind, found in zip(KINDS, play.clues, strict=True) if found.any()]
-        return cls(clues, alphabet, models, np.array(weights), present)
+        chances = np.array(weights) @ np.array([model.boundaries(play) for model in models])
+        return cls(clues, alphabet, models, np.array(weights), present, _sureness(chances, length))
 
     def boundaries(self, signals: Signals, found: NDArray[np.bool_]) -> Floats:
         """The chance that a skill begins at or very near each frame, given the `found` clues."""
@@ -69,17 +76,21 @@ class Committee:
             chances[start : start + _BLOCK] = believed[start - low :][:_BLOCK]
         # The models can be sure and wrong about a rare skill, so trusted events get a vote too.
         vote = _EVENTS_VOTE * self.trust[0] ** 2
-        return _gathered((1 - vote) * chances + vote * found[0], self.clues.length)
+        chances = _gathered((1 - vote) * chances + vote * found[0], self.clues.length)
+        doubt = np.interp(self.agreement, [_AT_ODDS, _AGREED], [1, 0])
+        votes = doubt * np.max(_VOTES_IN_DOUBT[:, None] * found, axis=0)
+        return _with_votes(chances, votes, round(self.clues.length / 8))
 
     @property
     def trust(self) -> Floats:
-        return self.weights @ np.array([model.trust for model in self.models])
+        return np.asarray(self.weights @ np.array([model.trust for model in self.models]))
 
     def findings(self) -> dict[str, Any]:
         trust = dict(zip(KINDS, self.trust, strict=True))
         return {
             "length": round(self.clues.length, 1),
             "routine": round(float(self.weights @ [m.design.ordered for m in self.models]), 2),
+            "agreement": round(self.agreement, 2),
             "trust": {kind: round(float(trust[kind]), 2) for kind in self.present},
         }
 
@@ -113,12 +124,27 @@ def _best_routine(play: Play, length: float) -> tuple[Model | None, float]:
         if len(lengths) < 4:
             continue
         # A few lengths can be alike by chance, the more so as the model was fitted to them.
-        spread = np.sqrt(np.mean(np.square(lengths / length - 1))) + 1 / len(lengths)
-        sure = np.interp(np.square(gathered).sum() / chances.sum(), [_UNSURE, _SURE], [0, 1])
+        spread = np.sqrt(np.mean(np.square(lengths / length - 1))) + 2 / len(lengths)
+        sure = np.interp(_sureness(chances, length), [_UNSURE, _SURE], [0, 1])
         if sure and spread < least:
             best, least = model, spread
             say = float(sure * np.interp(spread, [_REGULAR, _IRREGULAR], [1, 0]))
     return best, say
+
+
+def _sureness(chances: Floats, length: float) -> float:
+    return float(np.square(_gathered(chances, length)).sum() / max(chances.sum(), 1e-9))
+
+
+def _with_votes(chances: Floats, votes: Floats, reach: int) -> Floats:
+    """Each vote takes up the chances and the lesser votes within `reach`, so that it cuts once."""
+    chances, votes, taken = chances.copy(), votes.copy(), np.zeros(len(chances))
+    for frame in sorted(np.flatnonzero(votes).tolist(), key=lambda frame: -votes[frame]):
+        if vote := votes[frame]:
+            near = slice(max(frame - reach, 0), frame + reach + 1)
+            taken[frame] = 1 - (1 - vote) * np.prod(1 - chances[near])
+            chances[near] = votes[near] = 0
+    return chances + taken
 
 
 def _gathered(chances: Floats, length: float) -> Floats:

@@ -8,13 +8,13 @@ import numpy as np
 
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.events import boundary_frames
-from craftzoo.segmentation.plus.clues import Clues, picture_change
+from craftzoo.segmentation.plus.clues import KINDS, Clues, picture_change
 from craftzoo.segmentation.ranking import Ranker, Ranking, usual_length
 
 if TYPE_CHECKING:  # Plain video does not wait for Numba to load.
     from craftzoo.segmentation.plus.committee import Committee
 
-_REASONS = ("event", "pause", "surprise")  # for the first of `KINDS`
+_REASONS = {"surprise": "surprise", "pauses": "pause", "menus": "menu", "events": "event"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +67,6 @@ class SBDPlus(Ranker):
             return Ranking(strength, "change", dict.fromkeys(events, "event"))
         found = committee.clues.find(signals, self.events)
         reasons: dict[int, str] = {}
-        for reason, frames in zip(_REASONS, found, strict=False):
-            reasons = dict.fromkeys(np.flatnonzero(frames).tolist(), reason) | reasons
+        for kind, reason in _REASONS.items():
+            reasons |= dict.fromkeys(np.flatnonzero(found[KINDS.index(kind)]).tolist(), reason)
         return Ranking(-np.log1p(-0.9999 * committee.boundaries(signals, found)), "change", reasons)

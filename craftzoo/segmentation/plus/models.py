@@ -14,7 +14,7 @@ from craftzoo.segmentation.ranking import Floats
 
 # How many observations each estimate borrows from the one that all skills share.
 _BORROWED_STEPS, _BORROWED_HAZARDS, _BORROWED_CLUES = 8.0, 10.0, 20.0
-_FIRST_TRUST = np.array([0.9, 0.4, 0.1, 0.2])  # in each kind of clue, before any learning
+_FIRST_TRUST = np.array([0.9, 0.4, 0.1, 0.2, 0.9])  # in each kind of clue, before any learning
 _PULLS, _PULL_LIMITS = 5, (-60.0, 10.0)  # tries in a round, and nats
 _NEAR = 0.15  # the share by which a round may miss the mean length
 
