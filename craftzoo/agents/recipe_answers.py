@@ -21,7 +21,7 @@ EXAMPLES = ("stick", "minecart", "golden_hoe", "pumpkin_pie", "item_frame")
 """None is one of the benchmark's products."""
 
 _MOST_TOKENS = 128  # Nine drags take about 80.
-_PAIR = re.compile(r"([a-z_ ]+?) *(?: (?:to|in|at)(?: cell| slot)? |->|[:=,]) *(\d{1,4})\b")
+_PAIR = re.compile(r"([a-z_ ]{1,80}?) ?(?: (?:to|in|at)(?: cell| slot)? |->|[:=,]) *(\d{1,4})\b")
 _KINDS = {"plank": "oak_planks", "wood": "oak_planks", "log": "oak_log", "wool": "white_wool"}
 
 
@@ -61,6 +61,7 @@ def ask_recipes(model: LanguageModel, item: str) -> tuple[Recipe]:
 def accept(answer: str, item: str) -> Instruction:
     """The drags in an answer, if they make `item`. Words around them are ignored."""
     text = re.sub(r"[\"'`*]", "", answer.lower())
+    text = re.sub(" +", " ", text)  # `_PAIR` would take minutes over a long run of spaces.
     pairs = [(_name(words), int(slot)) for words, slot in _PAIR.findall(text)]
     drags = list(dict.fromkeys(pair for pair in pairs if pair[0] != RESULT))
     if not drags:

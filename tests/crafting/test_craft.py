@@ -168,3 +168,7 @@ def test_the_bundled_policy_makes_sticks_from_a_log(tmp_path):
 
     assert metrics["settings"]["checkpoint"] == "crafting-task5"
     assert metrics["success_rate"] > 0
+
+
+def test_an_answer_may_be_padded_with_any_number_of_spaces():
+    assert len(accept("coal to 36," + " " * 4000 + "stick" + " " * 90 + "to 39", "torch")) == 2

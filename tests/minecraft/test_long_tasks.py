@@ -154,6 +154,11 @@ def test_a_group_is_played_item_by_item(tmp_path, capsys):
     }
     (outcome,) = json.loads((tmp_path / "out/bowl/metrics.json").read_text())["outcomes"]
     assert Counter(outcome["events"]) == {"craft_item:bowl": 1}
+    (tmp_path / "out/bowl/metrics.json").unlink()
+    for more, kept in (([], 1), (["--seed=1"], 0)):
+        capsys.readouterr()
+        assert main(["play", str(group), *options, *more]) == 0
+        assert capsys.readouterr().out.count("played already") == kept
     assert [load_task(member).name for member in group_members(group)] == [
         "wood/stick",
         "wood/bowl",

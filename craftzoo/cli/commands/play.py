@@ -85,13 +85,38 @@ def run(args: Namespace) -> int:
     for member in members:
         item = member.rpartition("/")[2]
         one = Namespace(**vars(args) | {"task": member, "out": Path(args.out, item)})
-        played[item] = _play(one)
+        played[item] = _resume_or_play(one)
         summary.unlink(missing_ok=True)  # It must not stand beside newer results.
     rates = {item: metrics["success_rate"] for item, metrics in played.items()}
     mean = sum(rates.values()) / len(rates)
     write_json(summary, {"format": FORMAT, "success_rate": mean, "tasks": rates})
     print(f"{args.task}: mean success of {mean:.0%} over {len(rates)} tasks\nMetrics: {summary}")
     return int(any("lost" in metrics for metrics in played.values()))
+
+
+def _resume_or_play(args: Namespace) -> dict[str, Any]:
+    """A group takes days in real Minecraft, so an item that was played just so is kept."""
+    import json
+    from contextlib import suppress
+
+    from craftzoo.files import digest, stamp, write_text
+    from craftzoo.pipelines.play import METRICS_NAME
+    from craftzoo.worlds.tasks import load_task
+
+    given = (args.checkpoint, args.mineclip, args.prior, *args.prompt)
+    paths = [Path(name).expanduser() for name in given if name]
+    files = sorted(file for path in paths for file in (path, *path.glob("*")) if file.is_file())
+    key = digest(repr(args), repr(load_task(args.task)), [stamp(file) for file in files])
+    saved = Path(args.out, METRICS_NAME).expanduser()
+    mark = saved.with_name(".played")
+    with suppress(OSError, ValueError):
+        if mark.read_text() == key + stamp(saved):
+            print(f"{args.task}: played already. Delete {saved.parent} to play it again.")
+            return dict(json.loads(saved.read_bytes()))
+    metrics = _play(args)
+    if "lost" not in metrics:
+        write_text(mark, key + stamp(saved))
+    return metrics
 
 
 def _play(args: Namespace) -> dict[str, Any]:
