@@ -116,6 +116,17 @@ def test_a_fruitless_search_leads_to_a_detour_and_a_blow_to_a_fight():
     assert [plan["step"] for plan in run.plans] == [0, patience]
 
 
+def test_an_errand_that_the_policy_cannot_read_is_skipped_with_one_warning(steve):
+    agent = PlanningAgent(steve, prompts=lambda one: [one.text.replace("collect drink", "xyzzy")])
+    thirsty = replace(WOOD, steps=5, start={"inventory": {"drink": 1}})
+
+    outcomes = rollout(thirsty, agent, episodes=2)
+
+    assert [outcome.steps for outcome in outcomes] == [5, 5]
+    (warning,) = agent.summary()["warnings"]
+    assert warning.startswith("The planner does without collect_drink")
+
+
 def test_scripts_need_no_policy_and_their_reasons_explain_a_failure():
     class Scripted(CrafterRules):
         tries = 0
@@ -253,3 +264,9 @@ def test_what_cannot_be_planned_is_refused(tmp_path, capsys, arguments, message)
     assert play(tmp_path, arguments) == 2
 
     assert message in capsys.readouterr().err
+
+
+def test_the_bundled_controller_for_long_tasks_gets_stone_pickaxes():
+    outcomes = rollout(STONE, PlanningAgent(craftzoo.load("crafter-steve1-long")), episodes=5)
+
+    assert sum(bool(outcome.success_step) for outcome in outcomes) >= 3

@@ -67,6 +67,7 @@ class PlanningAgent:
         self._prompts = prompts or (lambda recipe: [recipe.text])
         self._goals: dict[str, Tensor | None] = {}
         self._authors: Counter[str] = Counter()
+        self._skipped: dict[str, str] = {}  # a warning for each errand that the policy cannot read
 
     def begin(self, task: Task, seats: Sequence[Seat]) -> None:
         self._task, self._seats = task, seats
@@ -102,7 +103,7 @@ class PlanningAgent:
     def summary(self) -> dict[str, Any]:
         """How many `plans` each planner has made so far, and any `warnings`."""
         warnings = self._planner.warnings + (self._memory.warnings if self._memory else [])
-        return {"plans": dict(self._authors), "warnings": warnings}
+        return {"plans": dict(self._authors), "warnings": [*warnings, *self._skipped.values()]}
 
     def _follow(self, row: int, frame: Image) -> tuple[_Episode, Pursuit]:
         seat = self._seats[row]
@@ -121,7 +122,7 @@ class PlanningAgent:
                 self._final,
                 held,
                 lambda situation: self._propose(situation, episode.frame),
-                lambda recipe: self._goals_of(recipe) is not None,
+                self._able,
             )
         except NoWay as error:
             raise InputError(f"{self._task.name}: {error}. Change the task's start.") from error
@@ -185,6 +186,14 @@ class PlanningAgent:
             episode.script = None
             pursuit.script_ended(stop.value)
         return episode.seat.world.idle_action
+
+    def _able(self, recipe: Recipe) -> bool:
+        """Whether the policy can be given an errand. One that it cannot must not end the run."""
+        try:
+            return recipe.name not in self._skipped and self._goals_of(recipe) is not None
+        except InputError as error:
+            self._skipped[recipe.name] = f"The planner does without {recipe.name}: {error}"
+            return False
 
     def _goals_of(self, recipe: Recipe) -> "Tensor | None":
         if self._controller and recipe.name not in self._goals:
