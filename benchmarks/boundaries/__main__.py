@@ -16,6 +16,7 @@ import numpy as np
 
 import craftzoo
 from benchmarks.boundaries.settings import MAIN_SETTINGS, SETTINGS, checkpoint, corpus
+from craftzoo import segmentation
 from craftzoo.files import digest, write_json
 from craftzoo.segmentation.scores import SCORES, Tallies, ratios, resampled, tally_table
 from craftzoo.segmentation.table import read_table
@@ -41,6 +42,8 @@ OURS: dict[str, dict[str, Any]] = {
     "sbd-plus, without a predictor": {"method": "sbd-plus", "checkpoint": None, "backbone": "none"},
 }
 F1 = SCORES.index("f1")
+# Kept scores count only for the detectors that made them.
+CODE = digest(*map(Path.read_bytes, sorted(Path(segmentation.__file__).parent.rglob("*.py"))))
 
 
 class Scorer:
@@ -54,7 +57,7 @@ class Scorer:
         """Each recording's tallies, and the mean length over the true one."""
         if not self._setting.has_events:  # Then it is all one whether they are used.
             options = {name: value for name, value in options.items() if name != "events"}
-        path = self._folder / "scores" / f"{digest(seed, options, shortest)}.json"
+        path = self._folder / "scores" / f"{digest(CODE, seed, options, shortest)}.json"
         if not path.exists():
             data = self._folder / f"seed-{seed}"
             corpus(data, self._setting.recorder, self._setting.episodes, seed)

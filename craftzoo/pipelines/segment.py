@@ -106,7 +106,7 @@ def segment(
         idm_model_file: Its `.model` file, if that has another stem than its weights.
         resample: Whether to pass over frames of a video that is faster than the IDM's `fps`.
         method: `sbd` (the paper), `sbd-plus` (ours), or another of those in docs/boundaries.md. The
-            default is `sbd` with a checkpoint, and `sbd-plus` without.
+            default is `sbd` with a checkpoint, an IDM or a gap, and otherwise `sbd-plus`.
         backbone: What gives features when there is no checkpoint: a pretrained model in `timm`,
             `pixels`, or `none`. The default is a ResNet-18, or `pixels` if that cannot be had.
         labels: For the method `labels`, a segment table or a CSV file of timings.

@@ -41,8 +41,8 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--method",
         metavar="M",
-        help="sbd (the default with a checkpoint), sbd-plus (without), sbd-upstream, events, "
-        "fixed, random, reward, labels, buds, bpe, ruptures-actions or ruptures-features",
+        help="sbd (the default with --checkpoint or --gap), sbd-plus (without), sbd-upstream, "
+        "events, fixed, random, reward, labels, buds, bpe, ruptures-actions or ruptures-features",
     )
     add("--labels", metavar="FILE", help="for the method labels: a segment table, or a CSV file")
     add("--gap", type=float, metavar="G", help="the threshold (default for sbd: 18 nats)")
@@ -121,4 +121,6 @@ def _describe(summary: Mapping[str, Any]) -> str:
     for row in summary.get("sweep", ()):
         lengths = f"mean {row['mean']:.1f}, p10 {row['p10']}, median {row['median']}"
         rows[f"at gap {row['gap']:g}"] = f"{lengths}, p90 {row['p90']}"
+    if "sweep" in summary:
+        rows["to use one"] = f"--method {method['name']} --gap G"
     return "\n".join(f"{name:<15} {value}" for name, value in rows.items())

@@ -18,6 +18,7 @@ from craftzoo.segmentation.method import Method
 from craftzoo.segmentation.ranking import usual_length
 
 SAMPLE_FRAMES = 200_000  # Each recording of the sample gives its share of these, from its start.
+_VERSION = 1  # Raise it when one of these detectors learns or cuts otherwise.
 
 
 class TunedCutter(Cutter):
@@ -37,7 +38,7 @@ class TunedCutter(Cutter):
 
     @property
     def key(self) -> str:
-        return digest(asdict(self.method), self._reader.key, self._stamps)
+        return digest(_VERSION, asdict(self.method), self._reader.key, self._stamps)
 
     def warnings(self, sources: Sequence[Source]) -> list[str]:
         viewer, labels = self._reader.viewer, self._reader.labels
