@@ -62,7 +62,8 @@ def load_policy(checkpoint: str | Path, **options: str | Path | None) -> Policy:
             raise InputError(
                 f"{checkpoint}: its model is {kind.__name__}, which is not a policy. Give a VPT, "
                 "GROOT or STEVE-1 checkpoint."
-                + " This one plays with --agent tokens." * (found == "omnijarvis")
+                + " This one plays with --agent tokens."
+                * (found == "omnijarvis")
             )
 
     policy: Policy = _load_checked(checkpoint, check, options)

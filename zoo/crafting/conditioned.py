@@ -1,6 +1,5 @@
 """CraftFactory's baselines (Hou et al. 2025): VPT, with an instruction that steers its encoder."""
 
-from collections.abc import Callable
 from math import prod
 from typing import Any, ClassVar
 
@@ -63,7 +62,7 @@ class ConditionedVPT(InstructedPolicy):
         **recipe: How it is trained and played. See `InstructedPolicy`.
     """
 
-    instruction_encoder: ClassVar[Callable[[int, int, int], nn.Module]]
+    instruction_encoder: ClassVar[type[nn.Module]]
     OWN_LAYERS = ("items.", "slots.", "film.", "condition.", "clicks.")
     """Those that VPT lacks."""
 

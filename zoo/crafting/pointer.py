@@ -80,7 +80,7 @@ class Pointer(InstructedPolicy):
         past = History(*(part.flatten(0, 1) for part in history))
         response = self._respond(frames.flatten(0, 1), drags, past)
         parts = response.buttons, response.camera, response.reading.errands.flatten(1)
-        buttons, camera, latent = (part.unflatten(0, (rows, steps)) for part in parts)
+        buttons, camera, latent = (part.view(rows, steps, -1) for part in parts)
         nothing = Memory((), instruction.new_zeros(rows))
         return Prediction({"buttons": gui_buttons(buttons), "camera": camera}, latent, nothing)
 

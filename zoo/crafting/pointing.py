@@ -107,7 +107,7 @@ class Pointing(nn.Module):
         there = (offset + history.travelled * self.step_size).norm(dim=1) < _NEAR
         took = there & (history.clicks[:, -2:].sum(dim=1) > 0) & (named == RESULT).any(dim=1)
         materials = torch.zeros_like(hand).scatter(1, named, (named > RESULT).to(hand.dtype))
-        return (hand + _UNLIKELY * took[:, None] * materials).log_softmax(dim=1)
+        return torch.log_softmax(hand + _UNLIKELY * took[:, None] * materials, dim=1)
 
     def _next_drag(
         self, instruction: Tensor, shown: Tensor, offsets: Tensor, history: History

@@ -53,7 +53,7 @@ class Screen(FrameEncoder):
 
     def forward(self, frames: Tensor) -> Tensor:
         images: Tensor = self.background(frames.reshape(-1, *frames.shape[-3:]))
-        return images.unflatten(0, frames.shape[:-3])
+        return images.view(*frames.shape[:-3], *self.shape)
 
     def cursor(self, images: Tensor) -> Spots:
         """Where the cursor is in each of `images` `(N, 3, H, W)`."""
