@@ -42,14 +42,17 @@ def windows(shards):
     return WindowDataModule(shards, window=16, batch_size=4, val_fraction=0)
 
 
-def test_the_next_stage_trains_on_what_segment_finds_with_the_final_weights(shards, tmp_path):
+@pytest.mark.parametrize("method", ["sbd", "sbd-plus"])
+def test_the_next_stage_trains_on_what_segment_finds_with_the_final_weights(
+    shards, method, tmp_path
+):
     torch.manual_seed(0)
     predictor, skills = VPT(**SIZES), SegmentDataModule(shards, val_fraction=0)
-    callback = SkillBoundaries(mean_length=10, next_data=skills, report=False)
+    callback = SkillBoundaries(method=method, mean_length=10, next_data=skills, report=False)
 
     trainer(tmp_path, max_steps=3, callbacks=[callback]).fit(predictor, windows(shards))
 
-    expected = craftzoo.segment(shards, checkpoint=predictor, mean_length=10)
+    expected = craftzoo.segment(shards, checkpoint=predictor, method=method, mean_length=10)
     assert read_table(tmp_path / "segments") == expected.segments == callback.result.segments
     assert expected.summary["mean_length"] == pytest.approx(10, rel=0.1)
     trainer(tmp_path, max_steps=1).fit(GROOT(**SIZES), skills)

@@ -113,6 +113,15 @@ def test_frame_rates(idm, tmp_path, fps, resample, frames, warned):
     assert (len(done.warnings), episode.fps) == (warned, min(fps, 20))
 
 
+def test_inferred_actions_serve_sbd_plus_without_a_predictor(idm, tmp_path):
+    fast = video(tmp_path / "fast.mp4", 31, 60)
+
+    result = craftzoo.segment(fast, idm=idm, method="sbd-plus", backbone="pixels")
+
+    assert list(result.summary["evidence"]["games"]) == ["minecraft"]
+    assert result.boundaries["fast.mp4"][-1][1] == 30
+
+
 def test_segment_labels_once_and_as_label_does(idm, vpt, tmp_path, monkeypatch):
     plain = video(tmp_path / "videos/a.mp4", 30)
     synthetic.write_recording(tmp_path / "videos/logged.mp4", 10)
