@@ -1,6 +1,6 @@
 """What the datamodules hand to the models. `B` is the batch, `T` time, `K` a clip's frames."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from torch import Tensor
 
@@ -16,12 +16,16 @@ class Batch(TypedDict):
         actions: For each head, `(B, T)` int64.
         first: `(B, T)` bool, true where nothing earlier may be remembered.
         mask: `(B, T)` bool, true for steps that count in the loss. Padding does not.
+        step: `(B, T)` int64, each step's place in its recording, or -1 for padding.
+        features: The encoder's output for `frames`, if a callback has kept it.
     """
 
     frames: Tensor
     actions: dict[str, Tensor]
     first: Tensor
     mask: Tensor
+    step: NotRequired[Tensor]
+    features: NotRequired[Tensor]
 
 
 class SegmentBatch(Batch):
@@ -31,10 +35,14 @@ class SegmentBatch(Batch):
         clip: `(B, K, H, W, 3)` uint8. Frames spread evenly from the segment's first to the one
             after its last action, where the recording has it, so that the result is in view.
         clip_mask: `(B, K)` bool, false for the padding at the end of a short clip.
+        clip_step: As `step`, for the clip.
+        clip_features: As `features`, for the clip.
     """
 
     clip: Tensor
     clip_mask: Tensor
+    clip_step: NotRequired[Tensor]
+    clip_features: NotRequired[Tensor]
 
 
 class GoalBatch(Batch):

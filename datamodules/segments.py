@@ -153,11 +153,13 @@ class _Rows:
         batch = reader.blank(rows, pieces["length"].max(initial=1))
         batch["clip"] = np.zeros((rows, longest_clip, *reader.size, 3), np.uint8)
         batch["clip_mask"] = np.zeros((rows, longest_clip), np.bool_)
+        batch["clip_step"] = np.full((rows, longest_clip), -1, np.int64)
         batch["first"][:, 0] = batch["clip_mask"][:, 0] = True
         for row, (recording, start, length, _, _) in enumerate(pieces.tolist()):
             steps, clip = range(start, start + length), clips[row]
             reader.fill(batch, row, 0, recording, steps)
             batch["clip_mask"][row, : len(clip)] = True
+            batch["clip_step"][row, : len(clip)] = clip
             wanted = sorted({*steps, *clip})
             frames = reader.episode(recording).frames.read(wanted, reader.size)
             for step, frame in zip(wanted, frames, strict=True):

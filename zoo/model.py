@@ -11,6 +11,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from craftzoo.errors import InputError
+from craftzoo.zoo.layers.recomputing import set_recomputing
 from craftzoo.zoo.metrics import Ratio, Ratios
 from craftzoo.zoo.recipe import Recipe
 
@@ -40,6 +41,7 @@ class Model(LightningModule):
         weight_decay: AdamW's.
         warmup_steps: The optimiser steps over which the rate rises from 0.
         decay_to: The share of the rate left at the last step, along a cosine. Null keeps it all.
+        gradient_checkpointing: Whether to compute activations twice, in place of keeping them.
     """
 
     family: ClassVar[str]
@@ -55,9 +57,12 @@ class Model(LightningModule):
         weight_decay: float = 0.0,
         warmup_steps: int = 0,
         decay_to: float | None = None,
+        gradient_checkpointing: bool = False,
     ) -> None:
         super().__init__()
-        self.recipe = Recipe(learning_rate, weight_decay, warmup_steps, decay_to)
+        self.recipe = Recipe(
+            learning_rate, weight_decay, warmup_steps, decay_to, gradient_checkpointing
+        )
         self.save_hyperparameters()  # the subclasses' arguments too
         self.hparams.update(_plain(self.hparams))
         self._metrics: dict[str, Ratios] = {}  # Not submodules: DDP would copy those of rank 0.
@@ -89,6 +94,7 @@ class Model(LightningModule):
 
     def on_fit_start(self) -> None:
         self.train()  # `craftzoo.load` gives eval mode, and Lightning would leave it so.
+        set_recomputing(self, self.recipe.gradient_checkpointing)
 
     def on_train_start(self) -> None:
         self._clock, self._logged_step = time.perf_counter(), self.global_step

@@ -125,7 +125,13 @@ class Policy(Cloning):
         return prediction
 
     def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
-        log_probs, _, memory = self.forward(batch["frames"], batch["first"], memory)
+        return self._attempt_with(batch, memory, None)
+
+    def _attempt_with(self, batch: Batch, memory: Memory | None, goal: Tensor | None) -> Attempt:
+        if "features" in batch:
+            log_probs, _, memory = self.predict(batch["features"], batch["first"], memory, goal)
+        else:
+            log_probs, _, memory = self.forward(batch["frames"], batch["first"], memory, goal)
         return Attempt(log_probs, memory)
 
     def on_fit_start(self) -> None:

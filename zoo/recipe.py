@@ -20,6 +20,7 @@ class Recipe:
     weight_decay: float
     warmup_steps: int
     decay_to: float | None
+    gradient_checkpointing: bool = False
     skip_still_camera: bool = False
 
     def __post_init__(self) -> None:

@@ -23,7 +23,7 @@ data:
   init_args:
     max_length: 128
     batch_size: 8
-    num_workers: 4
+    num_workers: 8  # Frames of 224x224 load slowly.
 trainer:
   devices: 4
   max_epochs: 3

@@ -13,6 +13,7 @@ model:
     weight_decay: 1.81e-4
     warmup_steps: 2000
     skip_still_camera: true
+    gradient_checkpointing: true  # to fit in 24 GB
 data:
   class_path: craftzoo.datamodules.WindowDataModule
   init_args:

@@ -19,6 +19,7 @@ def launch(devices: int, nodes: int, device: str | None) -> tuple[str | None, bo
 
     import torch
     from lightning.fabric import Fabric
+    from lightning.fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
     from lightning.fabric.strategies.ddp import DDPStrategy
 
     accelerator = device or ("cuda" if torch.cuda.is_available() else "cpu")
@@ -29,7 +30,27 @@ def launch(devices: int, nodes: int, device: str | None) -> tuple[str | None, bo
             f"--devices {devices} is more than the {torch.cuda.device_count()} GPU(s) here. "
             "Ask for fewer, or add --device cpu."
         )
-    strategy = DDPStrategy(process_group_backend="gloo")  # Ranks exchange results, not tensors.
-    fabric = Fabric(accelerator=accelerator, devices=devices, num_nodes=nodes, strategy=strategy)
+    # Lightning would leave the starting to SLURM, even where that has started only this task.
+    alone = os.environ.get("SLURM_NTASKS") == "1" and not TorchElasticEnvironment.detect()
+    strategy = DDPStrategy(  # Ranks exchange results, not tensors.
+        process_group_backend="gloo", cluster_environment=LightningEnvironment() if alone else None
+    )
+    try:
+        fabric = Fabric(
+            accelerator=accelerator, strategy=strategy, devices=devices, num_nodes=nodes
+        )
+        cluster = strategy.cluster_environment
+        assert cluster
+        cluster.validate_settings(devices, nodes)
+    except (ValueError, RuntimeError) as error:
+        raise InputError(
+            f"--devices {devices} and --num_nodes {nodes} do not match how this job was started. "
+            f"{error}"
+        ) from error
+    if nodes > 1 and isinstance(cluster, LightningEnvironment) and "MASTER_PORT" not in os.environ:
+        raise InputError(
+            f"--num_nodes {nodes} would wait for nodes that cannot find this one. Start the "
+            "command on each with torchrun or srun."
+        )
     fabric.launch()
     return str(fabric.device), fabric.is_global_zero

@@ -19,8 +19,10 @@ from craftzoo.files import owning, remove_partial_files
 from craftzoo.pipelines.inputs import Failure, write_failures
 from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
+from craftzoo.recordings.episode import Source
 from craftzoo.recordings.frames import Frames
 from craftzoo.segmentation.captions import NO_EVENT
+from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.mineclip import MineCLIP
 
 __all__ = ["Embedded", "embed"]
@@ -66,7 +68,7 @@ def embed(
         checkpoint: A MineCLIP, or a STEVE-1 that holds one.
         out: The folder to write to.
         device: Where the model runs. The default is a GPU if there is one.
-        batch_size: The frames that are encoded at once.
+        batch_size: The frames that are encoded at once. It is halved until they fit on a GPU.
         distributed: Whether to share the recordings among the ranks of the running process group.
             All of them must make this call, and see the same `out`.
         progress: Called with a phase's name, the work done and the total.
@@ -82,19 +84,27 @@ def embed(
     with ExitStack() as stack, torch.inference_mode():
         team = stack.enter_context(joined(distributed))
 
-        def claim() -> None:
+        def is_kept(source: Source) -> bool:
+            shape = corpus.entries[source.name].steps, model.width
+            return open_array(array_path(folder, key, source.stamp), shape) is not None
+
+        def claim() -> set[str]:
             stack.enter_context(owning(folder))
             remove_partial_files(folder / key)
+            return {source.name for source in sources if is_kept(source)}
 
-        team.on_first(claim)
-        mine = team.mine(corpus.sources())
+        sources = corpus.sources()
+        kept = team.on_first(claim)
+        # What is left is shared out on its own. The others are only opened, for their events.
+        mine = team.mine([source for source in sources if source.name in kept])
+        mine += team.mine([source for source in sources if source.name not in kept])
         done, total = 0, sum(source.weight for source in mine)
         events, failures, reused = {NO_EVENT}, [], 0
         for source in mine:
             path = array_path(folder, key, source.stamp)
             try:
                 episode = source.open()
-                if open_array(path, (len(episode), model.width)) is None:
+                if source.name not in kept:
                     write_array(path, embed_frames(model, episode.frames, batch_size))
                 else:
                     reused += 1
@@ -125,8 +135,9 @@ def embed(
 def embed_frames(model: MineCLIP, frames: Frames, batch_size: int) -> NDArray[np.float32]:
     """The embedding of the clip that ends at each frame, `(T, G)`. Each frame is encoded once."""
     past, earlier, rows = model.clip_length - 1, None, []
+    fitting = FittingBatches(batch_size)
     for batch in _batches(frames.read(size=model.encoder.size), batch_size):
-        features = model.encoder(torch.from_numpy(batch).to(model.device))
+        features = fitting.map(model.encoder, torch.from_numpy(batch).to(model.device))
         earlier = features[[0] * past] if earlier is None else earlier
         features = torch.cat([earlier, features])
         earlier = features[len(features) - past :]

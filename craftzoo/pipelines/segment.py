@@ -91,6 +91,7 @@ def segment(
     device: str | None = None,
     precision: str = "float32",
     compile: bool = False,
+    winograd: bool = False,
     workers: int | None = None,
     distributed: bool = False,
     progress: Progress = silent,
@@ -129,6 +130,8 @@ def segment(
             policy, where it is.
         precision: Of the frame encoder: `float32`, or `float16` on a GPU.
         compile: Whether to spend about half a minute compiling the encoder, on a GPU.
+        winograd: Whether an IMPALA encoder on a CPU convolves with less arithmetic. Its features
+            differ by rounding, and are kept apart.
         workers: Processes that decode. The default is none (one thread) for a predictor on the
             CPU, and the spare cores for one on a GPU.
         distributed: Whether to share the recordings among the ranks of the running process group.
@@ -163,6 +166,8 @@ def segment(
         raise InputError(f"The method {method} does not use actions. Leave out --idm.")
     if not (asked.uses("predictor") or asked.uses("features")):
         checkpoint = None
+    if winograd and checkpoint is None:
+        raise InputError("--winograd speeds up a checkpoint, and none is in use. Leave it out.")
     check_backbone(backbone, asked, checkpoint is not None)
     named, gaps = read_labels(labels, asked), check_sweep(sweep, asked)
     if out is None and (clips or distributed):
@@ -182,7 +187,7 @@ def segment(
             from craftzoo.pipelines.segmenting.predictor import Predictor, predicting
 
             policy = stack.enter_context(predicting(checkpoint, model_file, device))
-            predictor = Predictor(policy, features, precision, compile, workers)
+            predictor = Predictor(policy, features, precision, compile, workers, winograd)
         cutter: Cutter
         if predictor and asked.needs_predictor:
             cutter = PredictiveCutter(asked, folder, team, progress, predictor)

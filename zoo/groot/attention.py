@@ -9,9 +9,10 @@ from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
 from craftzoo.zoo.groot.latents import Latent, latent_head
 from craftzoo.zoo.groot.masks import masked_mean, unpack
 from craftzoo.zoo.layers.readout import Grid
+from craftzoo.zoo.layers.recomputing import Recomputing
 
 
-class AttentionPool(nn.Module):
+class AttentionPool(Recomputing):
     """Transformer layers that know no positions, then the mean of the tokens."""
 
     def __init__(self, width: int, heads: int, layers: int, dropout: float) -> None:
@@ -26,7 +27,8 @@ class AttentionPool(nn.Module):
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         """Map `(N, L, D)` to `(N, D)`, leaving out the tokens where `mask` `(N, L)` is false."""
         for layer in self.layers:
-            tokens = layer(tokens, src_key_padding_mask=None if mask is None else ~mask)
+            hidden = None if mask is None else ~mask
+            tokens = self.recomputed(layer, tokens, src_key_padding_mask=hidden)
         return tokens.mean(dim=1) if mask is None else masked_mean(tokens, mask)
 
 

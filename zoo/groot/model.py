@@ -11,6 +11,7 @@ from craftzoo.batches import Batch, SegmentBatch
 from craftzoo.errors import InputError
 from craftzoo.zoo.cloning import Attempt, Penalty
 from craftzoo.zoo.groot.attention import AttentionFuser, AttentionPosterior, AttentionPrior
+from craftzoo.zoo.groot.features import encode_segments
 from craftzoo.zoo.groot.fsq import Code, CodeUsage, check_levels, values_of
 from craftzoo.zoo.groot.gaussian import Gaussian
 from craftzoo.zoo.groot.masks import ends, pack, unpack, unpadded
@@ -165,7 +166,9 @@ class GROOT(Policy):
 
     def infer(self, clip: Tensor, mask: Tensor) -> tuple[Gaussian, Gaussian]:
         """The posterior and the prior for prepared clips, whose padding `mask` `(B, K)` hides."""
-        grids = self._grids(self.encoder(pack(clip, mask)))
+        return self._gaussians(self._grids(self.encoder(pack(clip, mask))), mask)
+
+    def _gaussians(self, grids: Tensor, mask: Tensor) -> tuple[Gaussian, Gaussian]:
         return self.posterior(grids, mask), self.prior(grids[ends(mask)[0]])
 
     def predict(
@@ -190,22 +193,21 @@ class GROOT(Policy):
         if "clip" not in batch:
             raise InputError("GROOT learns from segments, not windows. Use the segment datamodule.")
         batch = cast(SegmentBatch, batch)
-        clips = self.prepare(batch["clip"]), unpadded(batch["clip_mask"])
+        # Segments differ in length, so the costly layers are spared the padding.
+        shown, used = unpadded(batch["clip_mask"]), unpadded(batch["mask"])
+        clip, steps = encode_segments(self, batch, shown, used)
         penalties = {}
         if self.levels:
-            code = self.infer_code(*clips)
+            code = self.posterior(self._grids(clip), shown)
             goal = self.expand(code.values.to(self.dtype))
             penalties["saturation"] = Penalty(self.saturation_weight, code.saturation)
             for usage in self._usage:
                 usage.update(code.digits[batch["mask"].any(dim=1)])
         else:
-            posterior, prior = self.infer(*clips)
+            posterior, prior = self._gaussians(self._grids(clip), shown)
             goal = posterior.sample() if self.training else posterior.mean
             penalties["kl"] = Penalty(self.kl_weight, posterior.kl(prior))
-        # Segments differ in length, so the costly layers are spared the padding.
-        used = unpadded(batch["mask"])
-        grids = self._grids(self.encoder(pack(self.prepare(batch["frames"]), used)))
-        fused = self.fuser(grids, goal[used.nonzero()[:, 0]])
+        fused = self.fuser(self._grids(steps), goal[used.nonzero()[:, 0]])
         latent, _ = self.transformer(unpack(fused, used), batch["first"])
         return Attempt(self.heads(latent), None, penalties)
 

@@ -15,6 +15,7 @@ from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 from craftzoo.zoo.cloning import Attempt, Cloning
 from craftzoo.zoo.idm.windows import slide
+from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.layers.encoders import build_encoder
 from craftzoo.zoo.layers.heads import ActionHeads, head_losses
 from craftzoo.zoo.layers.readout import Readout
@@ -100,6 +101,10 @@ class IDM(Cloning):
         factors = self.action_space.factors
         logits = {head: len(parts) * choices for head, (parts, choices) in factors.items()}
         self.heads = ActionHeads(width, logits, temperature)
+        self._batches = {
+            device: FittingBatches(max(pixels // prod(self.encoder.size), 1))
+            for device, pixels in _PIXELS_AT_ONCE.items()
+        }
 
     def forward(self, frames: Tensor | ArrayLike, first: Tensor | None = None) -> dict[str, Tensor]:
         """Each head's log-probabilities for one window in each row, `(B, T, parts, choices)`.
@@ -169,13 +174,16 @@ class IDM(Cloning):
             grids = grids.movedim(2, -1) if grids.ndim == 5 else grids[:, :, None, None]
             features: Tensor = self.readout(self.temporal(self.temporal.neighbours(grids, first)))
         else:
-            stacked, dtype = self.temporal.neighbours(frames, first), self.embed.layer.weight.dtype
-            most = _PIXELS_AT_ONCE.get(self.device.type, 0) // prod(self.encoder.size)
-            parts = [stacked] if torch.is_grad_enabled() else torch.split(stacked, max(most, 1))
-            features = torch.cat(
-                [self.encoder.encode(self.temporal(part.to(dtype) / 255)) for part in parts]
-            )
+            stacked = self.temporal.neighbours(frames, first)
+            if torch.is_grad_enabled():
+                features = self.encoder.recomputed_by_frames(self._encode_stacked, stacked)
+            else:
+                batches = self._batches.get(self.device.type, self._batches["cpu"])
+                features = batches.map(self._encode_stacked, stacked)
         return features.view(*first.shape, -1)
+
+    def _encode_stacked(self, stacked: Tensor) -> Tensor:
+        return self.encoder.encode(self.temporal(stacked.to(self.embed.layer.weight.dtype) / 255))
 
     def _predict(self, features: Tensor, first: Tensor) -> dict[str, Tensor]:
         latent = self.transformer.unmasked(self.input_norm(self.embed(features)), first)

@@ -3,11 +3,12 @@
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor, nn
+from torch import Tensor
 
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Size, resize
 from craftzoo.zoo.layers.film import Modulation
+from craftzoo.zoo.layers.recomputing import Recomputing
 
 
 def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
@@ -25,7 +26,7 @@ def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
     return frames
 
 
-class FrameEncoder(nn.Module):
+class FrameEncoder(Recomputing):
     """Maps each frame to features on its own. With no memory, its output can be batched and kept.
 
     Attributes:
@@ -40,7 +41,8 @@ class FrameEncoder(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """Encode uint8 frames `(..., H, W, 3)` as `(..., *shape)`."""
-        return self.encode(self.images(frames)).reshape(*frames.shape[:-3], *self.shape)
+        features = self.recomputed_by_frames(self.encode, self.images(frames))
+        return features.reshape(*frames.shape[:-3], *self.shape)
 
     def images(self, frames: Tensor) -> Tensor:
         """Those frames as `encode` takes them."""

@@ -7,13 +7,15 @@ The inverse dynamics model is the unmasked case: a step sees the whole call, pas
 no memory and no sense of distance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from craftzoo.errors import InputError
+from craftzoo.zoo.layers.recomputing import Recomputing
+from craftzoo.zoo.layers.shelf import Shelf
 from craftzoo.zoo.layers.unit import LinearUnit, scaled_linear
 
 _BASIS = 10  # Each query mixes this many learnt curves of bias against distance.
@@ -27,10 +29,12 @@ class Memory:
     Attributes:
         past: For each block, the keys and values of the last steps, `(B, 2, h, W - 1, e)`.
         age: The steps since each row's episode began, `(B,)`. Older entries are hidden.
+        shelves: Where each `past` lies, if it came from a single step without gradients.
     """
 
     past: tuple[Tensor, ...]
     age: Tensor
+    shelves: tuple[Shelf, ...] = field(default=(), repr=False, compare=False)
 
     def detach(self) -> "Memory":
         return Memory(tuple(past.detach() for past in self.past), self.age)
@@ -56,13 +60,20 @@ class Attention(nn.Module):
             self.mixture.requires_grad_(False)
             self.curves.requires_grad_(False)
 
-    def forward(self, x: Tensor, past: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, x: Tensor, past: Tensor, hidden: Tensor, shelf: Shelf | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Attend from `x` `(B, T, D)` to `past` and itself, except where `hidden`."""
         query, key, value, mixture = (
             layer(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for layer in (self.query, self.key, self.value, self.mixture)
         )
-        seen = torch.cat([past.to(key.dtype), torch.stack([key, value], dim=1)], dim=3)
+        new = torch.stack([key, value], dim=1)
+        if shelf:
+            seen, past = shelf.extend(past, new)
+        else:
+            seen = torch.cat([past.to(key.dtype), new], dim=3)
+            past = seen[:, :, :, x.shape[1] :]
         bias = ~hidden
         if self.curves.numel():
             bias = _by_key(mixture @ self.curves.flip(1)).masked_fill(hidden, -torch.inf)
@@ -70,7 +81,7 @@ class Attention(nn.Module):
         mixed = functional.scaled_dot_product_attention(
             query, seen[:, 0], seen[:, 1], attn_mask=bias, scale=1 / query.shape[-1]
         )
-        return self.output(mixed.transpose(1, 2).flatten(2)), seen[:, :, :, x.shape[1] :]
+        return self.output(mixed.transpose(1, 2).flatten(2)), past
 
 
 def _by_key(band: Tensor) -> Tensor:
@@ -91,14 +102,16 @@ class Block(nn.Module):
         self.expand = LinearUnit(width, mlp_ratio * width)
         self.contract = scaled_linear(mlp_ratio * width, width, init_scale)
 
-    def forward(self, x: Tensor, past: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, x: Tensor, past: Tensor, hidden: Tensor, shelf: Shelf | None = None
+    ) -> tuple[Tensor, Tensor]:
         x = self.norm(x)  # In VPT the residual is the normalised input.
-        attended, past = self.attention(x, past, hidden)
+        attended, past = self.attention(x, past, hidden, shelf)
         x = x + attended
         return x + self.contract(self.expand(x)), past
 
 
-class TransformerXL(nn.Module):
+class TransformerXL(Recomputing):
     """Blocks of windowed attention, then VPT's tail: ReLU, a dense unit and a LayerNorm.
 
     With no `window`, it is for `unmasked` alone.
@@ -152,7 +165,7 @@ class TransformerXL(nn.Module):
         piece = first.cumsum(dim=1)
         hidden = (piece[:, :, None] != piece[:, None, :]).unsqueeze(1)
         for block in self.blocks:
-            x, _ = block(x, x.new_zeros(len(x), *self._past_shape), hidden)
+            x, _ = self.recomputed(block, x, x.new_zeros(len(x), *self._past_shape), hidden)
         normalised: Tensor = self.norm(functional.relu(x))
         return normalised
 
@@ -161,8 +174,11 @@ class TransformerXL(nn.Module):
         positions = torch.arange(1 - self.window, steps, device=x.device)  # of keys; 0 is x[:, 0]
         began = torch.where(first, positions[-steps:], -memory.age[:, None]).cummax(dim=1).values
         hidden = (positions < began[..., None]).unsqueeze(1)  # (B, 1, T, W - 1 + T)
+        shelves: tuple[Shelf, ...] = ()
+        if steps == 1 and not torch.is_grad_enabled():
+            shelves = memory.shelves or tuple(Shelf() for _ in self.blocks)
         pasts = []
-        for block, past in zip(self.blocks, memory.past, strict=True):
-            x, past = block(x, past, hidden)
+        for place, (block, past) in enumerate(zip(self.blocks, memory.past, strict=True)):
+            x, past = self.recomputed(block, x, past, hidden, shelves[place] if shelves else None)
             pasts.append(past)
-        return x, Memory(tuple(pasts), steps - began[:, -1])
+        return x, Memory(tuple(pasts), steps - began[:, -1], shelves)

@@ -1,8 +1,26 @@
 """VPT's building block (normalise, transform, ReLU) and its initialisation."""
 
+from math import gcd
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+_LARGE = 2**19  # weights, beyond which reading them takes longer than starting threads
+
+
+class Linear(nn.Linear):
+    """Shares the product for a single step among a CPU's threads, which MKL on AMD does not."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        single = input.is_cpu and input.numel() == self.in_features and not torch.is_grad_enabled()
+        if not single or self.weight.numel() < _LARGE or torch.compiler.is_compiling():
+            return super().forward(input)
+        parts = gcd(self.out_features, torch.get_num_threads())
+        blocks = self.weight.unflatten(0, (parts, -1)).mT
+        output = (input.reshape(1, 1, -1).expand(parts, 1, -1).bmm(blocks)).flatten()
+        output = output if self.bias is None else output + self.bias.to(output.dtype)
+        return output.view(*input.shape[:-1], -1)
 
 
 def init_rows(layer: nn.Linear | nn.Conv2d, norm: float) -> None:
@@ -15,7 +33,7 @@ def init_rows(layer: nn.Linear | nn.Conv2d, norm: float) -> None:
 
 
 def scaled_linear(inputs: int, outputs: int, norm: float, *, bias: bool = True) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, bias=bias)
+    layer = Linear(inputs, outputs, bias=bias)
     init_rows(layer, norm)
     return layer
 

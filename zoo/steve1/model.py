@@ -201,9 +201,7 @@ class STEVE1(VPT):
     def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
         if "goal" not in batch:
             raise InputError("STEVE-1 learns from steps with goals. Use the goal datamodule.")
-        goal = cast(GoalBatch, batch)["goal"]
-        log_probs, _, memory = self.forward(batch["frames"], batch["first"], memory, goal)
-        return Attempt(log_probs, memory)
+        return self._attempt_with(batch, memory, cast(GoalBatch, batch)["goal"])
 
     def _each_step(self, goal: Tensor | None, features: Tensor) -> Tensor:
         """`goal` as `(B, T, G)`."""

@@ -76,6 +76,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--num_nodes", **_COUNT, default=1, help="nodes, under torchrun or SLURM (default: 1)")
     add("--precision", metavar="P", help="of the encoder: float32 (default), or float16 on a GPU")
     add("--compile", **_SWITCH, help="compile the encoder, on a GPU (default: false)")
+    add("--winograd", **_SWITCH, help="faster convolutions for IMPALA on a CPU (default: false)")
     add("--workers", type=int, metavar="N", help="decoding processes (default: to suit the device)")
 
 

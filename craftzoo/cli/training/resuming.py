@@ -16,6 +16,7 @@ from craftzoo.segmentation.table import TABLE_NAME
 from craftzoo.zoo.model import Model
 
 _CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME, "embeddings": INDEX_NAME}
+_FREE = ("embedded_by", "gradient_checkpointing")  # Neither changes what is learnt.
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def differences(there: Mapping[str, Any], here: Mapping[str, Any]) -> dict[str, 
     return {
         name: f"{name} is {value} there and {here[name]} here"
         for name, value in there.items()
-        if here.get(name, value) != value and name != "embedded_by"  # which the data fills in
+        if here.get(name, value) != value and name not in _FREE
     }
 
 

@@ -14,7 +14,7 @@ from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.segmenting.decoding import Decoder, Ready
-from craftzoo.pipelines.segmenting.encoding import BatchEncoder, keep_features
+from craftzoo.pipelines.segmenting.encoding import BatchEncoder, WinogradEncoder, keep_features
 from craftzoo.pipelines.segmenting.features import FeatureStore
 from craftzoo.pipelines.segmenting.lanes import Found, search_together
 from craftzoo.pipelines.segmenting.running import (
@@ -46,20 +46,33 @@ class Predictor:
     """
 
     def __init__(
-        self, policy: Policy, cache: Path, precision: str, compile: bool, workers: int | None
+        self,
+        policy: Policy,
+        cache: Path,
+        precision: str,
+        compile: bool,
+        workers: int | None,
+        winograd: bool = False,
     ) -> None:
         self._policy = policy
         self._on_gpu = policy.device.type == "cuda"
         check_speed_settings(policy.device, precision, compile)
+        if winograd and policy.device.type != "cpu":
+            raise InputError(f"--winograd is for a CPU, not {policy.device}. Leave it out.")
         self.space = policy.action_space
         encoder = policy.encoder
         with torch.inference_mode():  # A policy that needs a goal says so before any work is done.
             policy.predict(torch.zeros(1, 1, *encoder.shape).to(next(policy.parameters())))
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
-        self.key = digest(weights_key(policy), temperatures, precision)
-        encoder_key = digest(weights_key(encoder), precision)
+        arithmetic = "winograd" if winograd else precision
+        self.key = digest(weights_key(policy), temperatures, arithmetic)
+        encoder_key = digest(weights_key(encoder), arithmetic)
         self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
-        self._encoder = BatchEncoder(encoder, policy.device, PRECISIONS[precision], compile)
+        self._encoder = (
+            WinogradEncoder(encoder)
+            if winograd
+            else BatchEncoder(encoder, policy.device, PRECISIONS[precision], compile)
+        )
         self._exact = precision == "float32"
         self._workers = count_workers(workers, policy.device)
 
@@ -68,7 +81,8 @@ class Predictor:
     ) -> Generator[Ready | Failure]:
         """Make sure that each recording's features are on disk."""
         decoder = Decoder(sources, method, self.space.name, self._store, self._encoder.batch)
-        with closing(decoder.in_background(self._workers, pin=self._on_gpu)) as messages:
+        messages = decoder.in_background(self._workers, pin=self._on_gpu)
+        with self._encoder.running(), closing(messages):
             yield from keep_features(messages, self._encoder, advance)
 
     def is_full(self, waiting: Sequence[Ready]) -> bool:
@@ -112,9 +126,18 @@ def evaluating(
 ) -> Iterator[M]:
     if isinstance(checkpoint, str | Path):
         place = find_device(device)
-        yield load(checkpoint).to(place)
+        yield _moved(load(checkpoint), place)
     elif device and (place := find_device(device)) != checkpoint.device:
-        yield deepcopy(checkpoint).to(place).eval()
+        yield _moved(deepcopy(checkpoint), place).eval()
     else:
         with eval_mode(checkpoint):
             yield checkpoint
+
+
+def _moved(model: M, device: torch.device) -> M:
+    try:
+        return model.to(device)
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            f"The model's weights do not fit on {device}. Free its memory, or give --device cpu."
+        ) from error
