@@ -22,6 +22,8 @@ BUNDLED = [entry.name for entry in registry.entries().values() if not entry.file
 
 def crafter_model(family):
     name = f"{family.removeprefix('steve1_')}/crafter"
+    if family.startswith(("crafting_", "pointer")):
+        name = f"crafting/{family.removeprefix('crafting_')}"
     settings = read_config(find_config(name, "model"))["model"]["init_args"]
     return family_class(family)(**settings)
 
@@ -39,7 +41,8 @@ def test_format_1_always_opens_and_computes_the_same():
     assert loss.sum().item() == pytest.approx(19.85690, abs=1e-4)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+# An OmniJARVIS is whole only once it has been trained, so its own tests export one.
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "omnijarvis"])
 def test_every_family_loads_back_exactly(family, tmp_path):
     model = crafter_model(family)
     if family == "steve1":

@@ -62,4 +62,11 @@ def test_every_shipped_pipeline_names_commands_and_values_that_exist(tmp_path):
         config = read_config(path)
         unset = {name: ["x"] for name, value in config.get("values", {}).items() if value is None}
 
-        assert [stage.name for stage in read_plan(path, tmp_path, unset)] == [*config["stages"]]
+        keys = dict.fromkeys(stage.key for stage in read_plan(path, tmp_path, unset))
+
+        assert [*keys] == [*stage_keys(config["stages"])]
+
+
+def stage_keys(stages):
+    for key, stage in stages.items():
+        yield from stage_keys(stage) if isinstance(stage, dict) else [key]

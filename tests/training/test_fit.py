@@ -208,7 +208,7 @@ def test_two_processes_score_as_one_does(family, program, corpus, tmp_path):
     ("words", "message"),
     [
         ("fit", "Give a --config"),
-        ("fit --config vpt/tiny", "one of: groot/crafter"),
+        ("fit --config vpt/tiny", "one of: crafting/"),
         ("fit --config vpt/crafter", "error: Give --data.root."),
         ("fit --config {config} --model.width abc", "VPT: width: Expected"),
         ("fit --config {config} --trainer.callbacks+ Timer", "--trainer.max_time"),
