@@ -19,7 +19,8 @@ def launch(devices: int, nodes: int, device: str | None) -> tuple[str | None, bo
 
     import torch
     from lightning.fabric import Fabric
-    from lightning.fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
+    from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+    from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
     from lightning.fabric.strategies.ddp import DDPStrategy
 
     accelerator = device or ("cuda" if torch.cuda.is_available() else "cpu")

@@ -23,7 +23,7 @@ class FittingBatches:
         """`work(rows)`, for work that treats each row on its own."""
         while True:
             try:
-                return torch.cat([self._run(work, batch) for batch in rows.split(self.size)])
+                return torch.cat([self._run(work, batch) for batch in torch.split(rows, self.size)])
             except torch.OutOfMemoryError as error:
                 tried = self.size if self._pad else min(self.size, len(rows))
                 if tried == 1:

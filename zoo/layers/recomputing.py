@@ -1,7 +1,7 @@
 """Gradient checkpointing: activations are dropped, and computed again for the backward pass."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -21,13 +21,15 @@ class Recomputing(nn.Module):
     def recomputed(self, work: Callable[..., T], *inputs: Any, **options: Any) -> T:
         """`work(*inputs, **options)`."""
         if self.recomputes and torch.is_grad_enabled():
-            return cast(T, checkpoint(work, *inputs, use_reentrant=False, **options))
+            result: T = checkpoint(work, *inputs, use_reentrant=False, **options)
+            return result
         return work(*inputs, **options)
 
     def recomputed_by_frames(self, work: Callable[[Tensor], Tensor], frames: Tensor) -> Tensor:
         """`work(frames)`, if it treats each on its own. Few then have activations at once."""
         if self.recomputes and torch.is_grad_enabled():
-            return torch.cat([self.recomputed(work, few) for few in frames.split(_FRAMES_AT_ONCE)])
+            parts = torch.split(frames, _FRAMES_AT_ONCE)
+            return torch.cat([self.recomputed(work, few) for few in parts])
         return work(frames)
 
 

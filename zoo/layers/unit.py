@@ -17,7 +17,7 @@ class Linear(nn.Linear):
         if not single or self.weight.numel() < _LARGE or torch.compiler.is_compiling():
             return super().forward(input)
         parts = gcd(self.out_features, torch.get_num_threads())
-        blocks = self.weight.unflatten(0, (parts, -1)).mT
+        blocks = torch.unflatten(self.weight, 0, (parts, -1)).mT
         output = (input.reshape(1, 1, -1).expand(parts, 1, -1).bmm(blocks)).flatten()
         output = output if self.bias is None else output + self.bias.to(output.dtype)
         return output.view(*input.shape[:-1], -1)

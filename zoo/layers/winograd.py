@@ -63,7 +63,7 @@ class _WinogradConv(nn.Module):
         result = x.new_empty(len(x), rows * _OUT, columns * _OUT, self._kernels.shape[2])
         count = max(1, _TILES_AT_ONCE // (rows * columns))
         maps = x.permute(0, 2, 3, 1).contiguous()
-        for some, out in zip(maps.split(count), result.split(count), strict=True):
+        for some, out in zip(torch.split(maps, count), torch.split(result, count), strict=True):
             values = x.new_empty(_IN * _IN, len(some) * rows * columns, x.shape[1])
             _evaluate(some.numpy(), *self._scale_and_shift(some), values.numpy())
             _interpolate(torch.bmm(values, self._kernels).numpy(), out.numpy())
