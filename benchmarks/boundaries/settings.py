@@ -16,7 +16,6 @@ TRAINING_SEED = 620
 Recorder = Callable[..., object]
 _script = partial(record, "crafter", skills=DEMO_SKILLS, daylight=True, workers=1)
 _drags = partial(record, "crafting", split="paper_drags", workers=1)
-_recipes = partial(record, "crafting", split="recipes", workers=1)
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Fit:
     episodes: int
     config: str
     steps: int
-    start: "str | Fit | None" = None
+    start: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,6 @@ SETTINGS = {
     "drags": Setting(_drags, 8, _DRAGS, has_events=False),
     "errands": Setting(errands.record, 24, _ERRANDS),
     "errands-noisy": Setting(partial(errands.record, noise=0.1), 24, _ERRANDS),
-    "recipes": Setting(_recipes, 30, Fit("recipes", _recipes, 200, "vpt/crafting", 500, _DRAGS)),
 }
 MAIN_SETTINGS = ("crafter", "crafter-noisy", "drags")
 
@@ -68,7 +66,7 @@ def checkpoint(out: Path, predictor: str | Fit) -> str:
         return predictor
     folder = out / predictor.name
     data = corpus(folder / "train", predictor.recorder, predictor.episodes, TRAINING_SEED)
-    start = ["--init_from", checkpoint(out, predictor.start)] if predictor.start else []
+    start = ["--init_from", predictor.start] if predictor.start else []
     options = {
         "--config": predictor.config,
         "--data.root": data,
