@@ -3,8 +3,11 @@
 python -m benchmarks.instructions crafter-tokens [--picture docs/tokens.png]
 
 Each instruction is played in the same worlds, from nothing, until its event happens or the steps
-run out. A cell is the share of episodes in which the column's event happened. One routine would
-reach two events in one order, and so fill one of the two cells that mirror each other.
+run out. A cell is the share of episodes in which the column's event happened.
+
+For an agent that ignores its instruction, two cells that mirror each other add up to the share of
+episodes with either event, so to at least the larger of their diagonal cells. The last line counts
+the pairs that stay under half of that. A pair in which one event needs the other cannot.
 """
 
 import argparse
@@ -54,13 +57,18 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("checkpoint")
-    parser.add_argument("--episodes", type=int, default=50)
+    parser.add_argument("--episodes", type=int, default=30)
     parser.add_argument("--seed", type=int, default=700)
-    parser.add_argument("--steps", type=int, default=150)
+    parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("--picture", type=Path, help="a PNG to write")
     args = parser.parse_args()
     agent = TokenAgent(load_family(args.checkpoint, "omnijarvis"))
     matrix = shares(agent, args.episodes, args.seed, args.steps)
+    diagonal = matrix.diagonal()
+    apart = (matrix + matrix.T < np.maximum.outer(diagonal, diagonal) / 2)[
+        np.triu_indices(len(GOALS), 1)
+    ]
+    print(f"Told apart: {apart.sum()} of {len(apart)} pairs")
     if args.picture:
         draw(matrix, args.picture)
 
