@@ -4,7 +4,8 @@ values:
   devices: 1
   seed: 0  # of the training recordings and of both fits
   episodes: 1000
-  mean_length: 6
+  method: sbd-plus
+  mean_length: 8
   predictor_steps: 2500
   policy_steps: 5000
   prompt_episodes: 40
@@ -25,7 +26,8 @@ stages:
     --trainer.max_steps {predictor_steps}
     --trainer.accelerator {accelerator} --trainer.devices {devices}
     --trainer.callbacks+ craftzoo.callbacks.boundaries.SkillBoundaries
-    --trainer.callbacks.mean_length {mean_length} --trainer.default_root_dir {here}
+    --trainer.callbacks.method {method} --trainer.callbacks.mean_length {mean_length}
+    --trainer.default_root_dir {here}
   policy: >-
     fit --config groot/crafter --data.root {data} --data.table {predictor}/segments
     --init_from {predictor}/last.ckpt --seed_everything {seed} --data.seed {seed}
