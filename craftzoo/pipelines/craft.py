@@ -9,7 +9,7 @@ from craftzoo.agents.language import LanguageModel
 from craftzoo.agents.recipe_answers import ask_recipes
 from craftzoo.errors import InputError
 from craftzoo.pipelines.play import play_out
-from craftzoo.pipelines.players import Request, make_agent
+from craftzoo.pipelines.playing.players import Request, make_agent
 from craftzoo.progress import Progress, silent
 from craftzoo.worlds.crafting.expansion import Cookbook, expand, raw_materials
 from craftzoo.worlds.crafting.instructions import placing

@@ -9,8 +9,8 @@ from craftzoo.agents.rollout import Agent, Outcome, Seat, Watcher, rollout
 from craftzoo.agents.scores import summarise
 from craftzoo.errors import InputError
 from craftzoo.files import owning, write_json
-from craftzoo.pipelines import filming
-from craftzoo.pipelines.players import Request, make_agent
+from craftzoo.pipelines.playing import filming
+from craftzoo.pipelines.playing.players import Request, make_agent
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.tasks import Task, load_task

@@ -15,7 +15,7 @@ from craftzoo.checkpoints.transfer import start_from
 from craftzoo.cli.config_files import find_config, read_config
 from craftzoo.cli.main import main
 from craftzoo.cli.training.parsing import Arguments, Parser
-from craftzoo.pipelines.trial import tally, worse_p
+from craftzoo.pipelines.scoring.trial import tally, worse_p
 from craftzoo.worlds.crafting.splits import TRAINING_PAIRS
 from craftzoo.worlds.tasks import load_task
 from tests.pipelines.test_shipped_pipelines import run

@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.comparison import compare
+    from craftzoo.pipelines.scoring.compare import compare
     from craftzoo.reports.page import REPORT_NAME
 
     rows = compare(args.folders, args.out)["rows"]

@@ -59,7 +59,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.matrix import matrix
+    from craftzoo.pipelines.scoring.matrix import matrix
     from craftzoo.reports.page import REPORT_NAME
 
     options = {name: value for name, value in vars(args).items() if name != "command"}

@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.score import METRICS_NAME, score
+    from craftzoo.pipelines.scoring.score import METRICS_NAME, score
     from craftzoo.reports.page import REPORT_NAME
 
     metrics = score(args.table, args.truth, out=args.out, tolerance=args.tolerance, fps=args.fps)

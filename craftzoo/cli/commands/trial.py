@@ -32,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.pipelines.play import METRICS_NAME
-    from craftzoo.pipelines.trial import trial
+    from craftzoo.pipelines.scoring.trial import trial
 
     options = {name: value for name, value in vars(args).items() if name != "command"}
     out = options["out"] = args.out.expanduser()

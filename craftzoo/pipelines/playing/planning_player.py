@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from craftzoo.agents.planning import GraphPlanner, LanguagePlanner, PlanMemory, PlanningAgent
 from craftzoo.errors import InputError
-from craftzoo.pipelines.players import Made, Request, requested_policy, steering
+from craftzoo.pipelines.playing.players import Made, Request, requested_policy, steering
 from craftzoo.pipelines.prompts import event_clips, policy_prompts
 from craftzoo.worlds.rules import Recipe, find_rules
 

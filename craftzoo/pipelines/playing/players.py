@@ -28,14 +28,14 @@ class Player(NamedTuple):
 
 _POLICY = ("checkpoint", "prompts", "goal", "guidance", "mineclip", "prior")
 AGENTS = {
-    "policy": Player("craftzoo.pipelines.players:policy_agent", (*_POLICY, "texts")),
-    "demonstrator": Player("craftzoo.pipelines.players:demonstrator_agent"),
+    "policy": Player("craftzoo.pipelines.playing.players:policy_agent", (*_POLICY, "texts")),
+    "demonstrator": Player("craftzoo.pipelines.playing.players:demonstrator_agent"),
     "planner": Player(
-        "craftzoo.pipelines.planning:planner_agent", (*_POLICY, "memory", "language_model")
+        "craftzoo.pipelines.playing.planning_player:planner_agent", (*_POLICY, "memory", "language_model")
     ),
-    "flat": Player("craftzoo.pipelines.planning:flat_agent", _POLICY),
+    "flat": Player("craftzoo.pipelines.playing.planning_player:flat_agent", _POLICY),
     "tokens": Player(
-        "craftzoo.pipelines.token_player:token_agent",
+        "craftzoo.pipelines.playing.token_player:token_agent",
         ("checkpoint", "texts", "horizon", "until_event", "temperature"),
     ),
 }

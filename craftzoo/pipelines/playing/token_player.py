@@ -4,7 +4,7 @@ from craftzoo.agents.policy import check_fit
 from craftzoo.agents.tokens import TokenAgent, instruction_of
 from craftzoo.checkpoints.loading import load_family
 from craftzoo.errors import InputError
-from craftzoo.pipelines.players import Made, Request
+from craftzoo.pipelines.playing.players import Made, Request
 
 _SETTINGS = ("horizon", "until_event", "temperature")
 

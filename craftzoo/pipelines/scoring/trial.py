@@ -17,7 +17,7 @@ from craftzoo.agents.scores import success_interval
 from craftzoo.errors import InputError
 from craftzoo.files import owning, replacing, write_json
 from craftzoo.pipelines.play import METRICS_NAME
-from craftzoo.pipelines.players import Request, requested_policy
+from craftzoo.pipelines.playing.players import Request, requested_policy
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.video import video_writer
 from craftzoo.reports.success_table import film_paths

@@ -1,0 +1,1 @@
+"""A module for each command that scores segments or policies, named as the command is."""
