@@ -19,7 +19,7 @@ from craftzoo.agents.rollout import rollout
 from craftzoo.agents.tokens import TokenAgent
 from craftzoo.checkpoints.loading import load_family
 from craftzoo.reports.pictures import INK, new_chart
-from craftzoo.segmentation.captions import plain_words
+from craftzoo.segmentation.words.captions import plain_words
 from craftzoo.worlds.tasks import Task
 
 GOALS = (

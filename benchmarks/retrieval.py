@@ -18,7 +18,7 @@ from torch.nn.functional import cosine_similarity
 import craftzoo
 from craftzoo.datamodules import Shards
 from craftzoo.pipelines.embed import embed_frames
-from craftzoo.segmentation.captions import plain_words
+from craftzoo.segmentation.words.captions import plain_words
 
 
 @torch.inference_mode()

@@ -16,7 +16,7 @@ from craftzoo.datamodules.pieces import fixed_pieces, table_pieces
 from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.recordings.episode import Events
-from craftzoo.segmentation.captions import NO_EVENT, Captions, plain_words
+from craftzoo.segmentation.words.captions import NO_EVENT, Captions, plain_words
 
 _CLIP_LENGTH = 16
 _SEGMENT_LENGTH = 16  # without a table

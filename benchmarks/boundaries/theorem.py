@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from craftzoo.actions.crafter import CRAFTER
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.plus.detector import SBDPlus
-from craftzoo.segmentation.sbd import SBD
+from craftzoo.segmentation.detectors.plus.detector import SBDPlus
+from craftzoo.segmentation.detectors.sbd import SBD
 from craftzoo.segmentation.scores import count_matches
 
 SKILLS, SCREENS, SWITCH, SLIP = 4, 2, 0.019, 0.002

@@ -25,8 +25,8 @@ from benchmarks.speed.shared import build, compared, make_corpus
 from craftzoo.pipelines.inputs import find_sources
 from craftzoo.pipelines.segmenting.job import make_job
 from craftzoo.recordings.contractor import find_log
+from craftzoo.segmentation.detectors.upstream import UpstreamSBD
 from craftzoo.segmentation.method import Method
-from craftzoo.segmentation.upstream import UpstreamSBD
 from craftzoo.zoo.layers.unit import Linear
 from craftzoo.zoo.vpt import VPT
 

@@ -11,7 +11,7 @@ from craftzoo.agents.policy import Controller
 from craftzoo.agents.rollout import Seat
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.segmentation.captions import plain_words
+from craftzoo.segmentation.words.captions import plain_words
 from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.omnijarvis.layout import Turn
 from craftzoo.zoo.omnijarvis.model import Context, OmniJARVIS, check_temperature

@@ -21,7 +21,7 @@ from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
 from craftzoo.recordings.frames import Frames
-from craftzoo.segmentation.captions import NO_EVENT
+from craftzoo.segmentation.words.captions import NO_EVENT
 from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.mineclip import MineCLIP
 

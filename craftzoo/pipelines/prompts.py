@@ -16,8 +16,8 @@ from craftzoo.pipelines.library.exports import PROMPTS_NAME, exported_prompts
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
-from craftzoo.segmentation.captions import plain_words
 from craftzoo.segmentation.table import read_table
+from craftzoo.segmentation.words.captions import plain_words
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import SEEDS

@@ -14,11 +14,13 @@ from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
 from craftzoo.files import owning, remove_partial_files, write_text
 from craftzoo.pipelines.inputs import Failure, Inputs, find_sources, write_failures
+from craftzoo.pipelines.library.clusters import Rows, bags, cluster, event_shares, names
 from craftzoo.pipelines.library.describing import Describer
 from craftzoo.pipelines.library.exports import export_skills
 from craftzoo.pipelines.library.gallery import film, sample
 from craftzoo.pipelines.library.projection import Projection
 from craftzoo.pipelines.library.search import Match, find_similar
+from craftzoo.pipelines.library.sequences import Recurring, recurring
 from craftzoo.pipelines.library.stored import (
     INDEX_NAME,
     Library,
@@ -36,8 +38,6 @@ from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.reports import gallery
 from craftzoo.reports.page import REPORT_NAME, render_page
-from craftzoo.segmentation.clusters import Rows, bags, cluster, event_shares, names
-from craftzoo.segmentation.sequences import Recurring, recurring
 from craftzoo.segmentation.table import Segment, read_table
 
 __all__ = [

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from craftzoo.segmentation.captions import plain_words
 from craftzoo.segmentation.table import Segment
+from craftzoo.segmentation.words.captions import plain_words
 
 
 class Clip(NamedTuple):

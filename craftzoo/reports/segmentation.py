@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from craftzoo.errors import folded
 from craftzoo.recordings.episode import Events
+from craftzoo.reports.evidence import evidence_in_words
 from craftzoo.reports.pictures import BLUE, GREEN, GREY, INK, ORANGE, chart_uri, new_chart
 from craftzoo.segmentation.table import Segment, Table
-from craftzoo.segmentation.wording import evidence_in_words
 
 _CUT_COLOURS = {
     "surprise": ORANGE,

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from craftzoo.segmentation import baselines
-from craftzoo.segmentation.bottom_up import Agglomerative, BytePairs
-from craftzoo.segmentation.change_points import ChangePoints
 from craftzoo.segmentation.detector import Detector, PredictiveDetector, TunableDetector
-from craftzoo.segmentation.plus.detector import SBDPlus
-from craftzoo.segmentation.sbd import SBD
-from craftzoo.segmentation.upstream import UpstreamSBD
+from craftzoo.segmentation.detectors import baselines
+from craftzoo.segmentation.detectors.bottom_up import Agglomerative, BytePairs
+from craftzoo.segmentation.detectors.change_points import ChangePoints
+from craftzoo.segmentation.detectors.plus.detector import SBDPlus
+from craftzoo.segmentation.detectors.sbd import SBD
+from craftzoo.segmentation.detectors.upstream import UpstreamSBD
 
 if TYPE_CHECKING:
     from craftzoo.segmentation.method import Method

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from craftzoo.errors import InputError
-from craftzoo.segmentation.captions import NO_EVENT, Captions, plain_words
+from craftzoo.segmentation.words.captions import NO_EVENT, Captions, plain_words
 from craftzoo.zoo.mineclip.tokenizers import WordTokenizer
 from tests.mineclip import tiny
 

@@ -13,8 +13,8 @@ from craftzoo.cli.training.parsing import Arguments, Parser
 from craftzoo.datamodules import CaptionDataModule, EmbeddingDataModule, WindowDataModule
 from craftzoo.datamodules.captions import moments
 from craftzoo.errors import InputError
-from craftzoo.segmentation.captions import NO_EVENT, plain_words
 from craftzoo.segmentation.table import Segment, write_table
+from craftzoo.segmentation.words.captions import NO_EVENT, plain_words
 from craftzoo.zoo.mineclip.contrast import Pairs, contrast
 from tests.data import corpus
 from tests.mineclip import tiny

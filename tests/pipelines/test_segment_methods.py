@@ -13,8 +13,8 @@ import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.pipelines.segmenting import backbone, tuned
 from craftzoo.recordings.video import write_video
+from craftzoo.segmentation.detectors.plus.detector import SBDPlus
 from craftzoo.segmentation.method import METHODS
-from craftzoo.segmentation.plus.detector import SBDPlus
 from craftzoo.segmentation.table import read_table
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from tests import conformance

@@ -10,7 +10,7 @@ import torch
 import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.pipelines.segmenting.results import load_timeline
-from craftzoo.segmentation import upstream
+from craftzoo.segmentation.detectors import upstream
 from tests import conformance
 
 

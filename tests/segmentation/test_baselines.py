@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from craftzoo.actions import CRAFTER
-from craftzoo.segmentation.baselines import EventsAlone, RandomLength, Resized, Rewarded
-from craftzoo.segmentation.bottom_up import Agglomerative, BytePairs
-from craftzoo.segmentation.change_points import ChangePoints
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.ranking import choose
+from craftzoo.segmentation.detectors.baselines import EventsAlone, RandomLength, Resized, Rewarded
+from craftzoo.segmentation.detectors.bottom_up import Agglomerative, BytePairs
+from craftzoo.segmentation.detectors.change_points import ChangePoints
+from craftzoo.segmentation.detectors.ranking import choose
 
 
 def signals_of(actions, events=None, **more):

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from craftzoo.errors import InputError
-from craftzoo.segmentation import upstream
 from craftzoo.segmentation.calibration import find_gap
 from craftzoo.segmentation.detector import Cut, Signals
+from craftzoo.segmentation.detectors import upstream
+from craftzoo.segmentation.detectors.sbd import SBD
 from craftzoo.segmentation.events import boundary_frames
 from craftzoo.segmentation.method import Method
 from craftzoo.segmentation.pruning import prune
-from craftzoo.segmentation.sbd import SBD
 
 
 def run(detector, signals, loss, chunk):

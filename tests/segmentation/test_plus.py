@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from craftzoo.actions import CRAFTER
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.plus import clues, committee
-from craftzoo.segmentation.plus.chains import Beliefs, forward_backward
-from craftzoo.segmentation.plus.detector import SBDPlus
+from craftzoo.segmentation.detectors.plus import clues, committee
+from craftzoo.segmentation.detectors.plus.chains import Beliefs, forward_backward
+from craftzoo.segmentation.detectors.plus.detector import SBDPlus
 from craftzoo.segmentation.scores import count_matches
 
 

@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
+from craftzoo.pipelines.library.clusters import cluster, names
 from craftzoo.pipelines.library.describing import read_clips
+from craftzoo.pipelines.library.sequences import recurring
 from craftzoo.recordings.frames import ArrayFrames
-from craftzoo.segmentation.clusters import cluster, names
-from craftzoo.segmentation.sequences import recurring
 from craftzoo.segmentation.table import Segment
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import craftzoo
 from craftzoo.datamodules import Shards, TurnDataModule
 from craftzoo.pipelines.record import record
-from craftzoo.segmentation.captions import plain_words
-from craftzoo.segmentation.narration import Narrator, final_goal
 from craftzoo.segmentation.table import read_table
+from craftzoo.segmentation.words.captions import plain_words
+from craftzoo.segmentation.words.narration import Narrator, final_goal
 from craftzoo.zoo.omnijarvis import OmniJARVIS
 from tests.tokens import tiny
 

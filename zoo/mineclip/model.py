@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from craftzoo.errors import InputError
 from craftzoo.files import digest
-from craftzoo.segmentation.captions import Captions
+from craftzoo.segmentation.words.captions import Captions
 from craftzoo.zoo.layers.encoder import checked_frames
 from craftzoo.zoo.layers.encoders import ENCODERS
 from craftzoo.zoo.layers.parts import build_part

@@ -12,7 +12,7 @@ from craftzoo.actions import ActionSpace
 from craftzoo.batches import TurnBatch
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.segmentation.narration import Narrator
+from craftzoo.segmentation.words.narration import Narrator
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.parts import build_part

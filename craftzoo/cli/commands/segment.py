@@ -105,7 +105,7 @@ def run(args: Namespace) -> int:
 
 
 def _describe(summary: Mapping[str, Any]) -> str:
-    from craftzoo.segmentation.wording import evidence_in_words
+    from craftzoo.reports.evidence import evidence_in_words
 
     method = summary["method"]
     quantiles = ", ".join(f"{name} {value}" for name, value in summary["length_quantiles"].items())

@@ -11,8 +11,8 @@ from craftzoo.errors import InputError
 from craftzoo.recordings.contractor import with_exact_camera
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.labels import Stretched
-from craftzoo.segmentation import upstream
 from craftzoo.segmentation.detector import Signals
+from craftzoo.segmentation.detectors import upstream
 from craftzoo.segmentation.method import Method
 
 _BACKBONE_FPS = 30  # Of a faster video, a backbone sees about so many frames a second.

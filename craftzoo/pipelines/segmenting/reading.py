@@ -15,8 +15,8 @@ from craftzoo.pipelines.segmenting.labels import Labels
 from craftzoo.pipelines.segmenting.results import failure_of
 from craftzoo.pipelines.segmenting.viewer import Viewer
 from craftzoo.recordings.episode import Source
+from craftzoo.segmentation.detectors.surprise import NeverCut
 from craftzoo.segmentation.method import Method
-from craftzoo.segmentation.surprise import NeverCut
 
 if TYPE_CHECKING:
     from craftzoo.pipelines.segmenting.decoding import Ready

@@ -14,8 +14,8 @@ from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.calibration import find_gap, mean
 from craftzoo.segmentation.detector import Detection, Detector, Signals, TunableDetector
+from craftzoo.segmentation.detectors.ranking import usual_length
 from craftzoo.segmentation.method import Method
-from craftzoo.segmentation.ranking import usual_length
 
 SAMPLE_FRAMES = 200_000  # Each recording of the sample gives its share of these, from its start.
 _VERSION = 1  # Raise it when one of these detectors learns or cuts otherwise.

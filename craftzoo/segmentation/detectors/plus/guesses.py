@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from craftzoo.segmentation.plus.chains import Beliefs, tally
-from craftzoo.segmentation.plus.clues import change
-from craftzoo.segmentation.plus.models import Design
-from craftzoo.segmentation.plus.symbols import Play
-from craftzoo.segmentation.ranking import Floats
+from craftzoo.segmentation.detectors.plus.chains import Beliefs, tally
+from craftzoo.segmentation.detectors.plus.clues import change
+from craftzoo.segmentation.detectors.plus.models import Design
+from craftzoo.segmentation.detectors.plus.symbols import Play
+from craftzoo.segmentation.detectors.ranking import Floats
 
 
 def from_changes(play: Play, design: Design, length: float, seed: int) -> Beliefs:

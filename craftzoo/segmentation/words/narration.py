@@ -5,7 +5,7 @@ from typing import Any
 
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Events
-from craftzoo.segmentation.captions import Captions, plain_words
+from craftzoo.segmentation.words.captions import Captions, plain_words
 
 
 def final_goal(events: Events) -> tuple[int, str] | None:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from craftzoo.segmentation.detector import Signals
+from craftzoo.segmentation.detectors.plus.clues import KINDS, Clues, picture_change
+from craftzoo.segmentation.detectors.ranking import Ranker, Ranking, usual_length
 from craftzoo.segmentation.events import boundary_frames
-from craftzoo.segmentation.plus.clues import KINDS, Clues, picture_change
-from craftzoo.segmentation.ranking import Ranker, Ranking, usual_length
 
 if TYPE_CHECKING:  # Plain video does not wait for Numba to load.
-    from craftzoo.segmentation.plus.committee import Committee
+    from craftzoo.segmentation.detectors.plus.committee import Committee
 
 _REASONS = {"surprise": "surprise", "pauses": "pause", "menus": "menu", "events": "event"}
 
@@ -42,7 +42,7 @@ class SBDPlus(Ranker):
                 games.setdefault(signals.action_space.name, []).append(signals)
         committees = {}
         for name, played in games.items():
-            from craftzoo.segmentation.plus.committee import Committee
+            from craftzoo.segmentation.detectors.plus.committee import Committee
 
             committees[name] = Committee.learn(played, self._clues(played), self.events)
         videos = [signals for signals in sample if not signals.action_space]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
 from craftzoo.segmentation.detector import Signals
+from craftzoo.segmentation.detectors.ranking import Floats
 from craftzoo.segmentation.events import boundary_frames
-from craftzoo.segmentation.ranking import Floats
 
 KINDS = ("events", "pauses", "surprise", "pictures", "menus")
 _SPANS = (1 / 12, 1 / 4, 1 / 2)  # of a skill's length

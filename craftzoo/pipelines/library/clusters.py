@@ -14,8 +14,8 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.preprocessing import normalize
 
-from craftzoo.segmentation.captions import plain_words
 from craftzoo.segmentation.table import Segment
+from craftzoo.segmentation.words.captions import plain_words
 
 _COUNTS = (*range(2, 17), 20, 24, 32, 48)
 _TRIED, _FITTED = 2_000, 50_000  # segments, to choose the number of clusters and to place them

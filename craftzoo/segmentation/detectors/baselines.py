@@ -11,8 +11,8 @@ from random import Random
 import numpy as np
 
 from craftzoo.segmentation.detector import Cut, Detection, Detector, Signals, TunableDetector
+from craftzoo.segmentation.detectors.ranking import Floats, Ranker, Ranking
 from craftzoo.segmentation.events import boundary_frames
-from craftzoo.segmentation.ranking import Floats, Ranker, Ranking
 
 _STEVE1_LENGTHS = (15, 200)
 

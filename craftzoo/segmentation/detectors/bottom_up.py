@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.segmentation.baselines import merging_lengths
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.ranking import Ranker, Ranking
+from craftzoo.segmentation.detectors.baselines import merging_lengths
+from craftzoo.segmentation.detectors.ranking import Ranker, Ranking
 
 _MOST_MERGES = 1024
 _MOST_STEPS = 100_000  # to learn the merges from

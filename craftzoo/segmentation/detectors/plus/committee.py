@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.plus import guesses
-from craftzoo.segmentation.plus.chains import gather
-from craftzoo.segmentation.plus.clues import KINDS, Clues
-from craftzoo.segmentation.plus.models import Design, Model, learn
-from craftzoo.segmentation.plus.symbols import Alphabet, Play
-from craftzoo.segmentation.ranking import Floats
+from craftzoo.segmentation.detectors.plus import guesses
+from craftzoo.segmentation.detectors.plus.chains import gather
+from craftzoo.segmentation.detectors.plus.clues import KINDS, Clues
+from craftzoo.segmentation.detectors.plus.models import Design, Model, learn
+from craftzoo.segmentation.detectors.plus.symbols import Alphabet, Play
+from craftzoo.segmentation.detectors.ranking import Floats
 
 _MOST_KINDS = 16
 _REPERTOIRE = partial(Design, stages=4, heads=[0], rounds=12)

@@ -13,8 +13,8 @@ from craftzoo.segmentation.detector import (
     Search,
     Signals,
 )
+from craftzoo.segmentation.detectors.surprise import SurpriseMeter
 from craftzoo.segmentation.events import boundary_frames
-from craftzoo.segmentation.surprise import SurpriseMeter
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.segmentation.detector import Cut, Detection, Signals, TunableDetector
-from craftzoo.segmentation.ranking import Floats
+from craftzoo.segmentation.detectors.ranking import Floats
 
 
 @dataclass(frozen=True)

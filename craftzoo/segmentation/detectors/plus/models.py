@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.segmentation.plus.chains import Beliefs, forward_backward, tally
-from craftzoo.segmentation.plus.symbols import Play, Stream
-from craftzoo.segmentation.ranking import Floats
+from craftzoo.segmentation.detectors.plus.chains import Beliefs, forward_backward, tally
+from craftzoo.segmentation.detectors.plus.symbols import Play, Stream
+from craftzoo.segmentation.detectors.ranking import Floats
 
 # How many observations each estimate borrows from the one that all skills share.
 _BORROWED_STEPS, _BORROWED_HAZARDS, _BORROWED_CLUES = 8.0, 10.0, 20.0

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.segmentation.ranking import Floats
+from craftzoo.segmentation.detectors.ranking import Floats
 
 
 class Beliefs(NamedTuple):

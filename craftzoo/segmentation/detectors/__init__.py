@@ -1,0 +1,1 @@
+"""The detectors behind the methods of `catalogue`, and what several of them share."""

@@ -1,0 +1,1 @@
+"""Events in words, for the models that read text."""
