@@ -31,7 +31,8 @@ AGENTS = {
     "policy": Player("craftzoo.pipelines.playing.players:policy_agent", (*_POLICY, "texts")),
     "demonstrator": Player("craftzoo.pipelines.playing.players:demonstrator_agent"),
     "planner": Player(
-        "craftzoo.pipelines.playing.planning_player:planner_agent", (*_POLICY, "memory", "language_model")
+        "craftzoo.pipelines.playing.planning_player:planner_agent",
+        (*_POLICY, "memory", "language_model"),
     ),
     "flat": Player("craftzoo.pipelines.playing.planning_player:flat_agent", _POLICY),
     "tokens": Player(

@@ -82,7 +82,7 @@ def episode_digest():
 
 
 def test_another_process_sees_the_same_frames():
-    code = "from tests.worlds.test_crafter_world import *; print(episode_digest())"
+    code = "from tests.worlds.crafter.test_crafter_world import *; print(episode_digest())"
     output = subprocess.check_output(
         [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": "7"}, text=True
     )
