@@ -1,0 +1,139 @@
+"""Reading JSON and lines of text within the stated limits, and checking a stored format.
+
+A reader of a stored file goes like this:
+
+    with expecting(path, "a video's labels", "Label the video again."):
+        row = read_json(path)
+        check_format(row, FORMAT, path, kind=KIND)
+        return Labels(row["steps"])
+"""
+
+import codecs
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from craftzoo import limits
+from craftzoo.errors import InputError
+
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+"""What picking apart a document raises if it has another shape than was expected."""
+
+_DECODER = json.JSONDecoder(strict=False)  # Typed text can hold control characters.
+_GZIP_MARK = b"\x1f\x8b"
+
+
+@contextmanager
+def expecting(where: object, what: str, remedy: str) -> Iterator[None]:
+    """Turn a file that cannot be read, or has the wrong shape, into "WHERE: not WHAT. REMEDY"."""
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"{where}: cannot be read ({cause}). {remedy}") from error
+    except MALFORMED as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{where}: not {what} ({cause:.300}). {remedy}") from error
+
+
+def check_format(document: Any, newest: int, where: object, *, kind: str | None = None) -> int:
+    """The document's `format`. One above `newest` is refused as being from a newer release.
+
+    Raises:
+        MALFORMED: It has no such number, or is of another `kind`.
+    """
+    if kind is not None and document["kind"] != kind:
+        raise ValueError(f"its kind is {document['kind']!r}")
+    version = document["format"]
+    if type(version) is not int or version < 1:
+        raise ValueError(f"its format is {version!r}")
+    if version > newest:
+        raise InputError(
+            f"{where} is from a newer craftzoo: it has format {version}, and this one reads up to "
+            f"{newest}. Upgrade craftzoo."
+        )
+    return version
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A whole file, or a `ValueError` if it has more than `limit` bytes."""
+    if path.stat().st_size <= limit:  # A pipe or a device has no size, so count as well.
+        with path.open("rb") as file:
+            if len(data := file.read(limit + 1)) <= limit:
+                return data
+    raise ValueError(f"it is larger than the limit of {limit:,} bytes")
+
+
+def read_json(path: Path, *, limit: int = limits.JSON_BYTES) -> Any:
+    """`parse_json` of a file. It may also raise `OSError`."""
+    return parse_json(read_bytes(path, limit))
+
+
+def parse_json(text: str | bytes) -> Any:
+    """A JSON document, in any of Unicode's encodings. Raises `ValueError` for anything else."""
+    if len(text) > limits.JSON_BYTES:
+        raise ValueError(f"it is larger than the limit of {limits.JSON_BYTES:,} bytes")
+    if isinstance(text, bytes):
+        text = text.decode(json.detect_encoding(text))
+    try:
+        document = _DECODER.decode(text)
+        if text.count("[") + text.count("{") <= limits.NESTING or _is_shallow(document):
+            return document
+    except RecursionError:
+        pass
+    raise ValueError(f"it is nested deeper than the limit of {limits.NESTING}")
+
+
+def _is_shallow(document: object) -> bool:
+    level: list[Any] = [[document]]
+    for _ in range(limits.NESTING + 1):
+        inner = (item for one in level for item in (one.values() if type(one) is dict else one))
+        level = [item for item in inner if type(item) in (dict, list)]
+    return not level
+
+
+def text_lines(path: Path, *, newline: str | None = None) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers from 1, one in memory at a time.
+
+    The file is UTF-8, or UTF-16 with its byte-order mark, and may be gzipped. Other bytes become
+    U+FFFD. `newline` is as for `open`.
+
+    Raises:
+        InputError: The file cannot be read to its end, or is past a limit.
+    """
+    try:
+        with path.open("rb") as file:
+            packed = file.peek(2).startswith(_GZIP_MARK)
+            source = io.BufferedReader(gzip.GzipFile(fileobj=file)) if packed else file
+            is_utf16 = source.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            encoding = "utf-16" if is_utf16 else "utf-8-sig"
+            with io.TextIOWrapper(source, encoding, "replace", newline) as text:
+                yield from _bounded(text, path)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(
+            f"{path}: this gzip file is damaged or cut short ({error}). Copy it again."
+        ) from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check it.") from error
+
+
+def _bounded(text: io.TextIOBase, path: Path) -> Iterator[tuple[int, str]]:
+    for number in range(1, limits.LINES + 1):
+        if not (line := text.readline(limits.LINE_CHARACTERS + 1)):
+            return
+        if len(line) > limits.LINE_CHARACTERS:
+            raise InputError(
+                f"{path}: line {number} is longer than the limit of {limits.LINE_CHARACTERS:,} "
+                "characters. Check that this is the right file, with a line for each row."
+            )
+        if not line.isspace():
+            yield number, line
+    if text.read(1):
+        raise InputError(f"{path}: it has more than the limit of {limits.LINES:,} lines. Split it.")
