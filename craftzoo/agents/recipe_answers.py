@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from craftzoo.agents.language import LanguageModel, excerpt
 from craftzoo.errors import InputError
+from craftzoo.spelling import suggestion
 from craftzoo.worlds.crafting.instructions import Instruction, check, grid_of, placing, to_text
-from craftzoo.worlds.crafting.items import RESULT, game_data, nearest
+from craftzoo.worlds.crafting.items import RESULT, game_data
 from craftzoo.worlds.crafting.recipes import Recipe, match, recipes_for
 from craftzoo.worlds.crafting.slots import GRID
 
@@ -86,4 +87,4 @@ def _name(text: str) -> str:
         for form in (name, name.removesuffix("s"), f"{name}s"):
             if form in known or form in _KINDS or form == RESULT:
                 return _KINDS.get(form, form)
-    raise InputError(f"{excerpt(text.strip(), 40)} is no item. {nearest(text.strip(), known)}")
+    raise InputError(f"{excerpt(text.strip(), 40)} is no item. {suggestion(text.strip(), known)}")

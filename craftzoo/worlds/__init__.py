@@ -1,10 +1,10 @@
 """Gymnasium environments that report events, with their tasks and demonstrators."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
 import gymnasium
 
-from craftzoo.errors import InputError
+from craftzoo.spelling import check_keys
 from craftzoo.worlds.world import World
 
 # Imported on first use, because each game brings its own libraries.
@@ -21,8 +21,6 @@ gymnasium.register("craftzoo/Minecraft-v0", WORLDS["minecraft"], nondeterministi
 
 def find_world(name: str) -> type[World]:
     """The world that commands and tasks call `name`."""
-    if name not in WORLDS:
-        raise InputError(f"Unknown world {name!r}. Choose one of: {', '.join(WORLDS)}.")
-    module, attribute = WORLDS[name].split(":")
-    world: type[World] = getattr(import_module(module), attribute)
+    check_keys([name], WORLDS, noun="world")
+    world: type[World] = resolve_name(WORLDS[name])
     return world

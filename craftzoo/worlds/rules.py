@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass, field
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from craftzoo.errors import InputError
@@ -109,6 +109,5 @@ def find_rules(task: Task) -> Rules:
         raise InputError(
             f"{task.name}: the planner knows no recipes of {task.world}. Choose another --agent."
         )
-    module, attribute = RULES[task.world].split(":")
-    rules: Rules = getattr(import_module(module), attribute)(task)
+    rules: Rules = resolve_name(RULES[task.world])(task)
     return rules

@@ -2,38 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from craftzoo import limits
 from craftzoo.errors import InputError
+from craftzoo.spelling import check_keys, suggestion
 from craftzoo.worlds import find_world
+from craftzoo.worlds.task_keys import LIST, SWITCH, TEXT, WHOLE_NUMBER, Kinds, check_kinds
 from craftzoo.worlds.world import World
+from craftzoo.yaml_files import read_yaml
 
 __all__ = ["Task", "load_task", "task_names"]
 
-_FIELDS = {
-    "world": str,
-    "event": str,
-    "steps": int,
-    "start": dict,
-    "description": str,
-    "text": str,
-    "ends_on_success": bool,
-    "any_of": list,
-    "each": list,
+_KINDS: Kinds = {
+    "world": TEXT,
+    "event": TEXT,
+    "steps": WHOLE_NUMBER,
+    "start": (dict, "a mapping"),
+    "description": TEXT,
+    "text": TEXT,
+    "ends_on_success": SWITCH,
+    "any_of": LIST,
+    "each": LIST,
 }
-_KINDS = {
-    str: "text",
-    int: "a whole number",
-    dict: "a mapping",
-    bool: "true or false",
-    list: "a list",
-}
-_MOST_LISTED = 24
 _REQUIRED = ("world", "event", "steps")
 
 
@@ -64,15 +57,10 @@ class Task:
     any_of: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        events = find_world(self.world).events
-        for event in self.any_of or [self.event]:
-            if event not in events:
-                many = len(events) > _MOST_LISTED
-                listed = get_close_matches(str(event)[:60], events, 8, 0) if many else events
-                choices = ", ".join(listed) + " and so on" * many
-                raise InputError(f"Unknown event {event!r}. Choose one of: {choices}.")
+        check_keys(self.any_of or [self.event], find_world(self.world).events, noun="event")
         if self.steps < 1:
             raise InputError(f"`steps` must be 1 or more, not {self.steps}.")
+        limits.check_limit("`steps`", self.steps, limits.FRAMES)
         self.make_world().close()
 
     def make_world(self) -> World:
@@ -98,8 +86,10 @@ def load_task(task: str | Path) -> Task:
         group, _, item = str(task).rpartition("/")
         name, path = _located(group)
     if not path.is_file():
-        shipped = ", ".join(_shipped())
-        raise InputError(f"{task}: no such task. Give a YAML file, or one of {shipped}.")
+        raise InputError(
+            f"{task}: no such task. {suggestion(task, _shipped())} Give a YAML file, or a name "
+            "from `craftzoo list tasks`."
+        )
     fields = _read(path)
     items = fields.pop("each", None)
     if item not in (items or [None]):
@@ -123,13 +113,12 @@ def _located(task: str | Path) -> tuple[str, Path]:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    fields = read_yaml(path)
     try:
-        return _checked(yaml.safe_load(path.read_bytes()))
+        _check(fields)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (yaml.YAMLError, OSError, ValueError, RecursionError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"{path}: cannot be read as YAML ({cause}). Mend the file.") from error
+    return fields
 
 
 def _shipped() -> dict[str, Path]:
@@ -137,18 +126,10 @@ def _shipped() -> dict[str, Path]:
     return {f"{path.parent.name}/{path.stem}": path for path in sorted(folder.glob("*/*.yaml"))}
 
 
-def _checked(fields: object) -> dict[str, Any]:
-    if not isinstance(fields, dict):
-        raise InputError(f"A task is a mapping with the keys {', '.join(_REQUIRED)}.")
-    for key, value in fields.items():
-        if key not in _FIELDS:
-            raise InputError(f"Unknown key {key!r}. A task has: {', '.join(_FIELDS)}.")
-        if type(value) is not _FIELDS[key]:
-            kind = _KINDS[_FIELDS[key]]
-            raise InputError(f"`{key}` must be {kind}, not {type(value).__name__}.")
+def _check(fields: Mapping[Any, Any]) -> None:
+    check_kinds(fields, _KINDS)
     items = fields.get("each", ["item"])
     if not items or not all(isinstance(item, str) and item.isidentifier() for item in items):
         raise InputError("`each` must list one or more names, such as [stick, bowl].")
     if missing := [key for key in _REQUIRED if key not in fields]:
         raise InputError(f"The task has no `{missing[0]}`. It needs {', '.join(_REQUIRED)}.")
-    return fields

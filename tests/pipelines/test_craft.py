@@ -75,9 +75,9 @@ def test_what_is_held_is_used_first(item, inventory, crafts):
     [
         ("wooden_pickaxe", {"birch_log": 1}, "from 1 birch_log. Add 1 oak_log"),
         ("iron_ingot", {"iron_ingot": 5}, "Add 9 iron_nugget"),
-        ("woden_pickax", {}, "Unknown item 'woden_pickax'. The nearest names are wooden_pickaxe"),
+        ("woden_pickax", {}, "Unknown item 'woden_pickax'. Did you mean 'wooden_pickaxe'"),
         ("dirt", {}, "No crafting recipe makes 'dirt'"),
-        ("stick", {"oak_lug": 1}, "The nearest names are oak_log"),
+        ("stick", {"oak_lug": 1}, "Did you mean 'oak_log'"),
     ],
 )
 def test_what_cannot_be_made_says_why(item, inventory, message):

@@ -11,7 +11,8 @@ from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 from craftzoo.recordings.video import video_writer
 from craftzoo.worlds.minecraft.rules import MinecraftRules
-from craftzoo.worlds.minecraft.screens import act, turn, wait
+from craftzoo.worlds.minecraft.screens import turn, wait
+from craftzoo.worlds.minerl_actions import act
 from craftzoo.worlds.rules import Goal
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import World

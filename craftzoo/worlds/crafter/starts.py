@@ -8,6 +8,7 @@ import numpy as np
 from crafter import constants
 
 from craftzoo.errors import InputError
+from craftzoo.spelling import check_keys
 from craftzoo.worlds.crafter.game import CREATURES, Game, Place
 from craftzoo.worlds.crafter.routes import GROUND, MOVES, first_action, places_of, walkable_places
 from craftzoo.worlds.crafter.terrain import MATERIALS
@@ -38,8 +39,7 @@ class Start:
 
     @classmethod
     def parse(cls, section: Mapping[str, Any]) -> "Start":
-        for key in section:
-            _check_choice("key of `start`", key, [known.name for known in fields(cls)])
+        check_keys(section, [known.name for known in fields(cls)])
         start = cls(**section)
         for key, kind, words in (
             ("inventory", Mapping, "a mapping of items to counts"),
@@ -48,15 +48,14 @@ class Start:
         ):
             if not isinstance(getattr(start, key), kind):
                 raise InputError(f"`start.{key}` must be {words}.")
+        check_keys(start.inventory, constants.items, noun="item")
         for item, count in start.inventory.items():
-            _check_choice("item", item, list(constants.items))
             least = int(item == "health")
             if type(count) is not int or not least <= count <= 9:
                 raise InputError(f"The count of {item} must be a whole number from {least} to 9.")
         if start.near is not None:
-            _check_choice("value of `start.near`", start.near, _NATURAL)
-        for name in start.add:
-            _check_choice("entry of `start.add`", name, [*constants.materials, *CREATURES])
+            check_keys([start.near], _NATURAL, noun="value of `start.near`")
+        check_keys(start.add, [*constants.materials, *CREATURES], noun="entry of `start.add`")
         return start
 
     def begin(self, seed: int) -> Game:
@@ -96,12 +95,6 @@ def varied_start(near: str, random: np.random.Generator) -> dict[str, Any]:
     inventory |= {tool: int(random.random() < chance) for tool, chance in chances.items()}
     add = [name for name, chance in (("table", 0.5), ("furnace", 0.1)) if random.random() < chance]
     return {"inventory": inventory, "near": near, "add": add}
-
-
-def _check_choice(what: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        shown = repr(value) if isinstance(value, str) else f"({type(value).__name__})"
-        raise InputError(f"Unknown {what} {shown}. Choose one of: {', '.join(choices)}.")
 
 
 def _move_near(game: Game, target: str, random: np.random.Generator) -> bool:

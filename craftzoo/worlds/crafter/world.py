@@ -12,6 +12,7 @@ from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
 from craftzoo.errors import InputError
 from craftzoo.recordings.crafter import STEPS_PER_SECOND
 from craftzoo.recordings.resize import Image
+from craftzoo.spelling import check_keys
 from craftzoo.worlds.crafter.demonstrator import Climber, Pursuer, Specialist, Wanderer
 from craftzoo.worlds.crafter.game import Game, View
 from craftzoo.worlds.crafter.painter import SIZE
@@ -85,8 +86,7 @@ class CrafterWorld(World):
 
     @classmethod
     def for_recording(cls, style: Style, seed: int) -> tuple[World, Demonstrator]:
-        if unknown := [name for name in (*style.skills, *style.goals) if name not in SKILLS]:
-            raise InputError(f"Unknown skill {unknown[0]!r}. Choose from: {', '.join(SKILLS)}.")
+        check_keys([*style.skills, *style.goals], SKILLS, noun="skill")
         random = np.random.default_rng([seed, 2])
         climbs = random.random() < style.climb and not style.goals
         start = {}

@@ -8,7 +8,14 @@ from typing import NamedTuple
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.instructions import Grid
 from craftzoo.worlds.crafting.items import MATERIALS, PRODUCTS, check_item
-from craftzoo.worlds.crafting.recipes import LEFTOVERS, Options, Recipe, all_recipes, recipes_for
+from craftzoo.worlds.crafting.recipes import (
+    LEFTOVERS,
+    Options,
+    Recipe,
+    all_recipes,
+    recipes_by_item,
+    recipes_for,
+)
 
 __all__ = ["Craft", "expand", "raw_materials"]
 
@@ -131,7 +138,7 @@ class _Search:
                 stock = state.stock - Counter([item])
                 yield state._replace(stock=stock, set_aside=(*state.set_aside, item))
         for item in options:
-            recipes = _recipes().get(item, ())
+            recipes = recipes_by_item().get(item, ())
             if self._supplied and (item in _raw() or all(_only_of(r, barred) for r in recipes)):
                 set_aside, supplied = (*state.set_aside, item), (*state.supplied, item)
                 yield state._replace(set_aside=set_aside, supplied=supplied)
@@ -196,16 +203,8 @@ def _in_reach(held: frozenset[str]) -> set[str]:
 
 
 @cache
-def _recipes() -> dict[str, list[Recipe]]:
-    recipes: dict[str, list[Recipe]] = {}
-    for recipe in all_recipes():
-        recipes.setdefault(recipe.item, []).append(recipe)
-    return recipes
-
-
-@cache
 def _raw() -> frozenset[str]:
     """Ingredients with no recipe, or that a player finds or smelts though they have one."""
     used = {item for recipe in all_recipes() for _, _, options in recipe.cells for item in options}
     found = {"emerald", "lapis_lazuli", "slime_ball", "dried_kelp", "honey_bottle", *MATERIALS}
-    return frozenset((used - _recipes().keys()) | (found - {"oak_planks", "stick"}))
+    return frozenset((used - recipes_by_item().keys()) | (found - {"oak_planks", "stick"}))

@@ -1,13 +1,12 @@
 """The items of Minecraft 1.16, and the ids that models know them by."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
 import minecraft_data
 
 from craftzoo.errors import InputError
+from craftzoo.spelling import suggestion
 
 NONE = "none"
 """Pads an instruction, and stands for an empty slot."""
@@ -63,14 +62,8 @@ def check_item(name: object) -> str:
     """Return `name` if the game has such an item."""
     known = game_data().items_name
     if not isinstance(name, str) or name not in known:
-        raise InputError(f"Unknown item {name!r}. {nearest(str(name), known)}")
+        raise InputError(f"Unknown item {name!r}. {suggestion(name, known)}")
     return name
-
-
-def nearest(name: str, names: Iterable[str]) -> str:
-    """A sentence that offers the names most like `name`."""
-    close = get_close_matches(name[:60].lower().replace(" ", "_"), sorted(names), 3, cutoff=0)
-    return f"The nearest names are {', '.join(close)}."
 
 
 def stack_limit(name: str) -> int:

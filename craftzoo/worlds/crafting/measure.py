@@ -16,6 +16,7 @@ from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy
 
 from craftzoo.errors import InputError
+from craftzoo.spelling import check_keys
 from craftzoo.worlds.crafting.splits import TRAINING_SPLITS
 from craftzoo.worlds.crafting.starts import Scene, Start
 
@@ -46,8 +47,7 @@ def measure_split(
 ) -> CG:
     """Compare the starts of `episodes` tests of a task, such as `task2`, with its training's."""
     name = task.removeprefix("crafting/")
-    if name not in TRAINING_SPLITS:
-        raise InputError(f"Unknown task {task!r}. Choose one of: {', '.join(TRAINING_SPLITS)}.")
+    check_keys([name], TRAINING_SPLITS, noun="task")
     if episodes < 1:
         raise InputError(f"`episodes` must be 1 or more, not {episodes}.")
     random = Random(seed)

@@ -22,6 +22,12 @@ def _stack(item: str, count: int) -> Stack | None:
     return Stack(item, count) if count else None
 
 
+def split_up(item: str, count: int) -> list[Stack]:
+    """Full stacks, and then the rest."""
+    limit = stack_limit(item)
+    return [Stack(item, min(limit, count - taken)) for taken in range(0, count, limit)]
+
+
 class Menu:
     """The crafting table's 46 slots, and the stack on the cursor.
 

@@ -62,8 +62,7 @@ class _OrderWorld(CraftingWorld):
         return self.judge.crafted and tidy and self._owned(craft.item) > self._had
 
     def _owned(self, item: str) -> int:
-        stacks = (self.menu.slots[slot] for slot in INVENTORY)
-        return sum(stack.count for stack in stacks if stack and stack.item == item)
+        return self.menu.inventory().get(item, 0)
 
     def _give_next(self) -> None:
         craft = self._crafts[len(self._given)]

@@ -1,14 +1,16 @@
 """The crafting recipes of Minecraft 1.16, and the matcher that says what a grid makes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import groupby
 from typing import Any
 
 from craftzoo.errors import InputError
+from craftzoo.spelling import suggestion
 from craftzoo.worlds.crafting.instructions import Grid
-from craftzoo.worlds.crafting.items import MATERIALS, game_data, nearest
+from craftzoo.worlds.crafting.items import MATERIALS, game_data
 
 LEFTOVERS = {"milk_bucket": "bucket", "honey_bottle": "glass_bottle"}
 """What stays in the cell when an ingredient is used up."""
@@ -75,12 +77,17 @@ def all_recipes() -> tuple[Recipe, ...]:
     return tuple(sorted(recipes, key=lambda recipe: (recipe.item, recipe.cells)))
 
 
+@cache
+def recipes_by_item() -> Mapping[str, tuple[Recipe, ...]]:
+    return {item: tuple(ways) for item, ways in groupby(all_recipes(), lambda way: way.item)}
+
+
 def recipes_for(item: str) -> tuple[Recipe, ...]:
     """The ways to make `item`, of which there is at least one."""
-    if found := tuple(recipe for recipe in all_recipes() if recipe.item == item):
+    if found := recipes_by_item().get(item):
         return found
     cause = "No crafting recipe makes" if item in game_data().items_name else "Unknown item"
-    raise InputError(f"{cause} {item!r}. {nearest(item, {r.item for r in all_recipes()})}")
+    raise InputError(f"{cause} {item!r}. {suggestion(item, recipes_by_item())}")
 
 
 def match(grid: Sequence[str | None]) -> Recipe | None:

@@ -2,26 +2,29 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from random import Random
 from typing import Any
 
 from craftzoo.errors import InputError
+from craftzoo.spelling import check_keys
 from craftzoo.worlds.crafting import splits
 from craftzoo.worlds.crafting.instructions import Drag, Instruction, parse
 from craftzoo.worlds.crafting.items import MATERIALS, RESULT, check_item, stack_limit
 from craftzoo.worlds.crafting.judge import product_of
-from craftzoo.worlds.crafting.menu import Menu, Stack
+from craftzoo.worlds.crafting.menu import Menu, Stack, split_up
 from craftzoo.worlds.crafting.slots import HEIGHT, INVENTORY, WIDTH, Point, to_screen
+from craftzoo.worlds.task_keys import SWITCH, TEXT, WHOLE_NUMBER, Kinds, check_kinds
 
-_KINDS = {
-    "split": (str, "text"),
-    "version": (int, "a whole number"),
-    "instruction": (str, "text"),
-    "inventory": (dict, "a mapping from items to counts"),
-    "distractors": (int, "a whole number"),
+INVENTORY_KIND = dict, "a mapping from items to counts"
+_KINDS: Kinds = {
+    "split": TEXT,
+    "version": WHOLE_NUMBER,
+    "instruction": TEXT,
+    "inventory": INVENTORY_KIND,
+    "distractors": WHOLE_NUMBER,
     "scale": (int, "1 or 2"),
-    "keep_going": (bool, "true or false"),
+    "keep_going": SWITCH,
     "textures": (str, "a folder's name"),
 }
 _MOST_DISTRACTORS = 16
@@ -52,21 +55,15 @@ class Start:
     @classmethod
     def parse(cls, settings: Mapping[str, Any]) -> "Start":
         given = dict(settings)
-        for key, value in given.items():
-            if key not in _KINDS:
-                known = ", ".join(field.name for field in fields(cls))
-                raise InputError(f"Unknown key {key!r} in `start`. Crafting has: {known}.")
-            if type(value) is not _KINDS[key][0]:
-                raise InputError(f"`{key}` must be {_KINDS[key][1]}, not {value!r}.")
+        check_kinds(given, _KINDS)
         if "instruction" in given:
             given["instruction"] = parse(given["instruction"])
         if "inventory" in given:
-            given["inventory"] = _stacks(given["inventory"])
+            given["inventory"] = stacks_of(given["inventory"])
         if not given.keys() & {"split", "instruction", "inventory"}:
             given["split"] = "recipes"
-        elif "split" in given and given["split"] not in splits.SPLITS:
-            known = ", ".join(splits.SPLITS)
-            raise InputError(f"Unknown split {given['split']!r}. Choose one of: {known}.")
+        elif "split" in given:
+            check_keys([given["split"]], splits.SPLITS, noun="split")
         return cls(**given)
 
     def __post_init__(self) -> None:
@@ -135,18 +132,14 @@ def _needs(instruction: Instruction) -> Counter[str]:
     return Counter(item for item, _ in instruction if item != RESULT)
 
 
-def _split_up(item: str, count: int) -> list[Stack]:
-    limit = stack_limit(item)
-    return [Stack(item, min(limit, count - taken)) for taken in range(0, count, limit)]
-
-
-def _stacks(counts: Mapping[Any, Any]) -> tuple[Stack, ...]:
+def stacks_of(counts: Mapping[Any, Any]) -> tuple[Stack, ...]:
+    """The `inventory` of a task, checked."""
     stacks = []
     for item, count in counts.items():
         most = len(INVENTORY) * stack_limit(check_item(item))
         if type(count) is not int or not 0 <= count <= most:
             raise InputError(f"The count of {item} must be from 0 to {most}, not {count!r}.")
-        stacks += _split_up(item, count)
+        stacks += split_up(item, count)
     return tuple(stacks)
 
 
@@ -162,7 +155,7 @@ def _ingredients(instruction: Instruction, random: Random) -> list[Stack]:
     for item, needed in _needs(instruction).items():
         count = needed + min(_spare(random), max(stack_limit(item) - needed, 0))
         apart = random.randint(1, count - 1) if count > 1 and random.random() < 0.2 else 0
-        stacks += _split_up(item, count - apart) + _split_up(item, apart)
+        stacks += split_up(item, count - apart) + split_up(item, apart)
     return stacks
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from craftzoo.actions.minecraft import KEYS, MINECRAFT
-from craftzoo.errors import InputError
+from craftzoo.actions.minecraft import MINECRAFT
 from craftzoo.recordings.resize import Image
+from craftzoo.spelling import check_keys
 from craftzoo.worlds.crafting import random_drags, splits
 from craftzoo.worlds.crafting.demonstrator import Follower
 from craftzoo.worlds.crafting.icons import find_textures
@@ -24,6 +24,7 @@ from craftzoo.worlds.crafting.painter import Painter
 from craftzoo.worlds.crafting.recipes import all_recipes
 from craftzoo.worlds.crafting.slots import DEGREES_PER_PIXEL, HEIGHT, WIDTH
 from craftzoo.worlds.crafting.starts import Scene, Start
+from craftzoo.worlds.minerl_actions import act, action_space, not_an_action
 from craftzoo.worlds.world import Demonstrator, Style, World
 
 __all__ = ["CraftingWorld"]
@@ -49,7 +50,7 @@ class CraftingWorld(World):
     """
 
     actions = MINECRAFT
-    idle_action = {**dict.fromkeys(KEYS, 0), "camera": np.zeros(2, np.float32)}  # noqa: RUF012
+    idle_action = act()
     verdicts = (SUCCESS, *FAILURES, *PARTIAL)
     events = (*verdicts, *dict.fromkeys(_CRAFT.format(recipe.item) for recipe in all_recipes()))
     fps = _FPS
@@ -66,8 +67,7 @@ class CraftingWorld(World):
         self, *, start: Mapping[str, Any] | None = None, render_mode: str | None = None
     ) -> None:
         self.observation_space = copy(_FRAMES)
-        keys: dict[str, spaces.Space[Any]] = {key: spaces.Discrete(2) for key in KEYS}
-        self.action_space = spaces.Dict(keys | {"camera": spaces.Box(-180, 180, (2,), np.float32)})
+        self.action_space = action_space()
         self.render_mode = render_mode
         self._start = Start.parse(start or {})
         self.scale = self._start.scale
@@ -133,13 +133,11 @@ class CraftingWorld(World):
     @classmethod
     def for_recording(cls, style: Style, seed: int) -> tuple[World, Demonstrator]:
         split = style.split or "recipes"
+        check_keys([split], [*splits.SPLITS, random_drags.SPLIT], noun="split")
         start = {"scale": style.scale, "textures": style.textures, "keep_going": True}
         if split in splits.SPLITS:
             world = cls(start=start | {"split": split})
             return world, Follower(world, seed, style.noise)
-        if split != random_drags.SPLIT:
-            known = ", ".join([*splits.SPLITS, random_drags.SPLIT])
-            raise InputError(f"Unknown split {split!r}. Choose one of: {known}.")
         world = cls(start=start)
         dragger = random_drags.RandomDragger(world, seed, style.noise)
         world._scene = Scene((), dragger.contents, (WIDTH / 2, HEIGHT / 2))
@@ -169,7 +167,5 @@ def _read(action: Any) -> tuple[float, float, list[str]]:
     except (AttributeError, TypeError, ValueError):
         pitch = yaw = math.nan
     if not math.isfinite(pitch + yaw):
-        raise InputError(
-            f"An action maps keys to 0 or 1, and `camera` to a pitch and a yaw, unlike {action!r}."
-        )
+        raise not_an_action(action)
     return yaw / DEGREES_PER_PIXEL, pitch / DEGREES_PER_PIXEL, buttons

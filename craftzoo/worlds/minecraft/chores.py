@@ -13,10 +13,10 @@ from craftzoo.worlds.minecraft.screens import (
     Hand,
     Steps,
     Stuck,
-    act,
     turn,
     wait,
 )
+from craftzoo.worlds.minerl_actions import act
 
 Work = Callable[[Hand], Steps]
 SMELTING = 200  # ticks for one item

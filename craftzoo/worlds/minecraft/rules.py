@@ -15,7 +15,8 @@ from craftzoo.worlds.minecraft import graph
 from craftzoo.worlds.minecraft.chores import Chores, smelt
 from craftzoo.worlds.minecraft.graph import FUEL, FURNACE, IN_HAND, PICKAXES
 from craftzoo.worlds.minecraft.kinds import SUFFIXES, WOODS, kind_of, wood_of
-from craftzoo.worlds.minecraft.screens import POCKET, TABLE, Hand, Layout, Screen, Steps, Stuck, act
+from craftzoo.worlds.minecraft.screens import POCKET, TABLE, Hand, Layout, Screen, Steps, Stuck
+from craftzoo.worlds.minerl_actions import act
 from craftzoo.worlds.rules import Goal, Inventory, Recipe, Rules, Script
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import World

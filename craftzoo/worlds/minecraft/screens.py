@@ -5,9 +5,6 @@ from collections import Counter
 from collections.abc import Generator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from craftzoo.actions.minecraft import KEYS
 from craftzoo.worlds.crafting.items import stack_limit
 from craftzoo.worlds.crafting.menu import LEFT, RIGHT, Stack
 from craftzoo.worlds.crafting.recipes import LEFTOVERS
@@ -22,6 +19,7 @@ from craftzoo.worlds.crafting.slots import (
     Point,
     centre,
 )
+from craftzoo.worlds.minerl_actions import act
 
 Steps = Generator[dict[str, Any], None, None]
 Layout = Mapping[tuple[int, int], str]
@@ -45,10 +43,6 @@ class Screen(NamedTuple):
 
 TABLE, POCKET = Screen(centre(GRID[0]), centre(OUTPUT)), Screen((338, 123), (394, 133))
 FURNACE_INPUT, FURNACE_FUEL, FURNACE_RESULT = (296, 122), (296, 158), (356, 140)
-
-
-def act(*keys: str, pitch: float = 0.0, yaw: float = 0.0) -> dict[str, Any]:
-    return {key: int(key in keys) for key in KEYS} | {"camera": np.array([pitch, yaw], np.float32)}
 
 
 def wait(steps: int) -> Steps:

@@ -6,15 +6,18 @@ from typing import Any
 
 from craftzoo.actions.minecraft import HOTBAR, KEYS
 from craftzoo.errors import InputError
-from craftzoo.worlds.crafting.items import check_item, game_data, nearest, stack_limit
+from craftzoo.spelling import check_keys
+from craftzoo.worlds.crafting.items import game_data
 from craftzoo.worlds.crafting.slots import INVENTORY
+from craftzoo.worlds.crafting.starts import INVENTORY_KIND, stacks_of
+from craftzoo.worlds.task_keys import LIST, TEXT, WHOLE_NUMBER, Kinds, check_kinds
 
-_KINDS = {
-    "inventory": (dict, "a mapping from items to counts"),
-    "biome": (str, "text"),
-    "commands": (list, "a list"),
+_KINDS: Kinds = {
+    "inventory": INVENTORY_KIND,
+    "biome": TEXT,
+    "commands": LIST,
     "summon": (dict, "a mapping from creatures to counts"),
-    "world_seed": (int, "a whole number"),
+    "world_seed": WHOLE_NUMBER,
     "locked": (list, "a list of keys"),
 }
 _MOST_CREATURES, _SCATTER = 64, 20  # of a kind; blocks
@@ -32,13 +35,7 @@ class Start:
 
     @classmethod
     def parse(cls, settings: Mapping[str, Any]) -> "Start":
-        for key, value in settings.items():
-            if key not in _KINDS:
-                raise InputError(
-                    f"Unknown key {key!r} in `start`. Minecraft has: {', '.join(_KINDS)}."
-                )
-            if type(value) is not _KINDS[key][0]:
-                raise InputError(f"`{key}` must be {_KINDS[key][1]}, not {value!r}.")
+        check_kinds(settings, _KINDS)
         return cls(
             stacks=_stacks(settings.get("inventory", {})),
             biome=_biome(settings["biome"]) if "biome" in settings else None,
@@ -52,16 +49,10 @@ class Start:
 
 
 def _stacks(counts: Mapping[Any, Any]) -> tuple[tuple[str, int], ...]:
-    stacks = []
-    for item, count in counts.items():
-        limit = stack_limit(check_item(item))
-        if type(count) is not int or not 0 <= count <= len(INVENTORY) * limit:
-            most = len(INVENTORY) * limit
-            raise InputError(f"The count of {item} must be from 0 to {most}, not {count!r}.")
-        stacks += [(item, min(limit, count - taken)) for taken in range(0, count, limit)]
+    stacks = stacks_of(counts)
     if len(stacks) > len(INVENTORY):
         raise InputError(f"The inventory has room for 36 stacks, not {len(stacks)}. Give less.")
-    return tuple(stacks)
+    return stacks
 
 
 def _biome(name: str) -> str:
@@ -80,10 +71,8 @@ def _command(text: object) -> str:
 
 def _summons(counts: Mapping[Any, Any]) -> Iterator[str]:
     """They appear overhead, and are then scattered on the ground around the player."""
-    known = game_data().entities_name
+    check_keys(counts, game_data().entities_name, noun="creature")
     for name, count in counts.items():
-        if name not in known:
-            raise InputError(f"Unknown creature {name!r}. {nearest(str(name), known)}")
         if type(count) is not int or not 1 <= count <= _MOST_CREATURES:
             raise InputError(f"Summon from 1 to {_MOST_CREATURES} of {name}, not {count!r}.")
         yield from [f"/summon minecraft:{name} ~ ~3 ~"] * count

@@ -17,6 +17,7 @@ from craftzoo.worlds.crafting.slots import HEIGHT, WIDTH
 from craftzoo.worlds.minecraft.game import Game, Reply
 from craftzoo.worlds.minecraft.kinds import SUFFIXES, with_kinds
 from craftzoo.worlds.minecraft.starts import Start
+from craftzoo.worlds.minerl_actions import act, action_space, not_an_action
 from craftzoo.worlds.world import Demonstrator, World, WorldLost
 
 __all__ = ["MinecraftWorld"]
@@ -53,7 +54,7 @@ class MinecraftWorld(World):
     """
 
     actions = MINECRAFT
-    idle_action = {**dict.fromkeys(KEYS, 0), "camera": np.zeros(2, np.float32)}  # noqa: RUF012
+    idle_action = act()
     verdicts = tuple(f"hold:{name}" for name in (*game_data().items_name, *SUFFIXES))
     events = (*_statistics(), *verdicts)
     fps = TICKS_PER_SECOND
@@ -61,8 +62,7 @@ class MinecraftWorld(World):
 
     def __init__(self, *, start: Mapping[str, Any] | None = None) -> None:
         self.observation_space = spaces.Box(0, 255, _SHAPE, np.uint8)
-        keys: dict[str, spaces.Space[Any]] = {key: spaces.Discrete(2) for key in KEYS}
-        self.action_space = spaces.Dict(keys | {"camera": spaces.Box(-180, 180, (2,), np.float32)})
+        self.action_space = action_space()
         self._start = Start.parse(start or {})
         self._game: Game | None = None
         self._episodes, self._in_play = 0, False
@@ -92,9 +92,8 @@ class MinecraftWorld(World):
         sent = _plain(action) | dict.fromkeys(self._start.locked, 0)
         self._in_play = False
         reply = self._game.step(sent)
-        if (pressed := [slot for slot, key in enumerate(HOTBAR) if sent[key]]) and not reply[0][
-            "gui"
-        ]:
+        pressed = [slot for slot, key in enumerate(HOTBAR) if sent[key]]
+        if pressed and not reply[0]["gui"]:
             self._selected = pressed[-1]
         frame, info = self._observe(reply)
         return frame, 0.0, not self._in_play, False, info
@@ -137,6 +136,4 @@ def _plain(action: Any) -> dict[str, Any]:
             return keys | {"camera": camera.clip(-180, 180).tolist()}
     except (AttributeError, TypeError, ValueError):
         pass
-    raise InputError(
-        f"An action maps keys to 0 or 1, and `camera` to a pitch and a yaw, unlike {action!r}."
-    )
+    raise not_an_action(action)

@@ -204,7 +204,7 @@ def test_a_bad_action_is_refused(action):
         ({"distractors": 40}, "0 to 16"),
         ({"instruction": "coal 36, result 9"}, "makes nothing"),
         ({"instruction": TORCH, "inventory": {"coal": 1}}, "needs 1 stick"),
-        ({"inventory": {"stik": 1}}, "nearest names are stick"),
+        ({"inventory": {"stik": 1}}, "Did you mean 'stick'"),
         ({"inventory": {"coal": -1}}, "count of coal"),
         ({"inventory": {"shield": 30, "bow": 7}}, "room for 36 stacks, not 37"),
     ],

@@ -50,7 +50,7 @@ def test_woods_mix_but_nothing_is_turned_or_added(picture, item):
 
 @pytest.mark.parametrize(
     ("item", "message"),
-    [("wooden pickax", "nearest names are wooden_pickaxe"), ("apple", "No crafting recipe")],
+    [("wooden pickax", "Did you mean 'wooden_pickaxe'"), ("apple", "No crafting recipe")],
 )
 def test_an_item_without_a_recipe_gets_the_nearest_names(item, message):
     with pytest.raises(InputError, match=message):
@@ -88,7 +88,7 @@ def test_an_instruction_may_be_typed_loosely():
         (",".join(f"coal {slot}" for slot in range(11)), "not 11"),
         ("coal", "not an item and a slot"),
         ("coal 36 stick 39", "not an item and a slot"),
-        ("stik to 36", "nearest names are stick"),
+        ("stik to 36", "Did you mean 'stick'"),
         ("none to 36", "Unknown item"),
         ("coal to 45", "nothing can be put there"),
         ("coal to 36, stick to 36", "named twice"),

@@ -122,5 +122,5 @@ def test_cg_tells_new_pairs_from_old_ones():
 
     assert old.instructions < 0.3 < 3 < new.instructions
     assert min(new.components, new.states) > 0.9
-    with pytest.raises(InputError, match="Choose one of: task1"):
+    with pytest.raises(InputError, match="There are: task1"):
         measure_split("task6")

@@ -13,7 +13,7 @@ from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.expansion import raw_materials
 from craftzoo.worlds.crafting.items import PRODUCTS
 from craftzoo.worlds.minecraft.rules import MinecraftRules
-from craftzoo.worlds.minecraft.screens import act
+from craftzoo.worlds.minerl_actions import act
 from craftzoo.worlds.rules import Goal, find_rules
 from craftzoo.worlds.tasks import Task, group_members, load_task, task_names
 
@@ -171,12 +171,12 @@ def test_a_group_is_played_item_by_item(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("start", "message"),
     [
-        ({"inventory": {"iron_pick": 1}}, "nearest names are iron_pickaxe"),
+        ({"inventory": {"iron_pick": 1}}, "Did you mean 'iron_pickaxe'"),
         ({"inventory": {"bow": 30, "saddle": 7}}, "room for 36 stacks"),
         ({"inventory": {"dirt": True}}, "must be from 0"),
         ({"biome": "birch_forest"}, "Choose a category: beach, desert"),
         ({"commands": ["time set day"]}, "A command is one line"),
-        ({"summon": {"shep": 1}}, "nearest names are sheep"),
+        ({"summon": {"shep": 1}}, "Did you mean 'sheep'"),
         ({"locked": ["escape"]}, "Unknown key 'escape'"),
         ({"world_seed": 0}, "must be from 1"),
         ({"weather": "clear"}, "Unknown key 'weather'"),

@@ -11,7 +11,7 @@ from craftzoo.datamodules import Shards
 from craftzoo.errors import InputError
 from craftzoo.pipelines.play import play_out
 from craftzoo.segmentation.table import read_table
-from craftzoo.worlds.minecraft.screens import act
+from craftzoo.worlds.minerl_actions import act
 from craftzoo.worlds.tasks import Task
 from tests.agents.policies import save, tiny_vpt
 
