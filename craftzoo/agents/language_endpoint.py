@@ -16,6 +16,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 from craftzoo.agents.language import LanguageError, LanguageModel, Message, excerpt
+from craftzoo.documents import MALFORMED, parse_json
 from craftzoo.downloads.connection import DownloadError, Setback, check_allowed
 from craftzoo.errors import InputError
 
@@ -149,8 +150,8 @@ def _masked(text: str) -> str:
 
 def _field(text: str, *path: str | int) -> Any:
     """What lies at `path` in a JSON text, or None."""
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        found = json.loads(text)
+    with suppress(*MALFORMED):
+        found = parse_json(text)
         for step in path:
             found = found[step]
         return found

@@ -11,6 +11,7 @@ from torch import Tensor
 from craftzoo.agents.rollout import Seat
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
+from craftzoo.segmentation.words.captions import plain_words
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.layers.transformer_xl import Memory
@@ -72,7 +73,10 @@ class PolicyAgent:
     def _predict(self, frames: Image) -> Prediction:
         goals = self._goals
         goal = None if goals is None else goals[self._numbers[self._rows] % len(goals)]
-        seen = frames[:, None], None, self._memory
+        return self._run(frames, None, goal)
+
+    def _run(self, frames: Image, first: Tensor | None, goal: Tensor | None) -> Prediction:
+        seen = frames[:, None], first, self._memory
         if goal is not None and self._guidance:
             return self._policy.guided(*seen, goal=goal, scale=self._guidance)
         prediction: Prediction = self._policy(*seen, goal)
@@ -114,11 +118,12 @@ class Controller(PolicyAgent):
         goal = torch.stack([self._set.get(row, spare) for row in self._rows])
         first = torch.tensor([[row in self._fresh] for row in self._rows], device=goal.device)
         self._fresh.clear()
-        seen = frames[:, None], first, self._memory
-        if self._guidance:
-            return self._policy.guided(*seen, goal=goal, scale=self._guidance)
-        prediction: Prediction = self._policy(*seen, goal)
-        return prediction
+        return self._run(frames, first, goal)
+
+
+def task_text(task: Task) -> str:
+    """What a model that reads text is told by default."""
+    return task.text or plain_words(task.event)
 
 
 def check_fit(policy: Policy, task: Task) -> None:

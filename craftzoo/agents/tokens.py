@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from craftzoo.agents.policy import Controller
+from craftzoo.agents.policy import Controller, task_text
 from craftzoo.agents.rollout import Seat
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.segmentation.words.captions import plain_words
 from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.omnijarvis.layout import Turn
 from craftzoo.zoo.omnijarvis.model import Context, OmniJARVIS, check_temperature
@@ -72,7 +71,7 @@ class TokenAgent:
 
     def begin(self, task: Task, seats: Sequence[Seat]) -> None:
         self._controller.begin(task, seats)
-        told = self._instructions or [self._model.read(instruction_of(task))]
+        told = self._instructions or [self._model.read(task_text(task))]
         self._stories = [
             _Story(seat, told[seat.number % len(told)], np.random.default_rng([seat.seed, 5]))
             for seat in seats
@@ -111,7 +110,3 @@ class TokenAgent:
             thought, code = model.spell(turn.thought), list(turn.digits)
             story.seat.caption = f"{thought} {code}"
             story.seat.notes.setdefault("turns", []).append([story.step, thought, code])
-
-
-def instruction_of(task: Task) -> str:
-    return task.text or plain_words(task.event)

@@ -9,6 +9,7 @@ from craftzoo.agents.rollout import Agent, Outcome, Seat, Watcher, rollout
 from craftzoo.agents.scores import summarise
 from craftzoo.errors import InputError
 from craftzoo.files import owning, write_json
+from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.playing import filming
 from craftzoo.pipelines.playing.players import Request, make_agent
 from craftzoo.progress import Progress, silent
@@ -21,8 +22,6 @@ if TYPE_CHECKING:  # The demonstrator plays without waiting for PyTorch.
 
 __all__ = ["play", "play_matrix"]
 
-FORMAT = 1
-METRICS_NAME = "metrics.json"
 VIDEO_FOLDER = "videos"
 
 

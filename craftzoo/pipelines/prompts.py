@@ -17,7 +17,6 @@ from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.table import read_table
-from craftzoo.segmentation.words.captions import plain_words
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import SEEDS
@@ -98,8 +97,10 @@ def policy_prompts(
     texts: Sequence[str] = (),
 ) -> Sequence[Image | str]:
     """The prompts of a `goal_kind` for a task: those given, or else the task's own."""
+    from craftzoo.agents.policy import task_text
+
     if kind == "text":
-        return list(texts) or [task.text or plain_words(task.event)]
+        return list(texts) or [task_text(task)]
     # A policy that reads text sees clips through MineCLIP, which takes consecutive frames.
     return task_prompts(task, paths, seed, thin=not policy.takes_text) if kind == "video" else []
 

@@ -1,15 +1,15 @@
 """`metrics.json` and `report.html` for a run of stages, from what the stages saved."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from craftzoo.datamodules.manifest import MANIFEST_NAME
-from craftzoo.files import write_json, write_text
+from craftzoo.documents import expecting, parse_json, read_json, text_lines
+from craftzoo.files import write_json
 from craftzoo.pipelines.inputs import find_sources
-from craftzoo.pipelines.play import METRICS_NAME
+from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.pipelines.segmenting.preview import make_previews
 from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
@@ -22,10 +22,9 @@ from craftzoo.reports import (
     segmentation,
     success_table,
 )
-from craftzoo.reports.page import REPORT_NAME, render_page
+from craftzoo.reports.page import REPORT_NAME, write_report
 from craftzoo.segmentation.table import read_table
 
-FORMAT = 1
 _RECORDINGS_SHOWN, _SEGMENTS_SHOWN = 2, 12
 
 Stage = tuple[str, Sequence[str], Path, float]
@@ -40,39 +39,49 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
     for name, command, folder, seconds in stages:
         found = metrics[name] = {"command": list(command), "seconds": round(seconds, 1)}
         if (folder / "curves.jsonl").exists():
-            rows = [json.loads(line) for line in (folder / "curves.jsonl").read_text().splitlines()]
-            found["last_logged"] = {
-                key: {"step": row["step"], "value": value}
-                for row in rows
-                for key, value in row.items()
-                if key != "step"
-            }
+            with expecting(folder / "curves.jsonl", "a fit's curves", "Delete that file."):
+                rows = [parse_json(line) for _, line in text_lines(folder / "curves.jsonl")]
+                found["last_logged"] = _last_logged(rows)
             if folder not in compared:
                 sections.append(curves.section(name, rows))
         for place in (folder, folder / "segments"):
             if (place / SUMMARY_NAME).exists():
-                found["segments"] = json.loads((place / SUMMARY_NAME).read_bytes())
+                found["segments"] = _saved(place / SUMMARY_NAME)
                 sections.append(_segments_section(out, place, found["segments"], stages))
-        if (folder / METRICS_NAME).exists():
-            found["metrics"] = json.loads((folder / METRICS_NAME).read_bytes())
-            if command[0] == "matrix":
-                if folder not in compared:
-                    sections.insert(0, following.section(found["metrics"], folder))
-            elif command[0] == "compare":
-                tables.append(comparison.section(name, found["metrics"]))
-            elif command[0] == "score":
-                sections.append(agreement.section(name, found["metrics"]))
-            elif command[0] == "play" and long_tasks.is_long(found["metrics"]):
-                played[name] = found["metrics"]
-            elif command[0] == "table":
-                sections.insert(0, success_table.section(found["metrics"], folder))
-            elif command[0] != "trial":  # which its table shows
-                sections.append({"kind": "figures", "name": name, "metrics": found["metrics"]})
+        if not (folder / METRICS_NAME).exists():
+            continue
+        saved = found["metrics"] = _saved(folder / METRICS_NAME)
+        if command[0] == "matrix":
+            if folder not in compared:
+                sections.insert(0, following.section(saved, folder))
+        elif command[0] == "compare":
+            tables.append(comparison.section(name, saved))
+        elif command[0] == "score":
+            sections.append(agreement.section(name, saved))
+        elif command[0] == "play" and long_tasks.is_long(saved):
+            played[name] = saved
+        elif command[0] == "table":
+            sections.insert(0, success_table.section(saved, folder))
+        elif command[0] != "trial":  # which its table shows
+            sections.append({"kind": "figures", "name": name, "metrics": saved})
     if played:
         sections.insert(0, long_tasks.section(played))
     write_json(out / METRICS_NAME, {"format": FORMAT, "stages": metrics})
-    title = f"Run: {out.absolute().name}"
-    write_text(out / REPORT_NAME, render_page(title, tables + sections, stages))
+    write_report(out, f"Run: {out.absolute().name}", tables + sections, stages)
+
+
+def _saved(path: Path) -> dict[str, Any]:
+    with expecting(path, "a stage's result", "Copy it again, or run its stage again."):
+        return dict(read_json(path))
+
+
+def _last_logged(rows: Sequence[Mapping[str, float]]) -> dict[str, dict[str, float]]:
+    return {
+        key: {"step": row["step"], "value": value}
+        for row in rows
+        for key, value in row.items()
+        if key != "step"
+    }
 
 
 def _compared(stages: Sequence[Stage]) -> set[Path]:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
-from craftzoo.files import owning, remove_partial_files, write_text
+from craftzoo.files import owning, remove_partial_files
 from craftzoo.pipelines.inputs import Failure, Inputs, find_sources, write_failures
 from craftzoo.pipelines.library.clusters import Rows, bags, cluster, event_shares, names
 from craftzoo.pipelines.library.describing import Describer
@@ -37,7 +37,7 @@ from craftzoo.pipelines.segmenting.results import failure_of
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.reports import gallery
-from craftzoo.reports.page import REPORT_NAME, render_page
+from craftzoo.reports.page import REPORT_NAME, write_report
 from craftzoo.segmentation.table import Segment, read_table
 
 __all__ = [
@@ -150,7 +150,7 @@ def build_library(
         (out / REPORT_NAME).unlink(missing_ok=True)  # An earlier one shows other skills.
         save_library(library, out, {"sequences": [run._asdict() for run in built.sequences]})
         write_failures(out, failures)
-        write_text(out / REPORT_NAME, _page(built, shown, progress))
+        write_report(out, "Skill library", [_gallery(built, shown, progress)])
     return built
 
 
@@ -221,7 +221,7 @@ def _group(
     return Library(skills, rows, vectors, distances, projection, lengths, settings | {"by": used})
 
 
-def _page(built: Built, shown: int, progress: Progress) -> str:
+def _gallery(built: Built, shown: int, progress: Progress) -> dict[str, Any]:
     library = built.library
     overview = {
         "skills": [asdict(skill) for skill in library.skills],
@@ -233,7 +233,7 @@ def _page(built: Built, shown: int, progress: Progress) -> str:
         "warnings": built.warnings,
     }
     clips = film(library, sample(library, shown), progress)
-    return render_page("Skill library", [gallery.section(clips, overview=overview)])
+    return gallery.section(clips, overview=overview)
 
 
 def _anchored(place: str | Path) -> str:

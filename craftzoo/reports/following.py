@@ -12,6 +12,15 @@ def film_paths(folder: Path, row: int) -> tuple[Path, Path]:
     return folder / f"films/{row:02}-prompt.webp", folder / f"films/{row:02}-rollout.webp"
 
 
+def score_text(score: Mapping[str, Any]) -> str:
+    """A `share_of_reference` that has a mean, for the terminal."""
+    text = f"{score['mean']:4.0%} of the demonstrator's count"
+    if not score["interval"]:
+        return text
+    low, high = score["interval"]
+    return f"{text} (95% interval {low:.0%} to {high:.0%})"
+
+
 def section(metrics: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """What `following_section.html.jinja` needs, from the results of `craftzoo matrix`."""
     films = [

@@ -4,10 +4,22 @@ import base64
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from craftzoo.files import write_text
+
 REPORT_NAME = "report.html"
+
+
+def write_report(
+    folder: Path,
+    title: str,
+    sections: Sequence[Mapping[str, object]],
+    stages: Sequence[object] = (),
+) -> None:
+    write_text(folder / REPORT_NAME, render_page(title, sections, stages))
 
 
 def render_page(

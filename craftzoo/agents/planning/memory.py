@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from craftzoo import limits
 from craftzoo.agents.planning.plans import Plan
+from craftzoo.documents import MALFORMED, check_format, read_json
 from craftzoo.errors import InputError
 from craftzoo.files import digest, remove_partial_files, write_text
 from craftzoo.recordings.resize import Image
@@ -16,7 +18,6 @@ from craftzoo.worlds.rules import Goal
 
 FORMAT = 1
 _SHADES = 4  # of red, of green and of blue
-_LARGEST_FILE = 1 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +81,7 @@ class PlanMemory:
                 self.entries.append(_read(path))
             except InputError:
                 raise
-            except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
+            except (OSError, *MALFORMED) as error:
                 cause = f"it has no {error}" if isinstance(error, KeyError) else error
                 self.warnings.append(f"{path}: not a plan ({cause}). Delete it.")
 
@@ -99,11 +100,10 @@ class PlanMemory:
 
 
 def _read(path: Path) -> Entry:
-    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        raise ValueError("it is not a small file")
-    row = _typed(json.loads(path.read_bytes()), dict)
-    if _typed(row["format"], int) > FORMAT:
-        raise InputError(f"{path} is from a newer craftzoo. Upgrade, or choose another memory.")
+    if not path.is_file():
+        raise ValueError("it is not a file")
+    row = _typed(read_json(path, limit=limits.SETTINGS_BYTES), dict)
+    check_format(row, FORMAT, path)
     entry = Entry(
         world=_typed(row["world"], str),
         task=_typed(row["task"], str),

@@ -16,16 +16,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.pipelines.scoring.compare import compare
+    from craftzoo.reports.following import score_text
     from craftzoo.reports.page import REPORT_NAME
 
     rows = compare(args.folders, args.out)["rows"]
     width = max(len(row["name"]) for row in rows)
     for row in rows:
         if (score := row["right_prompt"])["mean"] is not None:
-            ends = " to ".join(f"{end:.0%}" for end in score["interval"] or ())
-            print(
-                f"{row['name']:<{width}} {score['mean']:4.0%} of the demonstrator's count"
-                + f" (95% interval {ends})" * bool(ends)
-            )
+            print(f"{row['name']:<{width}} {score_text(score)}")
     print(f"Report: {args.out / REPORT_NAME}")
     return 0

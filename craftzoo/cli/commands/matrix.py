@@ -60,6 +60,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.pipelines.scoring.matrix import matrix
+    from craftzoo.reports.following import score_text
     from craftzoo.reports.page import REPORT_NAME
 
     options = {name: value for name, value in vars(args).items() if name != "command"}
@@ -68,10 +69,6 @@ def run(args: Namespace) -> int:
     scores = metrics["scores"] | {f"guidance {row['guidance']:g}": row for row in metrics["sweep"]}
     for name, score in scores.items():
         if score["mean"] is not None:
-            ends = " to ".join(f"{end:.0%}" for end in score["interval"] or ())
-            print(
-                f"{name.replace('_', ' '):<14} {score['mean']:4.0%} of the demonstrator's count"
-                + f" (95% interval {ends})" * bool(ends)
-            )
+            print(f"{name.replace('_', ' '):<14} {score_text(score)}")
     print(f"Report: {args.out / REPORT_NAME}")
     return 0

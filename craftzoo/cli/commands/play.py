@@ -4,12 +4,15 @@ The worlds depend on the seed alone, and `craftzoo record` never uses them.
 """
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from craftzoo.cli.console import print_problems, progress_bars
 from craftzoo.cli.language import add_language, chosen_language
 from craftzoo.cli.options import add_steering, boolean, positive_int
+from craftzoo.documents import MALFORMED
+from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME, read_metrics
 
 # Options that only some agents take. None is "not given".
 _AGENTS_OWN: tuple[str, ...] = ("horizon", "until_event", "temperature")
@@ -76,7 +79,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.files import write_json
-    from craftzoo.pipelines.play import FORMAT, METRICS_NAME
     from craftzoo.worlds.tasks import group_members
 
     if not (members := group_members(args.task)):
@@ -96,11 +98,7 @@ def run(args: Namespace) -> int:
 
 def _resume_or_play(args: Namespace) -> dict[str, Any]:
     """A group takes days in real Minecraft, so an item that was played just so is kept."""
-    import json
-    from contextlib import suppress
-
     from craftzoo.files import digest, stamp, write_text
-    from craftzoo.pipelines.play import METRICS_NAME
     from craftzoo.worlds.tasks import load_task
 
     given = (args.checkpoint, args.mineclip, args.prior, *args.prompt)
@@ -109,10 +107,10 @@ def _resume_or_play(args: Namespace) -> dict[str, Any]:
     key = digest(repr(args), repr(load_task(args.task)), [stamp(file) for file in files])
     saved = Path(args.out, METRICS_NAME).expanduser()
     mark = saved.with_name(".played")
-    with suppress(OSError, ValueError):
+    with suppress(OSError, *MALFORMED):
         if mark.read_text() == key + stamp(saved):
             print(f"{args.task}: played already. Delete {saved.parent} to play it again.")
-            return dict(json.loads(saved.read_bytes()))
+            return read_metrics(saved.parent)
     metrics = _play(args)
     if "lost" not in metrics:
         write_text(mark, key + stamp(saved))
@@ -120,7 +118,7 @@ def _resume_or_play(args: Namespace) -> dict[str, Any]:
 
 
 def _play(args: Namespace) -> dict[str, Any]:
-    from craftzoo.pipelines.play import METRICS_NAME, VIDEO_FOLDER, play
+    from craftzoo.pipelines.play import VIDEO_FOLDER, play
 
     with progress_bars() as progress:
         metrics = play(

@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.play import METRICS_NAME
+    from craftzoo.pipelines.metrics import METRICS_NAME
     from craftzoo.pipelines.scoring.trial import trial
 
     options = {name: value for name, value in vars(args).items() if name != "command"}

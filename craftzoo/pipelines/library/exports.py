@@ -1,11 +1,11 @@
 """Skills as prompts for `play` and `matrix`, and as a table for `fit`."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
 from craftzoo.files import digest, owning, write_json, write_text
 from craftzoo.pipelines.inputs import OUTPUT_MARK
@@ -93,19 +93,13 @@ def exported_prompts(folder: Path) -> dict[str, list[Path]]:
 
 def _read_index(folder: Path) -> list[tuple[str | None, list[Path]]]:
     path = folder / PROMPTS_NAME
-    try:
-        index = json.loads(path.read_bytes())
-        if index["format"] <= FORMAT:
-            skills = [(s["event"] and str(s["event"]), s["videos"]) for s in index["skills"]]
-            for video in (video for _, videos in skills for video in videos):
-                if not re.fullmatch(r"\w+/prompt-\d+\.mp4", video):
-                    raise ValueError(f"it lists {video!r}")
-            return [(event, [folder / video for video in videos]) for event, videos in skills]
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise InputError(
-            f"{path}: not from `craftzoo skills export` ({error}). Export to another folder."
-        ) from error
-    raise InputError(f"{path} is from a newer craftzoo. Upgrade craftzoo.")
+    with expecting(path, "from `craftzoo skills export`", "Export to another folder."):
+        check_format(index := read_json(path), FORMAT, path)
+        skills = [(s["event"] and str(s["event"]), s["videos"]) for s in index["skills"]]
+        for video in (video for _, videos in skills for video in videos):
+            if not re.fullmatch(r"\w+/prompt-\d+\.mp4", video):
+                raise ValueError(f"it lists {video!r}")
+        return [(event, [folder / video for video in videos]) for event, videos in skills]
 
 
 def _folders(names: Sequence[str]) -> dict[str, str]:

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from craftzoo.errors import InputError
-from craftzoo.files import owning, write_json, write_text
+from craftzoo.files import owning, write_json
 from craftzoo.pipelines.library.describing import Describer
 from craftzoo.pipelines.library.gallery import film, picture
 from craftzoo.pipelines.library.stored import Library, as_table, check_own
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.reading import read
 from craftzoo.reports import gallery
-from craftzoo.reports.page import REPORT_NAME, render_page
+from craftzoo.reports.page import write_report
 from craftzoo.segmentation.table import TABLE_NAME, Segment, write_table
 
 FORMAT = 1
@@ -79,9 +79,8 @@ def find_similar(
             for found, match in zip(film(library, places, progress), matches, strict=True)
         ]
         rows = [{"file": f, **s.to_json(), "similarity": value} for f, s, value in matches]
-        page = render_page("Segments like a clip", [gallery.section(clips, query=query)])
         with owning(out):
             write_json(out / MATCHES_NAME, {"format": FORMAT, "clip": str(clip), "matches": rows})
             write_table(out / TABLE_NAME, as_table(library.rows[p] for p in sorted(places)))
-            write_text(out / REPORT_NAME, page)
+            write_report(out, "Segments like a clip", [gallery.section(clips, query=query)])
     return matches

@@ -1,6 +1,5 @@
 """A library in memory and in its folder (docs/skills.md)."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -12,12 +11,14 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
+from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
 from craftzoo.files import digest, replacing, write_json
 from craftzoo.pipelines.inputs import Inputs, find_sources
 from craftzoo.pipelines.library.projection import Floats, Projection
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.segmentation.table import TABLE_NAME, Segment, read_table, write_table
+from craftzoo.spelling import suggestion
 
 FORMAT = 1
 INDEX_NAME, VECTORS_NAME = "library.json", "vectors.safetensors"
@@ -80,8 +81,8 @@ class Library:
         for skill in self.skills:
             if skill.name in (name, name.replace("_", " ")):
                 return skill
-        known = ", ".join(skill.name for skill in self.skills)
-        raise InputError(f"The library has no skill {name!r}. It has: {known}.")
+        known = [skill.name for skill in self.skills]
+        raise InputError(f"The library has no skill {name!r}. {suggestion(name, known)}")
 
     def moved(self, recordings: Inputs | None) -> "Library":
         """The same, with its recordings in another place, if one is given."""
@@ -145,31 +146,31 @@ def save_library(library: Library, folder: Path, more: Mapping[str, Any]) -> Non
 def open_library(folder: str | Path) -> Library:
     """Read what `craftzoo skills build` wrote."""
     folder = Path(folder).expanduser()
-    try:
-        index = json.loads((folder / INDEX_NAME).read_bytes())
-        if index["format"] <= FORMAT:
-            content = (folder / VECTORS_NAME).read_bytes()
-            rows = [(name, s) for name, segments in read_table(folder).items() for s in segments]
-            if index["key"] != _key(content, rows):
-                raise ValueError("its files do not belong together")
+    with expecting(folder, "a skill library", "Make one with `craftzoo skills build`."):
+        check_format(index := read_json(_part(folder, INDEX_NAME)), FORMAT, folder)
+        content = _part(folder, VECTORS_NAME).read_bytes()
+        rows = [(name, s) for name, segments in read_table(folder).items() for s in segments]
+        if index["key"] != _key(content, rows):
+            raise ValueError("its files do not belong together")
+        try:
             arrays = safetensors.load(content)
-            return Library(
-                [Skill(**skill) for skill in index["skills"]],
-                rows,
-                arrays["vectors"],
-                arrays["distances"],
-                Projection(arrays["mean"], arrays["axes"]),
-                dict(index["lengths"]),
-                {"backbone": None, **index["settings"]}
-                | {n: index["settings"][n] for n in _NEEDED},
-            )
-    except (OSError, ValueError, TypeError, KeyError, RecursionError, SafetensorError) as error:
-        missing = f"it has no {error}" if isinstance(error, KeyError) else error
-        cause = f"it has no {Path(error.filename).name}" if isinstance(error, OSError) else missing
-        raise InputError(
-            f"{folder}: not a skill library ({cause}). Make one with `craftzoo skills build`."
-        ) from error
-    raise InputError(f"{folder}: this library is from a newer craftzoo. Upgrade craftzoo.")
+        except SafetensorError as error:
+            raise ValueError(error) from error
+        return Library(
+            [Skill(**skill) for skill in index["skills"]],
+            rows,
+            arrays["vectors"],
+            arrays["distances"],
+            Projection(arrays["mean"], arrays["axes"]),
+            dict(index["lengths"]),
+            {"backbone": None, **index["settings"]} | {n: index["settings"][n] for n in _NEEDED},
+        )
+
+
+def _part(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        raise ValueError(f"it has no {name}")
+    return folder / name
 
 
 def _key(content: bytes, rows: Sequence[Row]) -> str:

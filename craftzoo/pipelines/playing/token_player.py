@@ -1,7 +1,7 @@
 """The token agent, as `play` makes it."""
 
-from craftzoo.agents.policy import check_fit
-from craftzoo.agents.tokens import TokenAgent, instruction_of
+from craftzoo.agents.policy import check_fit, task_text
+from craftzoo.agents.tokens import TokenAgent
 from craftzoo.checkpoints.loading import load_family
 from craftzoo.errors import InputError
 from craftzoo.pipelines.playing.players import Made, Request
@@ -14,7 +14,7 @@ def token_agent(request: Request) -> Made:
     if not (checkpoint := given.get("checkpoint")):
         raise InputError("The tokens agent needs --checkpoint. Give one, such as crafter-tokens.")
     model = request.on_device(load_family(checkpoint, "omnijarvis"))
-    texts = list(given.get("texts") or [instruction_of(request.task)])
+    texts = list(given.get("texts") or [task_text(request.task)])
     try:
         check_fit(model.policy, request.task)
         agent = TokenAgent(model, instructions=texts, **{key: given.get(key) for key in _SETTINGS})

@@ -1,6 +1,5 @@
 """Several results of `craftzoo matrix` in one table, with training seeds pooled."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -10,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from craftzoo.agents.following import Counts, share_over_seeds
+from craftzoo.documents import expecting
 from craftzoo.errors import InputError
-from craftzoo.files import owning, write_json, write_text
-from craftzoo.pipelines.play import METRICS_NAME
+from craftzoo.files import owning, write_json
+from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME, read_metrics
 from craftzoo.reports import comparison
-from craftzoo.reports.page import REPORT_NAME, render_page
+from craftzoo.reports.page import write_report
 
-FORMAT = 1
-_MATRIX_FORMAT = 1  # The newest that this reads. Importing it would bring in torch.
 _PLAYERS = ("right_prompt", "wrong_prompts", "demonstrator")
 
 
@@ -72,7 +70,7 @@ def compare(folders: Sequence[Path], out: Path) -> dict[str, Any]:
     }
     with owning(out):
         write_json(out / METRICS_NAME, metrics)
-        write_text(out / REPORT_NAME, render_page("Comparison", [comparison.section("", metrics)]))
+        write_report(out, "Comparison", [comparison.section("", metrics)])
     return metrics
 
 
@@ -95,20 +93,13 @@ def _groups(folders: Sequence[Path]) -> dict[str, list[Path]]:
 
 
 def _read(folder: Path) -> _Played:
-    path, again = folder / METRICS_NAME, "Give folders that `craftzoo matrix` has written."
-    try:
-        saved = json.loads(path.read_bytes())
-        if saved["format"] <= _MATRIX_FORMAT:
-            tasks = saved["tasks"]
-            counts = np.array([[t["by_world"][who] for t in tasks] for who in _PLAYERS], np.float64)
-            if counts.ndim != 3 or not counts.size or not np.isfinite(counts).all():
-                raise ValueError("its counts are damaged")
-            return _Played([str(t["event"]) for t in tasks], saved["settings"]["seed"], *counts)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. {again}") from error
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        if error.args == ("by_world",):
-            again = "It is from an earlier craftzoo: run `craftzoo matrix` again."
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path}: cannot be compared ({cause}). {again}") from error
-    raise InputError(f"{path} is from a newer craftzoo. Upgrade craftzoo.")
+    path = folder / METRICS_NAME
+    with expecting(path, "the result of a matrix", "Give folders from `craftzoo matrix`."):
+        saved = read_metrics(folder)
+        tasks = saved["tasks"]
+        if any("by_world" not in task for task in tasks):
+            raise ValueError("it is another command's, or from an earlier craftzoo")
+        counts = np.array([[t["by_world"][who] for t in tasks] for who in _PLAYERS], np.float64)
+        if counts.ndim != 3 or not counts.size or not np.isfinite(counts).all():
+            raise ValueError("its counts are damaged")
+        return _Played([str(t["event"]) for t in tasks], saved["settings"]["seed"], *counts)

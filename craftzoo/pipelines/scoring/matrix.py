@@ -11,18 +11,17 @@ from craftzoo.agents.policy import PolicyAgent, Prompt, check_prompted, guidance
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError
-from craftzoo.files import owning, replacing, write_json, write_text
-from craftzoo.pipelines.play import METRICS_NAME, play_matrix
+from craftzoo.files import owning, replacing, write_json
+from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
+from craftzoo.pipelines.play import play_matrix
 from craftzoo.pipelines.prompts import goal_kind, policy_prompts
 from craftzoo.progress import Progress, silent
 from craftzoo.reports import following
-from craftzoo.reports.page import REPORT_NAME, render_page
+from craftzoo.reports.page import write_report
 from craftzoo.reports.pictures import animation
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task, load_task, task_names
 from craftzoo.zoo.policy import Policy
-
-FORMAT = 1
 
 
 def matrix(
@@ -125,8 +124,7 @@ def matrix(
         (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
         _write_films(out, loaded, clips, played)
         write_json(out / METRICS_NAME, metrics)
-        page = render_page("Following prompts", [following.section(metrics, out)])
-        write_text(out / REPORT_NAME, page)
+        write_report(out, "Following prompts", [following.section(metrics, out)])
     return metrics
 
 

@@ -5,16 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.errors import InputError
-from craftzoo.files import owning, write_json, write_text
+from craftzoo.files import owning, write_json
+from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.reports import agreement
-from craftzoo.reports.page import REPORT_NAME, render_page
+from craftzoo.reports.page import write_report
 from craftzoo.segmentation.scores import TOLERANCE, intervals, named, ratios, tally_table
 from craftzoo.segmentation.table import Segment, Table, read_table
 from craftzoo.segmentation.timings import read_timings
 
-FORMAT = 1
-METRICS_NAME = "metrics.json"
 _FEWEST_RECORDINGS = 10  # Resampling fewer gives an interval that is far too narrow.
 _TOLERANCES = (0, 1, 2, 3, 5, 10, 20)
 
@@ -64,7 +63,7 @@ def score(
         shown = agreement.section("", metrics, agreement.examples(found, true, f1))
         with owning(out):
             write_json(out / METRICS_NAME, metrics)
-            write_text(out / REPORT_NAME, render_page("Segments against the truth", [shown]))
+            write_report(out, "Segments against the truth", [shown])
     return metrics
 
 

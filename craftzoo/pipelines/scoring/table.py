@@ -1,22 +1,19 @@
 """CraftFactory's Table 2: several trials side by side, with the CG measure of each task."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from craftzoo.documents import expecting
 from craftzoo.errors import InputError
-from craftzoo.files import owning, replacing, write_json, write_text
-from craftzoo.pipelines.play import METRICS_NAME
+from craftzoo.files import owning, replacing, write_json
+from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME, read_metrics
 from craftzoo.reports import success_table
-from craftzoo.reports.page import REPORT_NAME, render_page
+from craftzoo.reports.page import write_report
 from craftzoo.worlds.crafting.judge import FAILURES
 from craftzoo.worlds.crafting.measure import measure_split
 from craftzoo.worlds.crafting.splits import TRAINING_SPLITS
-
-FORMAT, KIND = 1, "success_table"
-_TRIAL_FORMAT = 1  # The newest that this reads. Importing it would bring in torch.
 
 
 class _Trial(NamedTuple):
@@ -56,7 +53,7 @@ def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
     splits = {task: str(start.get("split")) for task, start in sorted(starts.items())}
     metrics = {
         "format": FORMAT,
-        "kind": KIND,
+        "kind": "success_table",
         "protocol": trials[0][1].protocol,
         "tasks": list(splits),
         "splits": {
@@ -73,19 +70,16 @@ def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
                 with replacing(path) as temporary:
                     temporary.write_bytes(content)
         write_json(out / METRICS_NAME, metrics)
-        section = success_table.section(metrics, out)
-        write_text(out / REPORT_NAME, render_page("Success at the crafting table", [section]))
+        write_report(out, "Success at the crafting table", [success_table.section(metrics, out)])
     return metrics
 
 
 def _read(folder: Path) -> _Trial:
-    path = folder / METRICS_NAME
-    try:
-        saved = json.loads(path.read_bytes())
-        if saved["format"] > _TRIAL_FORMAT:
-            raise InputError(f"{path} is from a newer craftzoo. Upgrade craftzoo.")
-        if saved.get("kind") != "trial" or not saved["tasks"]:
-            raise ValueError("it holds something else")
+    remedy = "Give a folder from `craftzoo trial`."
+    with expecting(folder / METRICS_NAME, "the result of a trial", remedy):
+        saved = read_metrics(folder, kind="trial")
+        if not saved["tasks"]:
+            raise ValueError("it has no tasks")
         protocol = {key: int(saved["protocol"][key]) for key in ("groups", "episodes", "seed")}
         trial = _Trial(str(saved["name"]), protocol, {}, {}, {})
         for number, row in enumerate(saved["tasks"]):
@@ -96,18 +90,13 @@ def _read(folder: Path) -> _Trial:
             }
             trial.cells[task] = _scores(row) | {"controls": controls, "filmed": str(row["filmed"])}
             trial.starts[task] = dict(row["start"])
-            trial.films[task] = [p.read_bytes() for p in success_table.film_paths(folder, number)]
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(
-            f"{error.filename}: {error.strerror}. Give a folder from `craftzoo trial`."
-        ) from error
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
-        raise InputError(
-            f"{path}: not the result of a trial ({error!r}). Give a folder from `craftzoo trial`."
-        ) from error
+            trial.films[task] = [_film(p) for p in success_table.film_paths(folder, number)]
     return trial
+
+
+def _film(path: Path) -> bytes:
+    with expecting(path, "a trial's film", "Copy the trial's whole folder, or run it again."):
+        return path.read_bytes()
 
 
 def _scores(saved: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from craftzoo.agents.rollout import Outcome, Seat, Watcher, rollout
 from craftzoo.agents.scores import success_interval
 from craftzoo.errors import InputError
 from craftzoo.files import owning, replacing, write_json
-from craftzoo.pipelines.play import METRICS_NAME
+from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.playing.players import Request, requested_policy
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.video import video_writer
@@ -25,8 +25,6 @@ from craftzoo.worlds.crafting.judge import FAILURES, OUT_OF_TIME, PARTIAL, SUCCE
 from craftzoo.worlds.tasks import Task, load_task
 from craftzoo.worlds.world import world_seeds
 from craftzoo.zoo.crafting import InstructedPolicy
-
-FORMAT, KIND = 1, "trial"
 
 
 def trial(
@@ -91,7 +89,7 @@ def trial(
             )
         metrics = {
             "format": FORMAT,
-            "kind": KIND,
+            "kind": "trial",
             "name": name or policy.family,
             "checkpoint": checkpoint,
             "parameters": sum(weight.numel() for weight in policy.parameters()),
