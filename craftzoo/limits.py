@@ -13,6 +13,9 @@ SETTINGS_BYTES = 2**20  # of a YAML file, even with its aliases written out, or 
 
 FRAME_PIXELS = 2**26  # twice 8K
 FRAMES = 10_000_000  # of one recording
+EPISODE_BYTES = 2**32  # of an array in a Crafter episode, unpacked
+HEADS = 256  # of a game.yaml
+CHOICES = 2**16  # of one head
 
 
 def check_limit(what: str, value: float, limit: int, where: object = None) -> None:

@@ -1,8 +1,11 @@
 """Action spaces: named categorical heads, with a codec to each world's own actions."""
 
+from collections.abc import Mapping
+
 from craftzoo.actions.crafter import CRAFTER
+from craftzoo.actions.custom import CustomSpace
 from craftzoo.actions.minecraft import MINECRAFT
-from craftzoo.actions.space import ActionSpace
+from craftzoo.actions.space import AUTO, ActionSpace, Definition
 from craftzoo.errors import InputError
 
 __all__ = ["CRAFTER", "MINECRAFT", "ActionSpace"]
@@ -10,8 +13,35 @@ __all__ = ["CRAFTER", "MINECRAFT", "ActionSpace"]
 SPACES: dict[str, ActionSpace] = {space.name: space for space in (MINECRAFT, CRAFTER)}
 
 
-def find_space(name: str) -> ActionSpace:
-    """The action space that configs, shards and checkpoints call `name`."""
-    if name not in SPACES:
-        raise InputError(f"Unknown action space {name!r}. Choose one of: {', '.join(SPACES)}.")
-    return SPACES[name]
+def find_space(definition: Definition) -> ActionSpace:
+    """The action space that a config, a shard or a checkpoint describes by `definition`."""
+    if isinstance(definition, Mapping):
+        return CustomSpace.parse(definition)
+    if definition == AUTO:
+        raise InputError(
+            f"The action space {AUTO!r} needs shards to take it from. Give `craftzoo fit` a "
+            "--data.root, or in Python pass `Shards(root).action_space.definition`."
+        )
+    if definition not in SPACES:
+        raise InputError(
+            f"Unknown action space {definition!r}. Choose one of: {', '.join(SPACES)}, or {AUTO} "
+            "for that of the shards."
+        )
+    return SPACES[definition]
+
+
+def names_apart(one: ActionSpace, other: ActionSpace) -> tuple[str, str]:
+    """What a message calls two spaces. If they share a name, each gets a head that differs."""
+    if one.name != other.name or not (
+        isinstance(one, CustomSpace) and isinstance(other, CustomSpace)
+    ):
+        return one.name, other.name
+    heads = (h for h in (*one.kinds, *other.kinds) if one.kinds.get(h) != other.kinds.get(h))
+    head = next(heads, "")
+
+    def name(space: CustomSpace) -> str:
+        if head not in space.kinds:
+            return f"{space.name} (with no head {head})"
+        return f"{space.name} (with {head}: {space.kinds[head].definition!s:.200})"
+
+    return name(one), name(other)

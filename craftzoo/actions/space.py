@@ -11,6 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 Actions = dict[str, NDArray[np.int64]]
 """An index for each head. All arrays have one shape."""
 
+Definition = str | dict[str, Any]
+"""A space as plain data: the name of a built-in one, or the name and heads of a user's game."""
+
+AUTO = "auto"
+"""What a model's config says to get the action space of its shards."""
+
 
 @dataclass(frozen=True)
 class ActionSpace(ABC):
@@ -23,6 +29,14 @@ class ActionSpace(ABC):
 
     name: str
     heads: Mapping[str, int]
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @property
+    def definition(self) -> Definition:
+        """What files keep of it, and what a model takes as its `action_space`."""
+        return self.name
 
     @abstractmethod
     def encode(self, action: Any) -> Actions:

@@ -1,0 +1,126 @@
+"""`game.yaml`: a game's action space, and how its tables are laid out (docs/your_game.md)."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from os.path import abspath, isfile
+from pathlib import Path
+from typing import Any
+
+from craftzoo.actions import custom
+from craftzoo.actions.cells import token
+from craftzoo.actions.custom import CustomSpace
+from craftzoo.documents import expecting, read_bytes
+from craftzoo.errors import InputError
+from craftzoo.limits import SETTINGS_BYTES
+from craftzoo.spelling import check_keys
+from craftzoo.yaml_files import read_yaml
+
+_NAMES = ("game.yaml", "game.yml")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".CSV", ".csv.gz", ".tsv.gz", ".jsonl.gz")
+_KEYS = (*custom.KEYS, "columns", "table", "start", "time_unit", "gaps", "extra_frames")
+_ROLES = ("frame", "time", "events", "rewards", "menu")
+_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_GAPS = ("idle", "repeat")
+FIRST = "first"
+
+
+@dataclass(frozen=True)
+class Game:
+    """What a `game.yaml` says.
+
+    Attributes:
+        columns: The column of each of the roles that it names.
+        table: The path of a video's table from its folder, if that is not found by name.
+        start: The `clock` at the video's first frame, or `FIRST` for that of the first row.
+        seconds: In a unit of the time column.
+        gaps: What a frame without a row means. None if there should be no such frames.
+        extra_frames: How many frames a video goes on for after its last action.
+    """
+
+    path: Path
+    space: CustomSpace
+    columns: Mapping[str, str]
+    table: str | None
+    start: float | str | None
+    seconds: float
+    gaps: str | None
+    extra_frames: int
+
+    @property
+    def clock(self) -> str | None:
+        """The column that says which frame a row belongs to."""
+        return self.columns.get("frame") or self.columns.get("time")
+
+    def tables(self, video: Path) -> list[Path]:
+        """The files that could be the table of `video`. There should be one at most."""
+        if self.table is not None:
+            places = [video.parent / self.table.replace("NAME", video.stem)]
+        else:
+            places = [video.with_name(video.stem + suffix) for suffix in _TABLE_SUFFIXES]
+        # Where case does not count, two of the names are one file.
+        return list({str(path).lower(): path for path in filter(isfile, places)}.values())
+
+
+def find_game(video: Path) -> Path | None:
+    """The nearest `game.yaml` in the video's folder or above it."""
+    folders = Path(abspath(video)).parents  # noqa: PTH100
+    places = (folder / name for folder in folders for name in _NAMES)
+    return next(filter(isfile, places), None)
+
+
+def game_files(video: Path) -> tuple[Path, ...]:
+    """The video's `game.yaml`, then its table, as far as it has them."""
+    if (path := find_game(video)) is None:
+        return ()
+    with suppress(InputError):  # That is reported when the video is read.
+        return path, *load_game(path).tables(video)
+    return (path,)
+
+
+def load_game(path: Path) -> Game:
+    """The file is parsed once for all the videos under it."""
+    with expecting(path, "a game's description", "Check the file."):
+        return _load(path, read_bytes(path, SETTINGS_BYTES))
+
+
+@lru_cache(maxsize=16)
+def _load(path: Path, content: bytes) -> Game:
+    document = read_yaml(path)
+    try:
+        return _parse(path, document)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _parse(path: Path, document: Mapping[str, Any]) -> Game:
+    check_keys(document, _KEYS)
+    given = {key: value for key, value in document.items() if value is not None}
+    space = CustomSpace.parse({key: given[key] for key in custom.KEYS if key in given})
+    columns = _columns(given.get("columns", {}))
+    start = token(given["start"]) if "start" in given else None
+    if isinstance(start, str) and start != FIRST:
+        raise InputError(f"`start` is {start!r:.60}. Give a number, or `{FIRST}`.")
+    for key, known in (("time_unit", _SECONDS), ("gaps", _GAPS)):
+        check_keys([given[key]] if key in given else [], known, f"In `{key}`", noun="value")
+    for key, roles in (("start", _ROLES[:2]), ("gaps", _ROLES[:2]), ("time_unit", ["time"])):
+        if key in given and not columns.keys() & roles:
+            raise InputError(f"`{key}` needs a {' or '.join(roles)} column. Name one in `columns`.")
+    if given.get("gaps") == "idle" and (busy := space.kinds.keys() - space.idle.keys()):
+        raise InputError(f"`gaps: idle` needs an idle action. Give {min(busy)!r} one under `idle`.")
+    if type(extra := given.get("extra_frames", 0)) is not int or extra < 0:
+        raise InputError(f"`extra_frames` is {extra!r:.60}. Give a whole number, such as 1.")
+    if not isinstance(table := given.get("table"), str | None):
+        raise InputError("`table` must be a file's name, such as NAME_actions.csv.")
+    seconds = _SECONDS[given.get("time_unit", "s")]
+    return Game(path, space, columns, table, start, seconds, given.get("gaps"), extra)
+
+
+def _columns(given: object) -> dict[str, str]:
+    if not isinstance(given, Mapping) or any(type(v) not in (str, int) for v in given.values()):
+        raise InputError("`columns` must name one column on each line, such as `frame: tick`.")
+    check_keys(given, _ROLES, "In `columns`")
+    if "frame" in given and "time" in given:
+        raise InputError("`columns` has both `frame` and `time`. Keep one: `frame` is exact.")
+    return {role: str(column) for role, column in given.items()}

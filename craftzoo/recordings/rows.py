@@ -1,0 +1,146 @@
+"""The named cells of each row of a CSV or JSONL file, one row in memory at a time."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from craftzoo.documents import parse_json, text_lines
+from craftzoo.errors import InputError
+from craftzoo.spelling import nearest, suggestion
+
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 50  # above a header, at most
+_MOST_KEYS = 10_000  # that are remembered, to find the one nearest to a misspelt column
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+
+
+class Row(NamedTuple):
+    """The wanted cells of a line. If it is damaged there are none, and `fault` says why."""
+
+    line: int
+    cells: Mapping[str, object]
+    fault: str = ""
+
+
+def read_rows(path: Path, columns: Sequence[str], sparse: Sequence[str] = ()) -> Iterator[Row]:
+    """The rows that are not blank.
+
+    Args:
+        columns: Those to read. One that the file lacks is refused, with the nearest that it has.
+        sparse: Those of them that every line of a JSONL file may leave out.
+    """
+    is_json = next(text_lines(path), (0, ""))[1].lstrip().startswith("{")
+    if is_json or ".jsonl" in path.name.lower():
+        return _json_rows(path, columns, sparse)
+    return _csv_rows(path, columns)
+
+
+def _no_column(path: Path, column: str, found: Sequence[str]) -> InputError:
+    return InputError(
+        f"{path}: it has no column {column!r}. {suggestion(column, found)} Name each column in "
+        "game.yaml as the table does."
+    )
+
+
+def _csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
+    header_line, delimiter, names = _header(path, columns)
+    places = _places(names, columns)
+    for column in columns:
+        if column not in places:
+            raise _no_column(path, column, [name for name in names if name])
+        if names.count(names[places[column]]) > 1:
+            raise InputError(f"{path}: two columns are named {column!r}. Rename one of them.")
+    width = max(place for place, name in enumerate(names) if name) + 1
+    line = header_line
+
+    def body() -> Iterator[str]:
+        nonlocal line
+        for line, text in text_lines(path):
+            if line > header_line and not text.startswith("# "):
+                yield text
+
+    try:
+        for fields in csv.reader(body(), delimiter=delimiter, skipinitialspace=True):
+            if not any(map(str.strip, fields)) or list(map(str.strip, fields)) == names:
+                continue
+            if len(fields) < width or any(map(str.strip, fields[len(names) :])):
+                yield Row(line, {}, f"it has {len(fields)} cells, and the header {width}")
+                continue
+            cells = {column: fields[place] for column, place in places.items()}
+            if delimiter != ";":
+                _refuse_thousands(path, line, cells)
+            yield Row(line, cells)
+    except csv.Error as error:
+        raise InputError(
+            f"{path}: line {line} is not CSV ({error}). Look for an open quote before it."
+        ) from error
+
+
+def _header(path: Path, columns: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The line, the delimiter and the cells of the first row that has the most of `columns`."""
+    readings = [
+        (line, delimiter, [name.strip() for name in names])
+        for line, text in islice(text_lines(path), _TITLE_LINES)
+        for delimiter in _DELIMITERS
+        for start in [text[: csv.field_size_limit()].removeprefix("# ")]  # as NumPy writes it
+        for names in csv.reader([start], delimiter=delimiter, skipinitialspace=True)
+    ]
+    if not readings:
+        raise InputError(
+            f"{path}: the table is empty. It needs a header, and a row for each frame."
+        )
+    return max(readings, key=lambda one: (len(_places(one[2], columns)), sum(map(bool, one[2]))))
+
+
+def _places(names: Sequence[str], columns: Sequence[str]) -> dict[str, int]:
+    """Where each of `columns` is among `names`. Case matters only where it tells two apart."""
+    loose = {name.casefold(): place for place, name in enumerate(names) if name not in columns}
+    found = {c: names.index(c) if c in names else loose.get(c.casefold()) for c in columns}
+    return {column: place for column, place in found.items() if place is not None}
+
+
+def _refuse_thousands(path: Path, line: int, cells: Mapping[str, str]) -> None:
+    for column, cell in cells.items():
+        if "," in cell and _THOUSANDS.fullmatch(cell):
+            raise InputError(
+                f"{path}: line {line}, column {column!r}: {cell!r} could be "
+                f"{cell.replace(',', '.')} or {cell.replace(',', '')}. Write it as one of those."
+            )
+
+
+def _json_rows(path: Path, columns: Sequence[str], sparse: Sequence[str]) -> Iterator[Row]:
+    absent, others = list(columns), dict[str, None]()
+    for row in _objects(path):  # This usually ends at the first.
+        if len(others) < _MOST_KEYS:
+            others |= dict.fromkeys(key for key in row.cells if key not in columns)
+        if not (absent := [column for column in absent if column not in row.cells]):
+            break
+    if len(absent) == len(columns) and not others:
+        raise InputError(f"{path}: it has no rows. It needs a JSON object on each line.")
+    for column in absent:
+        if column not in sparse or nearest(column, others):
+            raise _no_column(path, column, [*others, *(c for c in columns if c not in absent)])
+    for line, cells, fault in _objects(path):
+        yield Row(line, {} if fault else {column: cells.get(column) for column in columns}, fault)
+
+
+def _objects(path: Path) -> Iterator[Row]:
+    for line, text in text_lines(path):
+        try:
+            row = parse_json(text)
+        except ValueError as error:
+            yield Row(line, {}, f"it is not JSON: {getattr(error, 'msg', error)}")
+        else:
+            is_object = isinstance(row, dict)
+            yield Row(line, dict(_flat(row))) if is_object else Row(line, {}, "it is no object")
+
+
+def _flat(value: object, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Everything inside `value`, under names such as `mouse.dx` and `camera.0`."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield f"{prefix}{key}", inner
+            yield from _flat(inner, f"{prefix}{key}.")

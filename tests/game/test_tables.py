@@ -1,0 +1,256 @@
+import gzip
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import craftzoo
+from craftzoo import InputError
+from tests.game import toy
+
+STEPS = 60
+ROWS = toy.play(STEPS, 0)[1]
+NO_CLOCK = toy.GAME.replace("frame: frame, ", "")
+TIMED = toy.GAME.replace("frame: frame", "time: t")
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    video = tmp_path_factory.mktemp("original") / "run.mp4"
+    toy.write_run(video, STEPS)
+    return video
+
+
+@pytest.fixture
+def read(original, tmp_path):
+    """Reads the video with these rows, or these bytes, as its table."""
+    shutil.copy(original, tmp_path)
+
+    def read(table=ROWS, game=toy.GAME, name="run.csv"):
+        (tmp_path / "game.yaml").write_text(game)
+        if isinstance(table, list):
+            toy.write_table(tmp_path / name, table)
+        else:
+            (tmp_path / name).write_bytes(table.encode() if isinstance(table, str) else table)
+        return craftzoo.read(tmp_path / "run.mp4")
+
+    return read
+
+
+@pytest.fixture
+def text(original):
+    return original.with_suffix(".csv").read_text()
+
+
+def actions(episode):
+    return {head: indices.tolist() for head, indices in episode.actions.items()}
+
+
+def idling(frames):
+    still = {"move": "stay", "forward": 0, "mouse.dx": 0}
+    return toy.indices([row | still if row["frame"] in frames else row for row in ROWS])
+
+
+def assert_is_the_run(episode):
+    assert actions(episode) == toy.indices(ROWS)
+    assert episode.events == {r["frame"] + 1: (r["event"],) for r in ROWS[:-1] if r["event"]}
+    assert episode.rewards.tolist() == [row["reward"] for row in ROWS]
+    assert episode.gui.tolist() == episode.idle.tolist() == [row["paused"] for row in ROWS]
+    assert (len(episode), episode.fps, episode.warnings) == (STEPS, toy.FPS, ())
+
+
+def cells(text, change):
+    header, *lines = (line.split(",") for line in text.splitlines())
+    lines = [[change(*pair) for pair in zip(header, line, strict=True)] for line in lines]
+    return "\n".join(map(",".join, [header, *lines]))
+
+
+def european(text):
+    return re.sub(r"(\d)\.(\d)", r"\1,\2", text.replace(",", ";"))
+
+
+def spelt(no, yes):
+    return lambda text: cells(text, lambda name, x: (no, yes)[int(x)] if name == "forward" else x)
+
+
+SPELLINGS = {
+    "as it is": lambda text: text,
+    "CRLF and a byte-order mark": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16 with tabs": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "semicolons and decimal commas": european,
+    "Excel's sep line": lambda text: "sep=;\n" + european(text),
+    "a title": lambda text: "Run 1, by frame\n\n" + text,
+    "NumPy's header": lambda text: "# " + text,
+    "blank rows": lambda text: text.replace("\n1", "\n\n,,,,,,\n1"),
+    "a repeated header": lambda text: text.replace("\n30,", f"\n{text.splitlines()[0]}\n30,"),
+    "quotes": lambda text: cells(text, lambda _, cell: f'"{cell}"'),
+    "quoted decimal commas": lambda text: cells(text, lambda _, x: f'"{x.replace(".", ",")}"'),
+    "spaces": lambda text: text.replace(",", " , "),
+    "capitals": lambda text: cells(text, lambda n, x: x.upper() if n == "move" else x).replace(
+        "frame,move", "Frame,MOVE"
+    ),
+    "a note over two lines": lambda text: text.replace("\n", ',"a\nb"\n').replace('"a\nb"', "c", 1),
+    "commas at the ends": lambda text: text.replace("\n", ",,\n"),
+    "TRUE and FALSE": spelt("FALSE", "TRUE"),
+    "1.0 and 0.0": spelt("0.0", "1.0"),
+    "blanks for idle": lambda text: spelt("", "yes")(text).replace("stay", "NA"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_csv_reads_the_same_however_it_was_saved(read, text, spelling):
+    name = "run.csv.gz" if spelling == "gzip" else "run.csv"
+
+    assert_is_the_run(read(SPELLINGS[spelling](text), name=name))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_jsonl_may_be_nested_and_leave_out_what_is_idle(read, encoding):
+    rows = [
+        {key: value for key, value in row.items() if value and key != "mouse.dx"}
+        | {"frame": row["frame"], "mouse": {"dx": row["mouse.dx"]}}
+        | ({"event": [row["event"]], "forward": True} if row["event"] else {})
+        for row in ROWS
+    ]
+
+    assert_is_the_run(
+        read("\r\n\r\n".join(map(json.dumps, rows)).encode(encoding), name="run.jsonl")
+    )
+
+
+@given(lost=st.sets(st.integers(1, STEPS - 1), min_size=1, max_size=3), cut=st.integers(0, 9))
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_missing_and_damaged_rows_never_shift_later_ones(read, text, lost, cut):
+    lines = text.splitlines()
+    for frame in lost:
+        lines[frame + 1] = lines[frame + 1][:cut]
+
+    episode = read("\n".join(lines))
+
+    assert actions(episode) == idling(lost)
+    assert episode.idle[list(lost)].all()
+    assert f"the first of them frame {min(lost)}" in episode.warnings[-1]
+
+
+def test_without_a_frame_column_a_damaged_row_keeps_its_place(read):
+    lines = [json.dumps(row) for row in ROWS]
+    lines[20], lines[-1] = lines[20][:30], lines[-1][:50]
+
+    episode = read("\n".join(lines), NO_CLOCK, "run.jsonl")
+
+    assert actions(episode) == idling({20, STEPS - 1})
+    assert "2 damaged line(s), the first at line 21" in episode.warnings[0]
+
+
+def test_without_a_frame_column_a_missing_row_is_refused(read):
+    with pytest.raises(InputError, match=r"59 rows, and the video 60 frames.*extra_frames: 1"):
+        read(ROWS[:20] + ROWS[21:], NO_CLOCK)
+
+    episode = read(ROWS[:-1], NO_CLOCK + "extra_frames: 1")
+    assert (actions(episode), episode.warnings) == (idling({STEPS - 1}), ())
+
+
+def test_frames_from_1_are_not_guessed_at(read):
+    rows = [row | {"frame": row["frame"] + 1} for row in ROWS]
+
+    with pytest.raises(InputError, match="start: 1"):
+        read(rows)
+    assert_is_the_run(read(rows, toy.GAME + "start: 1"))
+
+
+def test_times_go_to_the_nearest_frame(read):
+    late = np.random.default_rng(0).integers(-40, 40, STEPS).tolist()
+    rows = [r | {"t": 1_700_000_000_000 + 100 * t + late[t] * (t > 0)} for t, r in enumerate(ROWS)]
+
+    with pytest.raises(InputError, match=r"60 of its 60 rows lie outside.*`start` and `time_unit`"):
+        read(rows, TIMED)
+    assert_is_the_run(read(rows, TIMED + "start: first\ntime_unit: ms"))
+
+
+def test_rows_of_one_frame_pool_their_rewards_and_events(read):
+    rows = [row | {"t": row["frame"] / toy.FPS} for row in ROWS]
+    early = rows[10] | {"t": 0.98, "move": "stay", "reward": 2, "event": "b|a"}
+
+    episode = read([*rows[:10], early, *rows[10:]], TIMED)
+
+    assert actions(episode) == toy.indices(ROWS)
+    assert episode.rewards[10] == 2 + ROWS[10]["reward"]
+    assert episode.events[11][:2] == ("a", "b")
+    assert "1 row(s) share a frame" in episode.warnings[0]
+
+
+def test_a_table_may_leave_rows_out_on_purpose(read):
+    with pytest.raises(InputError, match=r"40 of the video's 60 frames have no row.*gaps: repeat"):
+        read(ROWS[::3])
+
+    repeated, idle = (read(ROWS[::3], f"{toy.GAME}gaps: {gaps}") for gaps in ("repeat", "idle"))
+
+    assert actions(repeated) == toy.indices([ROWS[t - t % 3] for t in range(STEPS)])
+    assert actions(idle) == idling({t for t in range(STEPS) if t % 3})
+    assert repeated.rewards.sum() == sum(row["reward"] for row in ROWS[::3])
+    assert repeated.warnings == idle.warnings == ()
+
+
+def test_a_game_with_no_idle_action_hides_only_its_lost_frames(read):
+    game = toy.GAME.replace("idle: {move: stay}", "")
+
+    assert read(ROWS, game).idle is None
+    assert np.flatnonzero(read(ROWS[:20] + ROWS[21:], game).idle).tolist() == [20]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"move": "lefft"}, "line 22, column 'move': 'lefft' is not a choice. Did you mean 'left'"),
+        ({"forward": 2}, "line 22, column 'forward': '2' is neither 0 nor 1"),
+        ({"mouse.dx": "fast"}, "line 22, column 'mouse.dx': 'fast' is not a number"),
+        ({"reward": "1,234"}, "line 22, column 'reward': '1,234' could be 1.234 or 1234"),
+        ({"frame": 3}, "line 22, column 'frame': '3' comes after 19"),
+        ({"frame": 20.5}, "'20.5' is no frame's number"),
+    ],
+)
+def test_a_wrong_value_is_named_with_its_line(read, change, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read([*ROWS[:20], ROWS[20] | change, *ROWS[21:]])
+
+
+@pytest.mark.parametrize("name", ["run.csv", "run.jsonl"])
+@pytest.mark.parametrize(("right", "wrong"), [("forward", "forwrd"), ("reward}", "rewrd}")])
+def test_a_misspelt_column_gets_the_nearest(read, name, right, wrong):
+    game = toy.GAME.replace(", menu: paused", "").replace(right, wrong)
+
+    with pytest.raises(InputError, match=f"no column.*Did you mean '{right.strip('}')}'"):
+        read(ROWS, game, name)
+
+
+@pytest.mark.parametrize("name", ["run.csv", "run.jsonl"])
+@pytest.mark.parametrize("content", [b"", b"\x00\xff\x01" * 99, b"[" * 10**5, b'"' + b"a" * 10**6])
+def test_what_is_no_table_is_refused(read, name, content):
+    with pytest.raises(InputError, match=name):
+        read(content, name=name)
+
+
+def test_the_nearest_game_file_counts_and_may_say_where_tables_are(original, tmp_path):
+    (folder := tmp_path / "fetch/day 1/videos").mkdir(parents=True)
+    video = shutil.copy(original, folder)
+    (tmp_path / "game.yaml").write_text("not: ours")
+    (tmp_path / "fetch/game.yaml").write_text(toy.GAME + "table: ../NAME_actions.csv")
+
+    plain = craftzoo.read(video)
+    toy.write_table(folder.parent / "run_actions.csv", ROWS)
+
+    assert plain.action_space is None
+    assert "../run_actions.csv" in plain.warnings[0]
+    assert_is_the_run(craftzoo.read(video))
+
+
+def test_two_tables_for_a_video_are_refused(read):
+    read()
+
+    with pytest.raises(InputError, match=r"both run\.csv and run\.jsonl"):
+        read(name="run.jsonl")
