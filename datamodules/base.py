@@ -10,6 +10,8 @@ from lightning.pytorch.trainer.states import TrainerFn
 from lightning.pytorch.utilities import rank_zero_warn
 from numpy.typing import NDArray
 
+from craftzoo.actions import ActionSpace, find_space, names_apart
+from craftzoo.actions.space import AUTO
 from craftzoo.datamodules.loader import Loader, Plan, Reader
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
@@ -66,19 +68,14 @@ class ShardDataModule(LightningDataModule):
 
     def setup(self, stage: str) -> None:
         """Refuse data that is incomplete or does not fit the model, before any step is taken."""
-        entries = self.shards.entries.values()
-        spaces = sorted({entry.action_space for entry in entries if entry.action_space})
-        if len(spaces) != 1:
-            found = f"actions of {' and '.join(spaces)}" if spaces else "no recording with actions"
+        entries, space = self.shards.entries.values(), self.shards.action_space
+        wanted = getattr(self._model, "action_space", space)
+        if (wanted := wanted if isinstance(wanted, ActionSpace) else find_space(wanted)) != space:
+            ours, theirs = names_apart(space, wanted)
             raise InputError(
-                f"{self.root}: the shards hold {found}. Pack the recordings of one game, each "
-                "video with its log."
-            )
-        space = getattr(self._model, "action_space", spaces[0])
-        if (wanted := getattr(space, "name", space)) != spaces[0]:
-            raise InputError(
-                f"{self.root}: the shards have the action space {spaces[0]}, and the model has "
-                f"{wanted}. Choose a model or config for {spaces[0]}, or shards of {wanted}."
+                f"{self.root}: the shards have the action space {ours}, and the model has "
+                f"{theirs}. Choose a model or config for {space.name}, or for a new model give "
+                f"--model.action_space {AUTO}."
             )
         self.shards.check()
         if unlabelled := sum(entry.action_space is None for entry in entries):

@@ -16,6 +16,7 @@ import zstandard
 from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 
+from craftzoo.limits import FRAME_PIXELS
 from craftzoo.recordings.resize import Image, Size
 
 DECODING_ERRORS = (zstandard.ZstdError, av.FFmpegError, EOFError)
@@ -77,6 +78,7 @@ def _encode_h264(frames: Sequence[Image]) -> bytes:
 
 def _decode_h264(block: bytes, size: Size, places: Sequence[int]) -> Iterator[Image]:
     codec, converter = _codec("h264", "r"), VideoReformatter()
+    codec.options = {"max_pixels": str(FRAME_PIXELS)}
     packets = [*codec.parse(block), *codec.parse(), None]
     frames = enumerate(chain.from_iterable(map(codec.decode, packets)))
     for wanted in places:

@@ -2,21 +2,28 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from craftzoo import limits
+from craftzoo.actions.custom import CustomSpace
 from craftzoo.datamodules.store import Store, is_url
+from craftzoo.documents import check_format, expecting, parse_json
 from craftzoo.errors import InputError
 from craftzoo.files import write_text
 from craftzoo.recordings.resize import Size
 
-FORMAT = 1
+FORMAT = 2
+"""The newest that is read. Shards without a user's own game are written as format 1."""
+
 MANIFEST_NAME = "manifest.json"
 SHARD_FOLDER = "shards"
 _KIND = "craftzoo-shards"
 _SHARD = re.compile(r"([\w-]+/)*[\w-]+\.tar", re.ASCII)  # no `..`, no root, no protocol
+_TAR_END = 2**14  # bytes of padding after a tar's last member, at most
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +41,7 @@ class Entry:
         bytes: That file's size.
         index: The offset and length of its index in that file.
         digest: Of the index, which in turn has a checksum for each block of frames.
+        game: Its action space, if that is not built in.
     """
 
     name: str
@@ -46,24 +54,52 @@ class Entry:
     bytes: int
     index: tuple[int, int]
     digest: str
+    game: CustomSpace | None = None
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def to_json(self, games: list[Any]) -> dict[str, Any]:
+        """Its `game` becomes a place in `games`, to which the definition is added if it is new."""
+        row = {name: getattr(self, name) for name in _FIELDS}
+        if self.game is not None:
+            if (definition := self.game.definition) not in games:
+                games.append(definition)
+            row["game"] = games.index(definition)
+        return row
 
     @classmethod
-    def from_json(cls, row: Mapping[str, Any]) -> "Entry":
-        values = {name: row[name] for name in cls.__dataclass_fields__}
+    def from_json(cls, row: Mapping[str, Any], games: Sequence[CustomSpace]) -> "Entry":
+        values = {name: row[name] for name in _FIELDS}
         for name in ("size", "original_size", "index"):
             first, second = values[name]
             values[name] = first, second
-        entry = cls(**values)
-        counts = (entry.steps, entry.bytes, *entry.size, *entry.original_size, *entry.index)
-        texts = (entry.name, entry.encoding, entry.digest, entry.action_space or "")
-        if set(map(type, counts)) != {int} or min(counts) < 1 or set(map(type, texts)) != {str}:
-            raise ValueError(f"the entry for {entry.name!r} has an impossible value")
-        if not _SHARD.fullmatch(entry.shard):
-            raise ValueError(f"{entry.shard!r} is not a .tar file inside this folder")
+        entry = cls(**values, game=games[row["game"]] if "game" in row else None)
+        entry._check()
         return entry
+
+    def _check(self) -> None:
+        """No number may ask for more memory than a real shard could."""
+        counts = (self.steps, self.bytes, *self.size, *self.original_size, *self.index)
+        space = "" if self.action_space is None else self.action_space
+        texts = (self.name, self.encoding, self.digest, space)
+        if (
+            set(map(type, counts)) != {int}
+            or set(map(type, texts)) != {str}
+            or not 1 <= min(counts) <= max(counts) < 2**63
+            or (self.game and self.game.name != self.action_space)
+        ):
+            raise ValueError(f"the entry for {self.name!r} has an impossible value")
+        if not _SHARD.fullmatch(self.shard):
+            raise ValueError(f"{self.shard!r} is not a .tar file inside this folder")
+        for what, value, limit in (
+            ("the number of steps", self.steps, limits.FRAMES),
+            ("the number of pixels in a frame", self.size[0] * self.size[1], limits.FRAME_PIXELS),
+            ("the size of the index", self.index[1], limits.JSON_BYTES),
+        ):
+            limits.check_limit(what, value, limit, self.name)
+        if self.steps > self.bytes or not 0 <= self.bytes - sum(self.index) <= _TAR_END:
+            raise ValueError(f"the entry for {self.name!r} does not fit its shard's size")
+
+
+_FIELDS = tuple(name for name in Entry.__dataclass_fields__ if name != "game")
 
 
 def holds_shards(root: str | Path) -> bool:
@@ -71,15 +107,18 @@ def holds_shards(root: str | Path) -> bool:
     if is_url(root):
         return True
     folder = Path(root).expanduser()
-    manifest = folder / MANIFEST_NAME
-    ours = manifest.is_file() and _KIND.encode() in manifest.read_bytes()
-    return ours or any((folder / SHARD_FOLDER).glob("*.tar"))
+    with suppress(OSError), (folder / MANIFEST_NAME).open("rb") as manifest:
+        if _KIND.encode() in manifest.read(2**12):
+            return True
+    return any((folder / SHARD_FOLDER).glob("*.tar"))
 
 
 def write_manifest(folder: Path, entries: Iterable[Entry]) -> None:
+    games: list[Any] = []
     ordered = sorted(entries, key=lambda entry: entry.name)
-    rows = ",\n".join(json.dumps(entry.to_json()) for entry in ordered)
-    text = f'{{"kind": "{_KIND}", "format": {FORMAT}, "recordings": [\n{rows}\n]}}\n'
+    rows = ",\n".join(json.dumps(entry.to_json(games)) for entry in ordered)
+    version = f'{FORMAT}, "games": {json.dumps(games)}' if games else "1"
+    text = f'{{"kind": "{_KIND}", "format": {version}, "recordings": [\n{rows}\n]}}\n'
     write_text(folder / MANIFEST_NAME, text)
 
 
@@ -87,30 +126,23 @@ def read_manifest(store: Store) -> dict[str, Entry]:
     """The entries by name, in name order."""
     location = store.location(MANIFEST_NAME)
     try:
-        manifest = json.loads(store.read(MANIFEST_NAME))
-        if manifest["kind"] != _KIND:
-            raise ValueError(f"its kind is {manifest['kind']!r}")
-        if manifest["format"] > FORMAT:
-            raise InputError(
-                f"{location}: the shards have format {manifest['format']}, and this craftzoo "
-                f"reads up to {FORMAT}. Upgrade craftzoo."
-            )
-        entries = sorted(map(Entry.from_json, manifest["recordings"]), key=lambda e: e.name)
-        by_name = {entry.name: entry for entry in entries}
-        if len(by_name) < len(entries):
-            raise ValueError("it lists a recording twice")
-    except InputError:
-        raise
+        text = store.read(MANIFEST_NAME, 0, limits.JSON_BYTES + 1)
     except FileNotFoundError:
         raise InputError(
             f"{store.root}: no {MANIFEST_NAME} here, so these are not finished shards. Give the "
             "--out folder of `craftzoo pack` or `craftzoo record`, and if that command was "
             "stopped, run it again."
         ) from None
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{location}: not a manifest of shards ({cause}). Copy it again, or move it away and "
-            "pack again."
-        ) from error
-    return by_name
+    remedy = "Copy it again, or move it away and pack again."
+    with expecting(location, "a manifest of shards", remedy):
+        manifest = parse_json(text)
+        check_format(manifest, FORMAT, location, kind=_KIND)
+        try:
+            games = list(map(CustomSpace.parse, manifest.get("games", ())))
+            entries = [Entry.from_json(row, games) for row in manifest["recordings"]]
+        except InputError as error:
+            raise InputError(f"{location}: {error}") from error
+        by_name = {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.name)}
+        if len(by_name) < len(entries):
+            raise ValueError("it lists a recording twice")
+        return by_name

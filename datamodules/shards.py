@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 import zstandard
 
+from craftzoo import limits
+from craftzoo.actions import ActionSpace, find_space, names_apart
 from craftzoo.datamodules.encodings import DECODING_ERRORS, ENCODINGS
 from craftzoo.datamodules.manifest import Entry, read_manifest
 from craftzoo.datamodules.splits import split_names
 from craftzoo.datamodules.steps import episode_from_json
 from craftzoo.datamodules.store import Store
+from craftzoo.documents import MALFORMED
 from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.recordings.episode import Episode, Source
@@ -38,6 +41,23 @@ class Shards:
         self.root = self._store.root
         self.entries = read_manifest(self._store)
         self.names = list(self.entries)
+
+    @property
+    def action_space(self) -> ActionSpace:
+        """That of the recordings with actions. It is refused if they are not of one game."""
+        entries = [entry for entry in self.entries.values() if entry.action_space]
+        spaces = {entry.game or find_space(str(entry.action_space)): entry for entry in entries}
+        if len(spaces) == 1:
+            return next(iter(spaces))
+        found = "no recording with actions"
+        if spaces:
+            one, other, *_ = sorted(spaces, key=lambda space: space.name)
+            found = "actions of {} and {}".format(*names_apart(one, other))
+            found += f", as in {spaces[one].name} and {spaces[other].name}"
+        raise InputError(
+            f"{self.root}: the shards hold {found}. Pack the recordings of one game, each video "
+            "with its log, or with its table and a game.yaml."
+        )
 
     def read(self, name: str) -> Episode:
         """Open a recording. Its frames are fetched and decoded only when they are asked for."""
@@ -108,15 +128,18 @@ class _Shard:
         if digest(index) != entry.digest:
             raise self.damaged("damaged, or not the one that the manifest lists")
         try:
+            size = zstandard.frame_content_size(index)
+            limits.check_limit("the size of its index", size, limits.JSON_BYTES)
             row = json.loads(zstandard.decompress(index))
-            frames = ShardFrames(self, row["block"], row["blocks"])
-            listed = (entry.name, entry.steps, list(entry.size), entry.encoding)
-            if (row["name"], row["steps"], row["size"], row["encoding"]) != listed:
+            space = row["action_space"] or {}
+            listed = (entry.name, entry.steps, list(entry.size), entry.encoding, entry.action_space)
+            found = (row["name"], row["steps"], row["size"], row["encoding"], space.get("name"))
+            if found != listed or space.get("game") != (entry.game and entry.game.definition):
                 raise ValueError("the manifest describes it wrongly")
-            return episode_from_json(row, frames)
+            return episode_from_json(row, ShardFrames(self, row["block"], row["blocks"]))
         except InputError as error:
             raise InputError(f"{self.location}: {error}") from error
-        except (ValueError, TypeError, KeyError, zstandard.ZstdError) as error:
+        except (*MALFORMED, zstandard.ZstdError) as error:
             raise self.damaged(f"damaged ({error})") from error
 
 
@@ -129,9 +152,15 @@ class ShardFrames(Frames):
     """
 
     def __init__(self, shard: _Shard, block: int, blocks: Sequence[Sequence[int]]) -> None:
-        self._shard, self._block = shard, block
+        entry = shard.entry
+        self._shard, self._block = shard, ENCODINGS[entry.encoding].block
         self._blocks = np.array(blocks, np.int64)  # offset, length and CRC-32
-        self.original_size = shard.entry.original_size
+        if (block, self._blocks.shape) != (self._block, (-(-entry.steps // self._block), 3)):
+            raise ValueError("its blocks are not those of its steps")
+        edges = self._blocks[:, :2].cumsum(axis=1).ravel()
+        if np.any(np.diff(edges, prepend=0, append=entry.index[0]) < 0) or edges.min() < 0:
+            raise ValueError("its blocks do not follow one another in the file")
+        self.original_size = entry.original_size
 
     def __len__(self) -> int:
         return self._shard.entry.steps

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.actions import find_space
+from craftzoo.actions import ActionSpace, find_space
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
@@ -35,6 +35,11 @@ def check_steps(episode: Episode) -> None:
     for first, last, _ in episode.instructions:
         if not 0 <= first <= last < len(episode):
             faults.append(f"{len(episode)} frames and an instruction for steps {first} to {last}")
+    if not 0 < episode.fps < np.inf:
+        faults.append(f"{episode.fps} frames a second")
+    for step, names in episode.events.items():
+        if not (step % 1 == 0 <= step and all(isinstance(name, str) for name in names)):
+            faults.append(f"the events {names!r:.60} at step {step}")
     if faults:
         raise InputError(f"{episode.name}: the recording has {faults[0]}. Mend it or leave it out.")
 
@@ -43,7 +48,6 @@ def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
     def part(array: Any) -> Any:
         return None if array is None else array[steps.start : steps.stop].tolist()
 
-    space = episode.action_space
     additions = {  # Left out when empty, so that a recording without them keeps its bytes.
         "labelled_by": dict(episode.labelled_by or {}),
         "instructions": [
@@ -61,7 +65,7 @@ def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
         "first": steps.start,
         "steps": len(steps),
         "fps": float(episode.fps),
-        "action_space": space and {"name": space.name, "heads": dict(space.heads)},
+        "action_space": episode.action_space and _space_to_json(episode.action_space),
         "actions": {head: part(indices) for head, indices in episode.actions.items()},
         **{name: part(getattr(episode, name)) for name in _ARRAYS},
         "events": [[step, episode.events[step]] for step in steps if step in episode.events],
@@ -70,23 +74,17 @@ def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
 
 
 def episode_from_json(row: Mapping[str, Any], frames: Frames) -> Episode:
-    space = row["action_space"] and find_space(row["action_space"]["name"])
-    if space and dict(space.heads) != row["action_space"]["heads"]:
-        raise InputError(
-            f"It was packed when the action space {space.name} had the heads "
-            f"{row['action_space']['heads']}, not {dict(space.heads)}. Pack it again."
-        )
     arrays: dict[str, Any] = {
         name: np.array(row[name], kind) for name, kind in _ARRAYS.items() if row[name] is not None
     }
-    return Episode(
+    episode = Episode(
         name=row["name"],
         frames=frames,
         fps=row["fps"],
-        action_space=space,
+        action_space=row["action_space"] and _space_from_json(row["action_space"]),
         actions={head: np.array(indices, np.int64) for head, indices in row["actions"].items()},
         events={step: tuple(names) for step, names in row["events"]},
-        warnings=tuple(row["warnings"]),
+        warnings=tuple(map(str, row["warnings"])),
         labelled_by=row.get("labelled_by"),
         instructions=tuple(
             (first, last, text) for first, last, text in row.get("instructions", ())
@@ -96,6 +94,23 @@ def episode_from_json(row: Mapping[str, Any], frames: Frames) -> Episode:
         },
         **arrays,
     )
+    check_steps(episode)
+    return episode
+
+
+def _space_to_json(space: ActionSpace) -> dict[str, Any]:
+    row: dict[str, Any] = {"name": space.name, "heads": dict(space.heads)}
+    return row if space.definition == space.name else row | {"game": space.definition}
+
+
+def _space_from_json(row: Mapping[str, Any]) -> ActionSpace:
+    space = find_space(row.get("game", row["name"]))
+    if dict(space.heads) != row["heads"]:
+        raise InputError(
+            f"It was packed when the action space {space.name} had the heads {row['heads']}, not "
+            f"{dict(space.heads)}. Pack it again."
+        )
+    return space
 
 
 def _array_to_json(array: NDArray[Any]) -> dict[str, Any]:

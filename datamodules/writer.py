@@ -6,10 +6,13 @@ import re
 import tarfile
 import zlib
 from itertools import islice
+from math import prod
 from pathlib import Path, PurePosixPath
 
 import zstandard
 
+from craftzoo import limits
+from craftzoo.actions.custom import CustomSpace
 from craftzoo.datamodules.encodings import ENCODINGS
 from craftzoo.datamodules.manifest import SHARD_FOLDER, Entry
 from craftzoo.datamodules.steps import check_steps, steps_to_json
@@ -30,6 +33,8 @@ def shard_name(name: str) -> str:
 def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entry:
     """Write `episode` to `path`, which the caller renames to the entry's `shard`."""
     check_steps(episode)
+    limits.check_limit("the number of steps", len(episode), limits.FRAMES, episode.name)
+    limits.check_limit("the number of pixels in a frame", prod(size), limits.FRAME_PIXELS)
     codec, shard = ENCODINGS[encoding], shard_name(episode.name)
     frames = episode.frames.read(size=size)
     blocks = []
@@ -47,7 +52,9 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
                 offset += len(block)
         layout = {"size": size, "encoding": encoding, "block": codec.block, "blocks": blocks}
         whole = steps_to_json(episode, range(len(episode))) | {"warnings": episode.warnings}
-        index = zstandard.compress(_json(whole | layout))
+        text = _json(whole | layout)
+        limits.check_limit("the size of its index", len(text), limits.JSON_BYTES, episode.name)
+        index = zstandard.compress(text)
         index_offset = _add(tar, _INDEX_MEMBER, index)
     return Entry(
         name=episode.name,
@@ -60,6 +67,7 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
         bytes=path.stat().st_size,
         index=(index_offset, len(index)),
         digest=digest(index),
+        game=episode.action_space if isinstance(episode.action_space, CustomSpace) else None,
     )
 
 

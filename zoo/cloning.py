@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from craftzoo.actions import MINECRAFT, find_space
+from craftzoo.actions import MINECRAFT, SPACES, find_space
 from craftzoo.actions.minecraft import STILL
+from craftzoo.actions.space import Definition
 from craftzoo.batches import Batch
 from craftzoo.errors import InputError
-from craftzoo.zoo.layers.heads import head_losses
+from craftzoo.zoo.layers.heads import ActionHeads, head_losses
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.model import Model, Objective
@@ -36,20 +37,30 @@ class Cloning(Model):
     """Trains `attempt` to give the recorded actions a high likelihood.
 
     Args:
-        action_space: The name of the space that it acts in.
+        action_space: The `definition` of the space that it acts in.
         skip_still_camera: Train Minecraft's camera head only on steps where the camera moves, as
             MineStudio does. Logged losses still count every step.
     """
 
     def __init__(
-        self, action_space: str, *, skip_still_camera: bool = False, **training: Any
+        self, action_space: Definition, *, skip_still_camera: bool = False, **training: Any
     ) -> None:
         super().__init__(**training)
         self.action_space = find_space(action_space)
         if skip_still_camera and self.action_space != MINECRAFT:
-            raise InputError(f"{action_space} has no camera. Set skip_still_camera to false.")
+            raise InputError(
+                f"{self.action_space.name} has no camera. Set skip_still_camera to false."
+            )
         self.recipe = replace(self.recipe, skip_still_camera=skip_still_camera)
         self._memories: dict[str, Memory] = {}  # Not buffers: DDP would copy those of rank 0.
+
+    def build_heads(
+        self, width: int, temperature: float, logits: Mapping[str, int] | None = None
+    ) -> ActionHeads:
+        """A layer for each head, with as many `logits` as that has choices by default."""
+        space = self.action_space
+        any_names = space.name not in SPACES
+        return ActionHeads(width, logits or space.heads, temperature, any_names=any_names)
 
     def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
         """Predict the actions of `batch`, given the memory of the batch before."""

@@ -10,13 +10,14 @@ from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
+from craftzoo.actions.custom import CustomSpace
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.recomputing import set_recomputing
 from craftzoo.zoo.metrics import Ratio, Ratios
 from craftzoo.zoo.recipe import Recipe
 
-FORMAT = 1
-"""The version of our `.ckpt` files (docs/formats.md)."""
+FORMAT = 2
+"""The newest version of our `.ckpt` files and exports (docs/formats.md)."""
 
 
 class Objective(NamedTuple):
@@ -74,6 +75,11 @@ class Model(LightningModule):
         recipe = {field.name for field in fields(Recipe)}
         return {name: value for name, value in self.hparams.items() if name not in recipe}
 
+    @property
+    def file_format(self) -> int:
+        """The oldest `FORMAT` that can hold it: 2 if it acts in a user's own game, else 1."""
+        return 2 if isinstance(getattr(self, "action_space", None), CustomSpace) else 1
+
     def objective(self, phase: str, batch: Any) -> Objective:
         """Score `batch` in the phase `train`, `val` or `test`."""
         raise NotImplementedError
@@ -90,7 +96,7 @@ class Model(LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["craftzoo"] = {"format": FORMAT, "family": self.family}
+        checkpoint["craftzoo"] = {"format": self.file_format, "family": self.family}
 
     def on_fit_start(self) -> None:
         self.train()  # `craftzoo.load` gives eval mode, and Lightning would leave it so.

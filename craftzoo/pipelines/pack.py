@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from craftzoo.actions import names_apart
+from craftzoo.actions.custom import CustomSpace
 from craftzoo.datamodules.encodings import ENCODINGS
 from craftzoo.datamodules.manifest import (
-    FORMAT,
     MANIFEST_NAME,
     SHARD_FOLDER,
     Entry,
@@ -20,6 +21,7 @@ from craftzoo.datamodules.manifest import (
 )
 from craftzoo.datamodules.store import Store, is_url
 from craftzoo.datamodules.writer import shard_name, write_shard
+from craftzoo.documents import MALFORMED, read_json
 from craftzoo.errors import InputError
 from craftzoo.files import digest, owning, remove_partial_files, replacing, write_json
 from craftzoo.pipelines.inputs import FAILURES_NAME, Failure, Inputs, find_sources, write_failures
@@ -32,6 +34,7 @@ __all__ = ["Packed", "pack"]
 
 _VPT_SIZE = (128, 128)
 _RECEIPTS = ".packed"
+_VERSION = 1  # Raise it when the same recording would give another shard.
 
 SizeChoice = Size | Literal["native"] | None
 
@@ -85,7 +88,8 @@ def pack(
         InputError: No recording could be packed.
     """
     given = [inputs] if isinstance(inputs, str | Path) else inputs
-    if any(Path(path).expanduser().resolve() == Path(out).expanduser().resolve() for path in given):
+    folder, *others = (os.path.realpath(Path(path).expanduser()) for path in (out, *given))
+    if folder in others:
         raise InputError(f"{out}: this is an input too. Give the shards a folder of their own.")
     sources = find_sources(inputs, cursor)
     return write_shards(
@@ -137,7 +141,8 @@ def write_shards(
         others = [entry for name, entry in entries.items() if name not in receipts]
         done = [receipts[name] for name in sorted(receipts)]
         kept = others if keep_others else []
-        write_manifest(packer.folder, kept + [receipt.entry for receipt in done])
+        listed = kept + [receipt.entry for receipt in done]
+        write_manifest(packer.folder, listed)
         for entry in [] if keep_others else others:
             packer.remove(entry)
     return Packed(
@@ -146,7 +151,7 @@ def write_shards(
         reused=reused,
         others=len(kept),
         failures=failures,
-        warnings=[warning for receipt in done for warning in receipt.warnings],
+        warnings=[warning for receipt in done for warning in receipt.warnings] + _mixed(listed),
         notes={receipt.entry.name: receipt.note for receipt in done} if note else {},
     )
 
@@ -165,6 +170,19 @@ def _check(sources: Sequence[Source], out: str | Path, encoding: str, size: Size
     name, count = Counter(source.name for source in sources).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} recordings are named {name}. Give each a name of its own.")
+
+
+def _mixed(entries: Sequence[Entry]) -> list[str]:
+    """A warning if the shards hold two games, as when `game.yaml` changed between two runs."""
+    games = {entry.game: entry.name for entry in entries if entry.game}
+    if len(games) < 2:
+        return []
+    one, other, *_ = games
+    names = names_apart(one, other)
+    return [
+        f"{games[one]} is of {names[0]}, and {games[other]} of {names[1]}. No model can be fitted "
+        "on both: pack all of them with one game.yaml, or each game into a folder of its own."
+    ]
 
 
 def _portable(episode: Episode, source: Source) -> tuple[str, ...]:
@@ -197,10 +215,16 @@ class _Receipt:
     @classmethod
     def read(cls, path: Path) -> "_Receipt | None":
         try:
-            row = json.loads(path.read_bytes())
-            return cls(**row | {"entry": Entry.from_json(row["entry"])})
-        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            row = read_json(path)
+            games = list(map(CustomSpace.parse, row.pop("games", ())))
+            return cls(**row | {"entry": Entry.from_json(row["entry"], games)})
+        except (FileNotFoundError, *MALFORMED):
             return None
+
+    def write(self, path: Path) -> None:
+        games: list[Any] = []
+        row = vars(self) | {"entry": self.entry.to_json(games)}
+        write_json(path, row | {"games": games} if games else row)
 
 
 @dataclass(frozen=True)
@@ -217,7 +241,7 @@ class _Packer:
         return self.folder / _RECEIPTS / f"{Path(shard_name(name)).stem}.json"
 
     def _key(self, source: Source) -> str:
-        return digest(FORMAT, source.stamp, self.encoding, self.size, self.note is not None)
+        return digest(_VERSION, source.stamp, self.encoding, self.size, self.note is not None)
 
     def earlier_entries(self) -> dict[str, Entry]:
         """The recordings of earlier runs, finished or killed, but for deleted shards."""
@@ -254,7 +278,7 @@ class _Packer:
         except InputError as error:
             return Failure(source.name, str(error))
         receipt = _Receipt(self._key(source), source.location, entry, episode.warnings, note)
-        write_json(receipt_path, vars(receipt) | {"entry": entry.to_json()})
+        receipt.write(receipt_path)
         return receipt
 
     def _size(self, native: Size) -> Size:

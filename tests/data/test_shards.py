@@ -163,7 +163,7 @@ def test_a_changed_byte_is_noticed(tmp_path, before_index):
         ({"steps": "3"}, "impossible value"),
         ({"steps": 2}, "describes it wrongly"),
         ({"encoding": "av1"}, "Upgrade craftzoo"),
-        ({"format": 2}, "Upgrade craftzoo"),
+        ({"format": 3}, "Upgrade craftzoo"),
     ],
 )
 def test_a_wrong_manifest_is_refused(tmp_path, change, message):

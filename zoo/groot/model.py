@@ -17,7 +17,7 @@ from craftzoo.zoo.groot.gaussian import Gaussian
 from craftzoo.zoo.groot.masks import ends, pack, unpack, unpadded
 from craftzoo.zoo.groot.rings import RingPosterior, RingPrior, StripPosterior
 from craftzoo.zoo.layers.encoders import build_encoder
-from craftzoo.zoo.layers.heads import ActionHeads, ValueHead
+from craftzoo.zoo.layers.heads import ValueHead
 from craftzoo.zoo.layers.parts import build_part
 from craftzoo.zoo.layers.readout import Readout
 from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
@@ -41,7 +41,8 @@ class GROOT(Policy):
     The defaults are MineStudio's architecture. Each part is given as its `kind` and its settings.
 
     Args:
-        action_space: The name of the space that it acts in.
+        action_space: `minecraft`, `crafter`, or the `name`, `heads` and `idle` of your own game. In
+            a config, `auto` is that of the shards.
         encoder: The frame encoder. By default, CLIP's ViT-B/32 from `timm`.
         freeze_encoder: Whether the encoder keeps the weights that it starts with.
         token_width: A 1x1 convolution gives the encoder's grid this many channels. Null for none.
@@ -71,7 +72,7 @@ class GROOT(Policy):
     def __init__(
         self,
         *,
-        action_space: str = "minecraft",
+        action_space: str | dict[str, Any] = "minecraft",
         encoder: dict[str, Any] | None = None,
         freeze_encoder: bool = False,
         token_width: int | None = 1024,
@@ -118,7 +119,7 @@ class GROOT(Policy):
             self.prior = build_part("prior", _PRIORS, prior or _ATTENTION, grid, goal_width)
         self.fuser = build_part("fuser", _FUSERS, fuser or _ATTENTION, grid, width, goal_width)
         self.transformer = TransformerXL(width=width, heads=heads, blocks=blocks, window=window)
-        self.heads = ActionHeads(width, self.action_space.heads, temperature)
+        self.heads = self.build_heads(width, temperature)
         self.value = ValueHead(width)
         self._usage: list[CodeUsage] = []  # One while scoring. Not a submodule, as in `Model`.
 

@@ -17,7 +17,7 @@ from craftzoo.zoo.cloning import Attempt, Cloning
 from craftzoo.zoo.idm.windows import slide
 from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.layers.encoders import build_encoder
-from craftzoo.zoo.layers.heads import ActionHeads, head_losses
+from craftzoo.zoo.layers.heads import head_losses
 from craftzoo.zoo.layers.readout import Readout
 from craftzoo.zoo.layers.temporal import TemporalConv
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
@@ -36,7 +36,8 @@ class IDM(Cloning):
     4x size.
 
     Args:
-        action_space: The name of the space whose actions it infers.
+        action_space: `minecraft`, `crafter`, or the `name`, `heads` and `idle` of your own game. In
+            a config, `auto` is that of the shards.
         encoder: The frame encoder: its `kind` and its settings. By default, IMPALA at 4x.
         temporal_kernel: How many frames the temporal convolution spans.
         temporal_channels: Its outputs.
@@ -57,7 +58,7 @@ class IDM(Cloning):
     def __init__(
         self,
         *,
-        action_space: str = "minecraft",
+        action_space: str | dict[str, Any] = "minecraft",
         encoder: dict[str, Any] | None = None,
         temporal_kernel: int = 5,
         temporal_channels: int = 128,
@@ -100,7 +101,7 @@ class IDM(Cloning):
         )
         factors = self.action_space.factors
         logits = {head: len(parts) * choices for head, (parts, choices) in factors.items()}
-        self.heads = ActionHeads(width, logits, temperature)
+        self.heads = self.build_heads(width, temperature, logits)
         self._batches = {
             device: FittingBatches(max(pixels // prod(self.encoder.size), 1))
             for device, pixels in _PIXELS_AT_ONCE.items()

@@ -1,6 +1,7 @@
 """What a policy predicts from its last layer: actions, and a value."""
 
 from collections.abc import Mapping
+from urllib.parse import quote
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +10,20 @@ from craftzoo.errors import InputError
 
 
 class ActionHeads(nn.ModuleDict):
-    """An independent categorical distribution for each head of an action space."""
+    """An independent categorical distribution for each head of an action space.
 
-    def __init__(self, width: int, heads: Mapping[str, int], temperature: float) -> None:
-        super().__init__({head: nn.Linear(width, choices) for head, choices in heads.items()})
+    With `any_names`, layers get keys made from the heads' names. A user may call a head `forward`
+    or `mouse.dx`, and a submodule cannot be called that.
+    """
+
+    def __init__(
+        self, width: int, heads: Mapping[str, int], temperature: float, *, any_names: bool = False
+    ) -> None:
+        keys = {
+            head: f"of_{quote(head).replace('.', '%2E')}" if any_names else head for head in heads
+        }
+        super().__init__({keys[head]: nn.Linear(width, choices) for head, choices in heads.items()})
+        self._keys = keys
         if not 0 < temperature < float("inf"):
             raise InputError(f"The temperature is {temperature}. It must be above 0.")
         self.temperature = temperature
@@ -20,8 +31,8 @@ class ActionHeads(nn.ModuleDict):
     def forward(self, x: Tensor) -> dict[str, Tensor]:
         """Map `(..., D)` to each head's float32 log-probabilities, `(..., choices)`."""
         return {
-            head: (layer(x).float() / self.temperature).log_softmax(dim=-1)
-            for head, layer in self.items()
+            head: (self[key](x).float() / self.temperature).log_softmax(dim=-1)
+            for head, key in self._keys.items()
         }
 
 

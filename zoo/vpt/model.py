@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.encoders import build_encoder
-from craftzoo.zoo.layers.heads import ActionHeads, ValueHead
+from craftzoo.zoo.layers.heads import ValueHead
 from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
 from craftzoo.zoo.layers.unit import LinearUnit
 from craftzoo.zoo.policy import Policy, Prediction
@@ -19,7 +19,8 @@ class VPT(Policy):
     The defaults are OpenAI's 1x size.
 
     Args:
-        action_space: The name of the space that it acts in.
+        action_space: `minecraft`, `crafter`, or the `name`, `heads` and `idle` of your own game. In
+            a config, `auto` is that of the shards.
         encoder: The frame encoder: its `kind` and its settings. By default, IMPALA at 1x.
         width: The transformer's width.
         heads: Its attention heads.
@@ -36,7 +37,7 @@ class VPT(Policy):
     def __init__(
         self,
         *,
-        action_space: str = "minecraft",
+        action_space: str | dict[str, Any] = "minecraft",
         encoder: dict[str, Any] | None = None,
         width: int = 1024,
         heads: int = 8,
@@ -54,7 +55,7 @@ class VPT(Policy):
         self.transformer = TransformerXL(
             width=width, heads=heads, blocks=blocks, window=window, mlp_ratio=mlp_ratio
         )
-        self.heads = ActionHeads(width, self.action_space.heads, temperature)
+        self.heads = self.build_heads(width, temperature)
         self.value = ValueHead(width)
 
     def predict(

@@ -15,7 +15,8 @@ def configure(parser: ArgumentParser) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="a video (its log is found by name), a Crafter .npz, a folder of either, or shards",
+        help="a video (its log, or its table and game.yaml, are found by name), a Crafter .npz, a "
+        "folder of either, or shards",
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for the shards")
     parser.add_argument(

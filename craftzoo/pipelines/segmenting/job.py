@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from craftzoo.actions import ActionSpace, find_space, names_apart
 from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
 from craftzoo.recordings.contractor import with_exact_camera
@@ -35,13 +36,19 @@ class Job:
     discount: NDArray[np.float64]
 
 
-def make_job(source: Source, episode: Episode, method: Method, action_space: str | None) -> Job:
+def make_job(
+    source: Source, episode: Episode, method: Method, action_space: ActionSpace | str | None
+) -> Job:
     """Apply the method's settings. `action_space` is the predictor's, if there is one."""
     _check_log(source, episode, method)
-    if episode.action_space and action_space not in (None, episode.action_space.name):
+    if isinstance(action_space, str):
+        same = episode.action_space and episode.action_space.name == action_space
+        action_space = episode.action_space if same else find_space(action_space)
+    if episode.action_space and action_space and action_space != episode.action_space:
+        ours, theirs = names_apart(episode.action_space, action_space)
         raise InputError(
-            f"{source.location}: its actions are {episode.action_space.name}'s, and the checkpoint "
-            f"predicts {action_space}'s. Use a checkpoint that was trained on this game."
+            f"{source.location}: its actions are {ours}'s, and the checkpoint predicts {theirs}'s. "
+            "Use a checkpoint that was trained on this game."
         )
     if not method.truncate_camera:
         episode = with_exact_camera(episode)
@@ -95,7 +102,8 @@ def _check_log(source: Source, episode: Episode, method: Method) -> None:
         raise InputError(
             f"{source.location}: its log is missing. Put {Path(episode.name).stem}.jsonl beside it "
             "or in a sibling folder named jsonl, or infer its actions with --idm. --method "
-            "sbd-plus needs none, nor does --method fixed --events false."
+            "sbd-plus needs none, nor does --method fixed --events false. For a game of your own, "
+            "put its table beside it, with a game.yaml there or above (docs/your_game.md)."
         )
     if method.needs("rewards") and episode.rewards is None:
         raise InputError(
