@@ -1,9 +1,14 @@
-"""The one exception that stands for bad input, and the wording of many warnings at once."""
+"""Bad input, the faults of the machine that must not be taken for it, and many warnings at once."""
 
+import errno
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 __all__ = ["InputError"]
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# PyTorch has no exception of its own for a loader's worker, or for a rank under gloo.
+_DEATH = re.compile(r"DataLoader worker \(pid|Connection (closed|reset) by (remote )?peer")
 
 
 class InputError(ValueError):
@@ -12,6 +17,25 @@ class InputError(ValueError):
     The message names the file, the cause and the way out. The command line prints it without a
     traceback, and a job over a corpus records it against the one recording and carries on.
     """
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """`error`, then the one that led to it, and so on."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def full_disk(error: BaseException | None) -> OSError | None:
+    """The write that found no room, if one is behind `error`."""
+    return next((e for e in causes(error) if isinstance(e, OSError) and e.errno in _NO_ROOM), None)
+
+
+def is_dead_process(error: BaseException) -> bool:
+    """Whether `error` comes of the death of a loader's worker or of another rank."""
+    return any(isinstance(e, RuntimeError) and _DEATH.search(str(e)) for e in causes(error))
 
 
 def folded(warnings: Iterable[str]) -> list[str]:

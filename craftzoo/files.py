@@ -12,14 +12,18 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from craftzoo.errors import InputError
+from craftzoo.errors import InputError, full_disk
 
 _SAMPLES, _SAMPLE_BYTES = 32, 16_384
+_PROBE_BYTES = 2**20  # more than a block of any file system
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds."""
+    """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds.
+
+    A full disk raises a plain `OSError` that names `path`, whichever library was writing.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid4().hex}.partial")
     try:
@@ -29,8 +33,23 @@ def replacing(path: Path) -> Iterator[Path]:
             with temporary.open("rb+") as written:  # Some writers put another file in its place.
                 os.fsync(written.fileno())
         temporary.replace(path)
+    except (OSError, RuntimeError) as error:
+        if full := full_disk(error) or _lack_of_room(temporary, error):
+            raise OSError(full.errno, os.strerror(full.errno or 0), str(path)) from None
+        raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _lack_of_room(temporary: Path, error: Exception) -> OSError | None:
+    """NumPy and PyTorch say that a write fell short, but not why. One more write tells."""
+    try:
+        if getattr(error, "errno", None) is None:
+            with temporary.open("ab") as file:
+                file.write(bytes(_PROBE_BYTES))
+    except OSError as again:
+        return full_disk(again)
+    return None
 
 
 def remove_partial_files(folder: Path) -> None:
@@ -53,6 +72,11 @@ def _claim(file: BinaryIO) -> bool:
         except OSError as error:  # Some network file systems have no locks.
             return not isinstance(error, BlockingIOError)
     return True
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -86,23 +110,32 @@ def stamp(path: Path) -> str:
 
 def fingerprint(path: Path) -> str:
     """A `stamp` with samples of the content, which tells apart namesakes in other folders too."""
-    size, samples = path.stat().st_size, []
+    return digest(stamp(path), *_samples(path))
+
+
+def content_key(path: Path) -> str:
+    """A key of the size and of samples of the content alone. It survives a copy."""
+    return digest(path.stat().st_size, *_samples(path))
+
+
+def _samples(path: Path) -> Iterator[bytes]:
+    size = path.stat().st_size
     with path.open("rb") as file:
         for place in range(_SAMPLES + 1):
             file.seek(max(size - _SAMPLE_BYTES, 0) * place // _SAMPLES)
-            samples.append(file.read(_SAMPLE_BYTES))
-    return digest(stamp(path), *samples)
+            yield file.read(_SAMPLE_BYTES)
 
 
 @contextmanager
-def owning(folder: Path, *, wait: float = 0) -> Iterator[None]:
+def owning(folder: Path, *, wait: float = 0, job: str = "") -> Iterator[None]:
     """Create `folder` and keep other runs out of it. A killed process releases it.
 
-    If another run has it, this one gives up after `wait` seconds.
+    If another run has it, this one gives up after `wait` seconds. A run that names a `job` keeps
+    out only others of that job.
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock", timeout=wait).acquire()
+        lock = FileLock(folder / f".lock{job and '-'}{job}", timeout=wait).acquire()
     except Timeout:
         raise InputError(
             f"{folder}: another run is writing here. Wait for it, or choose another folder."

@@ -1,16 +1,19 @@
-"""The entry point: choose a command, and turn bad input into a message and an exit status."""
+"""The entry point: choose a command, and turn bad input or a fault into a message and a status."""
 
 import argparse
 import pkgutil
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 
 from craftzoo.cli import commands
 from craftzoo.cli.allocator import keep_freed_memory
-from craftzoo.errors import InputError
+from craftzoo.errors import InputError, causes, full_disk, is_dead_process
+from craftzoo.orphans import is_started_rank, tying_ranks
 
 NOTHING_DONE = 2
 INTERRUPTED = 130
@@ -20,21 +23,51 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0 if it is done, 1 if some inputs failed, 2 if nothing was done."""
     keep_freed_memory()
     try:
+        with _plain_messages(), tying_ranks():
+            return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except BaseException as error:
+        # Libraries turn Ctrl-C into errors of their own, and Lightning turns it into an exit.
+        stopped = any(isinstance(cause, KeyboardInterrupt) for cause in causes(error))
+        if is_started_rank() and (stopped or is_dead_process(error)):
+            return INTERRUPTED if stopped else NOTHING_DONE  # The first rank says so.
+        if stopped:
+            print("Stopped. Run the same command again to resume.", file=sys.stderr)
+            return INTERRUPTED
+        if (message := _explain(error)) is None:
+            raise
+        print(f"error: {message}", file=sys.stderr)
+        return NOTHING_DONE
+
+
+def _explain(error: BaseException) -> str | None:
+    """What the user can do about `error`. None if it is a fault of the program."""
+    again = "and run the same command again. Finished work is kept."
+    if full := full_disk(error):
+        where = f"{full.filename}: " if full.filename else ""
+        return f"{where}the disk is full ({full.strerror}). Make room, {again}"
+    if is_dead_process(error):
+        return (
+            "a process of this job died, perhaps for lack of memory. If so, free some or use fewer "
+            f"workers, {again}"
+        )
+    if isinstance(error, OSError):
+        return f"{error.filename or 'a file'}: {error.strerror or error}. Mend that, {again}"
+    return str(error) if isinstance(error, InputError) else None
+
+
+@contextmanager
+def _plain_messages() -> Iterator[None]:
+    def show_thread_error(raised: threading.ExceptHookArgs) -> None:
+        if not full_disk(raised.exc_value):  # TensorBoard raises it again in the main thread.
+            usual(raised)
+
+    usual, threading.excepthook = threading.excepthook, show_thread_error
+    try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            return _dispatch(list(sys.argv[1:] if argv is None else argv))
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-    except OSError as error:
-        print(
-            f"error: {error.filename or 'a file'}: {error.strerror or error}. Finished work is "
-            "kept: mend that and run the same command again.",
-            file=sys.stderr,
-        )
-    except KeyboardInterrupt:
-        print("Stopped. Run the same command again to resume.", file=sys.stderr)
-        return INTERRUPTED
-    return NOTHING_DONE
+            yield
+    finally:
+        threading.excepthook = usual
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:

@@ -49,15 +49,15 @@ class Team:
         return values
 
     def on_first(self, work: Callable[[], T]) -> T:
-        """Do `work` on rank 0. Every rank gets its result, or raises its `InputError`."""
+        """Do `work` on rank 0. Every rank gets its result, or raises its input or file error."""
         result: Any = None
         if self.rank == 0:
             try:
                 result = work()
-            except InputError as error:
+            except (InputError, OSError) as error:
                 result = error
-        first: T | InputError = self.gather(result)[0]
-        if isinstance(first, InputError):
+        first: T | InputError | OSError = self.gather(result)[0]
+        if isinstance(first, InputError | OSError):
             raise first
         return first
 

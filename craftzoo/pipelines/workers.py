@@ -2,14 +2,15 @@
 
 import multiprocessing
 import os
-import signal
-import threading
+import traceback
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing import connection
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
+
+from craftzoo.orphans import tie_worker
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -26,54 +27,81 @@ def run_jobs(
     workers: int,
     crashed: Callable[[Job], Result],
 ) -> Generator[Result, None, None]:
-    """Yield `work(job)` for each job as it ends, or `crashed(job)` if it kills its process.
+    """Yield `work(job)` for each job as it ends, or `crashed(job)` if it kills two processes.
 
     A single worker is this process itself.
     """
     if workers <= 1:
         yield from map(work, jobs)
         return
-    waiting = deque(jobs)
-    while waiting:
-        suspects: list[Job] = []
-        yield from _run_until_a_crash(work, waiting, workers, suspects)
-        for job in suspects:  # A crash takes down the whole pool, so try each of them alone.
-            culprits: list[Job] = []
-            yield from _run_until_a_crash(work, deque([job]), 1, culprits)
-            yield from map(crashed, culprits)
+    suspects: list[Job] = []
+    yield from _run(work, deque(jobs), workers, suspects)
+    if suspects:  # One at a time, since it may have been the others that took the memory.
+        warnings.warn(
+            f"{len(suspects)} worker process(es) died, perhaps for lack of memory. Their work is "
+            "being done again. Fewer --workers take less.",
+            stacklevel=1,
+        )
+        culprits: list[Job] = []
+        yield from _run(work, deque(suspects), 1, culprits)
+        yield from map(crashed, culprits)
 
 
-def _run_until_a_crash(
+def _run(
     work: Callable[[Job], Result], waiting: deque[Job], workers: int, lost: list[Job]
 ) -> Iterator[Result]:
-    """Take jobs from `waiting`, and add to `lost` those that were under way at a crash."""
-    running: dict[Future[Result], Job] = {}
-    listen, dismiss = multiprocessing.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(workers, initializer=_leave_with_parent, initargs=(listen,))
-    with listen, dismiss, pool:
-        try:
-            while waiting or running:
-                while waiting and len(running) < 2 * workers:
-                    running[pool.submit(work, waiting[0])] = waiting[0]
-                    waiting.popleft()
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield future.result()
-                    del running[future]
-        except BrokenProcessPool:
-            lost += running.values()
-        except BaseException:
-            dismiss.send(None)
-            raise
+    """Do the `waiting` jobs, and add to `lost` each one whose process died.
+
+    Every worker has a pipe of its own. With a shared queue, as in `ProcessPoolExecutor`, one that
+    is killed halfway through an answer leaves the reader waiting for the rest.
+    """
+    processes: dict[Any, multiprocessing.Process] = {}
+    running: dict[Any, Job] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                if (pipe := next((p for p in processes if p not in running), None)) is None:
+                    pipe, theirs = multiprocessing.Pipe()
+                    process = multiprocessing.Process(
+                        None, _serve, args=(work, theirs), daemon=True
+                    )
+                    with theirs:
+                        process.start()
+                    processes[pipe] = process
+                running[pipe] = waiting.popleft()
+                with suppress(ConnectionError):  # Its death is seen below.
+                    pipe.send(running[pipe])
+            for ready in wait(list(running)):
+                assert not isinstance(ready, int)
+                job = running.pop(ready)
+                try:
+                    result, error = ready.recv()  # type: ignore[union-attr]
+                except (EOFError, OSError):
+                    lost.append(job)
+                    _end(ready, processes.pop(ready))
+                    continue
+                if error:
+                    raise error
+                yield result
+    finally:
+        for pipe, process in processes.items():
+            _end(pipe, process)
 
 
-def _leave_with_parent(dismissal: Any) -> None:
-    """An orphan would wait for ever, and keep the lock on the output folder that it inherited."""
-    parent = multiprocessing.parent_process()
-    assert parent is not None
+def _serve(work: Callable[[Any], object], pipe: Connection) -> None:
+    tie_worker()
+    with suppress(EOFError, ConnectionError):  # The parent has gone.
+        while True:
+            job = pipe.recv()
+            try:
+                answer: tuple[object, Exception | None] = work(job), None
+            except Exception as error:
+                error.add_note(f"In a worker:\n{traceback.format_exc()}")
+                answer = None, error
+            pipe.send(answer)
 
-    def watch() -> None:
-        connection.wait([parent.sentinel, dismissal])
-        os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+def _end(pipe: Any, process: multiprocessing.Process) -> None:
+    process.kill()
+    process.join()
+    pipe.close()

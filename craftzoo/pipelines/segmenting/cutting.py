@@ -1,6 +1,5 @@
 """Cutting a corpus: each rank takes its share of the recordings that are not yet done."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,6 +7,7 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from craftzoo.documents import MALFORMED, read_json
 from craftzoo.files import digest, write_json
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.segmenting.job import Job
@@ -113,8 +113,8 @@ class Cutter(ABC):
         """The calibration that was kept under `key`, on every rank."""
 
         def load() -> dict[str, Any] | None:
-            with suppress(OSError, ValueError, LookupError, TypeError):
-                kept = json.loads((self.out / RESULTS_FOLDER / _GAP_NAME).read_bytes())
+            with suppress(OSError, *MALFORMED):
+                kept = read_json(self.out / RESULTS_FOLDER / _GAP_NAME)
                 if kept["key"] == key:
                     return {"gap": float(kept["gap"]), "findings": dict(kept["findings"])}
             return None

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.errors import InputError
-from craftzoo.files import digest, replacing
+from craftzoo.documents import MALFORMED
+from craftzoo.errors import InputError, full_disk, is_dead_process
+from craftzoo.files import digest, write_bytes
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.recordings.episode import Events, Source
 from craftzoo.segmentation.table import Segment
@@ -41,7 +42,9 @@ class Recording:
 
 
 def failure_of(source: Source, error: Exception) -> Failure:
-    """Whatever goes wrong in reading one recording, the corpus goes on."""
+    """Whatever goes wrong in reading one recording, the corpus goes on. A fault ends the job."""
+    if full_disk(error) or is_dead_process(error):
+        raise error
     if isinstance(error, InputError):
         return Failure(source.name, str(error))
     cause = f"{type(error).__name__}: {error}"
@@ -71,8 +74,8 @@ class ResultStore:
         segments = [segment.to_json() for segment in recording.segments]
         result = {**vars(recording), "segments": segments, "key": self._key(source)}
         lines = f"{json.dumps(result)}\n{json.dumps(list(events.items()))}\n".encode()
-        with replacing(_path(self.out, source.name)) as temporary:
-            temporary.write_bytes(lines + (b"" if trace is None else trace.tobytes()))
+        content = lines + (b"" if trace is None else trace.tobytes())
+        write_bytes(_path(self.out, source.name), content)
 
     def load(self, source: Source) -> Recording | None:
         """The kept result, or None if it is absent, damaged or out of date."""
@@ -83,7 +86,7 @@ class ResultStore:
                 return None
             segments = [Segment.from_json(row) for row in result.pop("segments")]
             return Recording(segments=segments, **result)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        except (OSError, *MALFORMED):
             return None
 
 
