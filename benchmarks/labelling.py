@@ -25,12 +25,11 @@ from craftzoo.actions.crafter import NOOP
 from craftzoo.pipelines.pack import write_shards
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.video import VideoFrames, write_video
+from craftzoo.segmentation.scores import TOLERANCE, count_matches
 from craftzoo.worlds.crafter.world import CrafterWorld
 from craftzoo.worlds.demonstration import demonstrate
 from craftzoo.worlds.world import Style, world_seeds
 from craftzoo.zoo.idm import IDM
-
-TOLERANCE = 2  # steps
 
 
 def visible(episode: Episode, style: Style, seed: int) -> NDArray[np.bool_]:
@@ -49,19 +48,9 @@ def visible(episode: Episode, style: Style, seed: int) -> NDArray[np.bool_]:
     return np.array(seen)
 
 
-def matches(found: Sequence[int], true: Sequence[int]) -> int:
-    """The most pairs, one to one, of sorted cuts that are within the tolerance of each other."""
-    pairs = place = 0
-    for cut in found:
-        while place < len(true) and true[place] < cut - TOLERANCE:
-            place += 1
-        if place < len(true) and true[place] <= cut + TOLERANCE:
-            pairs, place = pairs + 1, place + 1
-    return pairs
-
-
 def f1(found: Sequence[Sequence[int]], true: Sequence[Sequence[int]]) -> float:
-    return 2 * sum(map(matches, found, true)) / sum(map(len, [*found, *true]))
+    hits = sum(count_matches(*pair, TOLERANCE) for pair in zip(found, true, strict=True))
+    return 2 * hits / sum(map(len, [*found, *true]))
 
 
 def cuts(episodes: Sequence[Episode], folder: Path, **options: object) -> list[list[int]]:
