@@ -14,6 +14,7 @@ from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.words.captions import plain_words
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
+from craftzoo.zoo.crafting.instructed import InstructedPolicy
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.policy import Policy, Prediction, check_guidance
 
@@ -138,6 +139,11 @@ def check_fit(policy: Policy, task: Task) -> None:
 
 def check_prompted(policy: Policy, *, prompted: bool) -> None:
     family = type(policy).__name__
+    if isinstance(policy, InstructedPolicy):
+        raise InputError(
+            f"{family} follows the crafting world's own instructions, and no other goal. Use "
+            "`craftzoo trial`, `craftzoo play --agent policy`, or an InstructedAgent."
+        )
     if prompted and not policy.takes_goal:
         raise InputError(f"{family} takes no prompt. Leave it out, or use a policy such as GROOT.")
     if policy.takes_goal and policy.guidance is None and not prompted:

@@ -8,9 +8,10 @@ from typing import Any
 from craftzoo.agents.language import LanguageModel
 from craftzoo.agents.recipe_answers import ask_recipes
 from craftzoo.errors import InputError
-from craftzoo.pipelines.play import play_out
+from craftzoo.pipelines.play import check_numbers, play_out
 from craftzoo.pipelines.playing.players import Request, make_agent
 from craftzoo.progress import Progress, silent
+from craftzoo.spelling import check_keys
 from craftzoo.worlds.crafting.expansion import Cookbook, expand, raw_materials
 from craftzoo.worlds.crafting.instructions import placing
 from craftzoo.worlds.crafting.items import stack_limit
@@ -18,7 +19,6 @@ from craftzoo.worlds.crafting.judge import STEPS_PER_DRAG, SUCCESS
 from craftzoo.worlds.crafting.orders import Order
 from craftzoo.worlds.crafting.recipes import recipes_for
 from craftzoo.worlds.crafting.slots import INVENTORY
-from craftzoo.worlds.world import world_seeds
 
 __all__ = ["craft"]
 
@@ -56,9 +56,8 @@ def craft(
         device: Where the policy runs, as PyTorch names it.
         progress: Told of each step.
     """
-    world_seeds("play", seed, episodes)
-    if agent not in ("policy", "demonstrator") or videos < 0:
-        raise InputError("`agent` must be policy or demonstrator, and `videos` 0 or more.")
+    check_numbers(episodes=episodes, seed=seed, videos=videos)
+    check_keys([agent], ("policy", "demonstrator"), noun="agent")
     task = order(item, count=count, inventory=inventory, language_model=language_model)
     if agent == "policy":
         checkpoint = checkpoint or CHECKPOINT

@@ -30,6 +30,7 @@ def play(
     out: str | Path,
     *,
     checkpoint: str | Path | None = None,
+    model_file: str | Path | None = None,
     agent: str = "policy",
     prompts: Sequence[str | Path] = (),
     texts: Sequence[str] = (),
@@ -52,6 +53,7 @@ def play(
         task: A task's name, or its YAML file.
         out: A folder. The results of an earlier run in it are replaced.
         checkpoint: The policy, in any form that `craftzoo.load` takes.
+        model_file: OpenAI's `.model` file, if it has another stem than the weights.
         agent: `policy`, the world's `demonstrator`, or an agent for long tasks (docs/agents.md).
         prompts: Videos or recordings that show what to do, or folders from `craftzoo record`, from
             which clips of the task's event are drawn. Episodes take the clips in turn. By default,
@@ -72,16 +74,19 @@ def play(
         **options: Those of the agent alone, named as the command's flags are.
     """
     loaded, folder = load_task(task), Path(out).expanduser()
-    world_seeds("play", seed, episodes)  # Refuses a bad seed before a large model is read.
-    if videos < 0:
-        raise InputError(f"`videos` must be 0 or more, not {videos}.")
+    check_numbers(episodes=episodes, seed=seed, videos=videos)
+    kept = Path(record).expanduser() if record else None
+    if kept and kept.is_file():
+        raise InputError(f"{record}: this is a file. Give a folder to record to.")
     options |= {"checkpoint": checkpoint, "prompts": prompts or None, "texts": texts or None}
     options |= {"goal": goal, "guidance": guidance, "mineclip": mineclip, "prior": prior}
+    options["model_file"] = model_file
     given = {name: value for name, value in options.items() if value is not None}
     player, told = make_agent(agent, Request(task=loaded, seed=seed, device=device, options=given))
     settings = {
         "agent": agent,
         "checkpoint": checkpoint and str(checkpoint),
+        **({"model_file": str(model_file)} if model_file else {}),
         "prompts": [str(path) for path in prompts],
         **told,
     }
@@ -93,10 +98,17 @@ def play(
         episodes=episodes,
         seed=seed,
         videos=videos,
-        record=Path(record).expanduser() if record else None,
+        record=kept,
         batch_size=batch_size,
         progress=progress,
     )
+
+
+def check_numbers(*, episodes: int, seed: int, videos: int) -> None:
+    """Refuse now what `play_out` would only come to after a large model has been read."""
+    world_seeds("play", seed, episodes)
+    if videos < 0:
+        raise InputError(f"`videos` must be 0 or more, not {videos}.")
 
 
 def play_out(

@@ -51,7 +51,7 @@ def skill_clips(
     if not (folder / TRUTH_NAME).is_file():
         raise InputError(
             f"{folder}: it has no {TRUTH_NAME} to find clips by. Give a folder from "
-            "`craftzoo record` or `craftzoo skills export`, or a video."
+            "`craftzoo record` or `craftzoo skills export`."
         )
     truth, shards = read_table(folder / TRUTH_NAME), Shards(folder)
     clips: dict[str, list[Image]] = {}
@@ -71,6 +71,12 @@ def skill_clips(
             steps = clip_steps(segment.first, segment.last, len(frames), _MOST_FRAMES)
             clips[skill].append(frames.stack(steps))
     return clips
+
+
+def shown_recordings(folder: Path) -> set[str]:
+    """The names of the recordings that a folder's clips can come from."""
+    exported = (folder / PROMPTS_NAME).is_file()
+    return set(read_table(folder if exported else folder / TRUTH_NAME))
 
 
 def goal_kind(policy: "Policy", asked: str | None, *, clips: bool, texts: bool = False) -> str:

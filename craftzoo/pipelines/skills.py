@@ -116,6 +116,7 @@ def build_library(
     out, segments, every = Path(out).expanduser(), read_table(table), find_sources(inputs)
     check_own(out, INDEX_NAME)
     if not (sources := [source for source in every if segments.get(source.name)]):
+        every[0].open()  # If the path is mistyped, that is the better thing to be told.
         raise InputError(
             f"{table}: it has no segments of these recordings. Its names are like "
             f"{min(segments, default=None)!r}, and theirs like {every[0].name!r}."

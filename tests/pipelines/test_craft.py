@@ -170,5 +170,12 @@ def test_the_bundled_policy_makes_sticks_from_a_log(tmp_path):
     assert metrics["success_rate"] > 0
 
 
+def test_an_ingredient_that_the_policy_cannot_read_is_refused_before_the_first_craft(tmp_path):
+    with pytest.raises(InputError, match=r"not trained on quartz.*--agent demonstrator"):
+        craft("comparator", tmp_path / "out")
+
+    assert not (tmp_path / "out").exists()
+
+
 def test_an_answer_may_be_padded_with_any_number_of_spaces():
     assert len(accept("coal to 36," + " " * 4000 + "stick" + " " * 90 + "to 39", "torch")) == 2

@@ -12,6 +12,7 @@ from craftzoo.pipelines.prompts import task_prompts
 from craftzoo.pipelines.record import record
 from craftzoo.recordings.video import write_video
 from craftzoo.worlds.tasks import load_task
+from tests import conformance
 from tests.agents.policies import save, tiny_groot, tiny_vpt
 
 
@@ -60,6 +61,26 @@ def test_a_checkpoint_plays_the_same_way_twice(files, tmp_path, monkeypatch, arg
     assert any(outcome["events"] for outcome in json.loads(first)["outcomes"])
 
 
+def test_openais_weights_play_with_a_model_file_of_another_stem(tmp_path, capsys):
+    weights = conformance.publish(conformance.manifest("vpt_tiny"), tmp_path)
+    settings = weights.with_suffix(".model").rename(tmp_path / "base.model")
+    (task := tmp_path / "short.yaml").write_text("world: crafting\nevent: success\nsteps: 2")
+    line = f"play {task} --episodes 1 --out {tmp_path} --checkpoint {weights}"
+
+    assert main(f"{line} --model_file {tmp_path}/missing.model".split()) == 2
+    assert "missing.model" in capsys.readouterr().err
+    assert main(f"{line} --model_file {settings}".split()) == 0
+
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["settings"]["model_file"] == str(settings)
+
+
+def test_a_crafting_policy_cannot_be_given_goals(craftzoo, tmp_path):
+    flat = "--agent", "flat", "--checkpoint", "crafting-task1", "--out", tmp_path
+
+    assert "and no other goal" in craftzoo("play", "crafting/task1", *flat, status=2)
+
+
 def test_default_prompts_come_from_other_worlds():
     task = load_task("crafter/collect_wood")
     played = rollout(task, DemonstratorAgent(), episodes=8, keep=8)
@@ -78,9 +99,11 @@ def test_default_prompts_come_from_other_worlds():
         ("", "needs --checkpoint"),
         ("--checkpoint minecraft.ckpt", "minecraft.ckpt: The policy's action space is minecraft"),
         ("--checkpoint vpt.ckpt --prompt clip.mp4", "takes no prompt"),
-        ("--checkpoint vpt.ckpt --device abacus", "Cannot use the device"),
+        ("--checkpoint vpt.ckpt --device abacus", "device 'abacus' cannot be used"),
         ("--checkpoint groot.ckpt --prompt missing.mp4", "missing.mp4"),
         ("--checkpoint groot.ckpt --prompt .", "no truth.jsonl"),
+        ("--agent demonstrator --record clip.mp4", "clip.mp4: this is a file"),
+        ("--agent planer", "Did you mean 'planner'"),
         ("--agent demonstrator --checkpoint vpt.ckpt", "takes no checkpoint"),
     ],
 )

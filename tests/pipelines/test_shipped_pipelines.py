@@ -28,6 +28,7 @@ def test_the_demo_goes_from_nothing_to_a_report(tmp_path):
 
     assert metrics["predictor"]["segments"]["recordings"] == 6
     played = metrics["play"]["metrics"]
+    assert played["settings"]["held_out"] is True
     assert set(played["scores"]) == {"right_prompt", "wrong_prompts", "no_prompt"}
     assert [len(task["by_prompt"]) for task in played["tasks"]] == [8] * 8
     page = (tmp_path / "report.html").read_text()
@@ -49,10 +50,3 @@ def test_the_minecraft_pipeline_runs_on_a_real_recording(samples, tmp_path):
     assert read_table(tmp_path / "predictor/segments") == from_file.segments
     assert from_file.summary["mean_length"] == pytest.approx(40, rel=0.1)
     assert craftzoo.load(tmp_path / "policy/last.ckpt").takes_goal
-
-
-def test_a_matrix_needs_two_tasks(tmp_path, capsys):
-    command = ["matrix", "crafter/eat_cow", "--checkpoint", "none.ckpt", "--out", str(tmp_path)]
-
-    assert main(command) == 2
-    assert "two or more tasks" in capsys.readouterr().err

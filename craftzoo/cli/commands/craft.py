@@ -79,6 +79,8 @@ def run(args: Namespace) -> int:
     print(f"Made in {made} of {len(outcomes)} episodes")
     for failure, times in failures.most_common():
         print(f"  {failure}: {times}")
+    if not made and args.agent == "policy":
+        print("Try more --episodes, or --agent demonstrator, which works with any item.")
     print(f"Metrics: {Path(args.out, METRICS_NAME)}")
     if args.videos:
         print(f"Videos: {Path(args.out, VIDEO_FOLDER)}")
@@ -87,6 +89,6 @@ def run(args: Namespace) -> int:
 
 def _stack(text: str) -> tuple[str, int]:
     item, equals, count = text.partition("=")
-    if equals and not count.isdecimal():
+    if item.isdecimal() or (equals and not count.isdecimal()):
         raise ArgumentTypeError(f"expected an item and a count, such as oak_log=2, not {text!r}")
     return item, int(count or 1)

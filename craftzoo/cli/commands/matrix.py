@@ -16,11 +16,18 @@ def configure(parser: ArgumentParser) -> None:
     add("tasks", nargs="+", metavar="TASK", help="names, YAML files, or a world for all its tasks")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
     add("--checkpoint", required=True, metavar="C", help="a policy that follows video or text")
+    add("--model_file", metavar="FILE", help="OpenAI's .model file, if its stem is another")
     add(
         "--prompts",
         metavar="DIR",
         help="held-out recordings from `craftzoo record` to draw clips from, or the folder of "
         "`craftzoo skills export` (default: film the demonstrator in other worlds)",
+    )
+    add(
+        "--trained_on",
+        metavar="DIR",
+        help="the policy's training shards, to check that --prompts are held out (default: those "
+        "of its fit, if it is a .ckpt and they are still there)",
     )
     add(
         "--goal",
@@ -56,19 +63,25 @@ def configure(parser: ArgumentParser) -> None:
         help="for each task and prompt (default: 30)",
     )
     add("--seed", type=int, default=0, metavar="S", help="chooses the worlds (default: 0)")
+    add("--device", default="cpu", help="where the policies run, such as cuda (default: cpu)")
 
 
 def run(args: Namespace) -> int:
+    from craftzoo.cli.training.fitted_shards import fitted_shards
     from craftzoo.pipelines.scoring.matrix import matrix
     from craftzoo.reports.following import score_text
     from craftzoo.reports.page import REPORT_NAME
 
     options = {name: value for name, value in vars(args).items() if name != "command"}
+    if args.prompts and not args.trained_on:
+        options["trained_on"] = fitted_shards(args.checkpoint, [args.prompts])
     with progress_bars() as progress:
         metrics = matrix(**options, progress=progress)
     scores = metrics["scores"] | {f"guidance {row['guidance']:g}": row for row in metrics["sweep"]}
     for name, score in scores.items():
         if score["mean"] is not None:
             print(f"{name.replace('_', ' '):<14} {score_text(score)}")
+    if metrics["settings"].get("held_out"):
+        print(f"The prompts are held out from {options['trained_on']}.")
     print(f"Report: {args.out / REPORT_NAME}")
     return 0

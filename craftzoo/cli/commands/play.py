@@ -23,6 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     add("task", metavar="TASK", help="a name such as crafter/collect_wood, a group, or a YAML file")
     add("--out", required=True, metavar="DIR", help="the folder for metrics.json and videos")
     add("--checkpoint", metavar="C", help="the policy that plays")
+    add("--model_file", metavar="FILE", help="OpenAI's .model file, if its stem is another")
     add(
         "--agent",
         metavar="A",
@@ -66,9 +67,7 @@ def configure(parser: ArgumentParser) -> None:
         help="worlds that run side by side (default: 32)",
     )
     add("--device", default="cpu", help="where the policy runs, such as cuda (default: cpu)")
-    parser.add_argument(
-        "--memory", metavar="DIR", help="where the planner keeps and finds plans that worked"
-    )
+    add("--memory", metavar="DIR", help="where the planner keeps and finds plans that worked")
     add_language(parser, "writes the planner's plans, in place of the recipe graph")
 
     add = parser.add_argument_group("the tokens agent (by default, as its model says)").add_argument
@@ -101,7 +100,7 @@ def _resume_or_play(args: Namespace) -> dict[str, Any]:
     from craftzoo.files import digest, stamp, write_text
     from craftzoo.worlds.tasks import load_task
 
-    given = (args.checkpoint, args.mineclip, args.prior, *args.prompt)
+    given = (args.checkpoint, args.model_file, args.mineclip, args.prior, *args.prompt)
     paths = [Path(name).expanduser() for name in given if name]
     files = sorted(file for path in paths for file in (path, *path.glob("*")) if file.is_file())
     key = digest(repr(args), repr(load_task(args.task)), [stamp(file) for file in files])
@@ -125,6 +124,7 @@ def _play(args: Namespace) -> dict[str, Any]:
             args.task,
             args.out,
             checkpoint=args.checkpoint,
+            model_file=args.model_file,
             agent=args.agent,
             prompts=args.prompt,
             texts=args.text,

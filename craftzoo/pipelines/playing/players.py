@@ -1,14 +1,16 @@
 """The agents that `play` offers, and how each is made from its options."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from craftzoo.agents.rollout import Agent, DemonstratorAgent
 from craftzoo.errors import InputError
 from craftzoo.pipelines.prompts import goal_kind, policy_prompts
+from craftzoo.spelling import check_keys
 from craftzoo.worlds.tasks import Task
 
 if TYPE_CHECKING:  # The demonstrator plays without waiting for PyTorch.
@@ -26,7 +28,8 @@ class Player(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-_POLICY = ("checkpoint", "prompts", "goal", "guidance", "mineclip", "prior")
+_COMPANIONS = ("model_file", "mineclip", "prior")
+_POLICY = ("checkpoint", "prompts", "goal", "guidance", *_COMPANIONS)
 AGENTS = {
     "policy": Player("craftzoo.pipelines.playing.players:policy_agent", (*_POLICY, "texts")),
     "demonstrator": Player("craftzoo.pipelines.playing.players:demonstrator_agent"),
@@ -51,24 +54,13 @@ class Request:
     device: str = "cpu"
     options: Mapping[str, Any] = field(default_factory=dict)
 
-    def on_device(self, module: Any) -> Any:
-        try:
-            return module.to(self.device)
-        except (RuntimeError, AssertionError) as error:  # PyTorch asserts that it has CUDA.
-            cause = str(error).splitlines()[0]
-            raise InputError(
-                f"Cannot use the device {self.device!r} ({cause}). Try cpu."
-            ) from error
-
 
 def make_agent(name: str, request: Request) -> Made:
-    if name not in AGENTS:
-        raise InputError(f"Unknown agent {name!r}. Choose one of: {', '.join(AGENTS)}.")
+    check_keys([name], AGENTS, noun="agent")
     maker, options = AGENTS[name]
     if spare := [option for option in request.options if option not in options]:
         raise InputError(f"The {name} agent takes no {spare[0]}. Leave it out, or change --agent.")
-    module, function = maker.split(":")
-    made: Made = getattr(import_module(module), function)(request)
+    made: Made = resolve_name(maker)(request)
     return made
 
 
@@ -108,7 +100,22 @@ def _instructed_agent(policy: "InstructedPolicy", request: Request) -> Made:
             f"{checkpoint} is told the world's own instruction, and takes no {spare[0]}. To choose "
             "the instruction, put it in the `start` of a task's YAML file."
         )
+    _check_ingredients(policy, request)
     return InstructedAgent(policy), {"temperature": policy.play_temperature}
+
+
+def _check_ingredients(policy: "InstructedPolicy", request: Request) -> None:
+    """The policy itself would refuse an item only after all the crafts before it."""
+    from craftzoo.worlds.crafting.items import vocabulary
+    from craftzoo.worlds.crafting.orders import Order
+
+    known = {None, *vocabulary()[: policy.hparams.get("items")]}
+    for made, _, grid in request.task.crafts if isinstance(request.task, Order) else ():
+        if strange := [item for item in grid if item not in known]:
+            raise InputError(
+                f"{request.options['checkpoint']} was not trained on {strange[0]}, which {made} "
+                "is made of. Use --agent demonstrator, which works with any item."
+            )
 
 
 def requested_policy(request: Request) -> "Policy":
@@ -117,10 +124,10 @@ def requested_policy(request: Request) -> "Policy":
     if not given.get("checkpoint"):
         raise InputError("A policy needs --checkpoint. Give one, or use --agent demonstrator.")
     from craftzoo.checkpoints.loading import load_policy
+    from craftzoo.pipelines.segmenting.running import find_device
 
-    companions = {role: given.get(role) for role in ("mineclip", "prior")}
-    policy: Policy = request.on_device(load_policy(given["checkpoint"], **companions))
-    return policy
+    device, companions = find_device(request.device), {n: given.get(n) for n in _COMPANIONS}
+    return load_policy(given["checkpoint"], **companions).to(device)
 
 
 def steering(policy: "Policy", request: Request) -> tuple[str, float | None]:
@@ -128,12 +135,19 @@ def steering(policy: "Policy", request: Request) -> tuple[str, float | None]:
     from craftzoo.agents.policy import check_fit, check_prompted, guidance_of
 
     given = request.options
-    try:
+    with blamed_on(given["checkpoint"]):
         check_fit(policy, request.task)
         kind = goal_kind(
             policy, given.get("goal"), clips="prompts" in given, texts="texts" in given
         )
         check_prompted(policy, prompted=kind != "none")
         return kind, guidance_of(policy, given.get("guidance"))
+
+
+@contextmanager
+def blamed_on(checkpoint: object) -> Iterator[None]:
+    """Name the checkpoint in a refusal, which a loaded model cannot do."""
+    try:
+        yield
     except InputError as error:
-        raise InputError(f"{given['checkpoint']}: {error}") from error
+        raise InputError(f"{checkpoint}: {error}") from error

@@ -4,7 +4,8 @@ from craftzoo.agents.policy import check_fit, task_text
 from craftzoo.agents.tokens import TokenAgent
 from craftzoo.checkpoints.loading import load_family
 from craftzoo.errors import InputError
-from craftzoo.pipelines.playing.players import Made, Request
+from craftzoo.pipelines.playing.players import Made, Request, blamed_on
+from craftzoo.pipelines.segmenting.running import find_device
 
 _SETTINGS = ("horizon", "until_event", "temperature")
 
@@ -13,11 +14,9 @@ def token_agent(request: Request) -> Made:
     given = request.options
     if not (checkpoint := given.get("checkpoint")):
         raise InputError("The tokens agent needs --checkpoint. Give one, such as crafter-tokens.")
-    model = request.on_device(load_family(checkpoint, "omnijarvis"))
+    model = load_family(checkpoint, "omnijarvis").to(find_device(request.device))
     texts = list(given.get("texts") or [task_text(request.task)])
-    try:
+    with blamed_on(checkpoint):
         check_fit(model.policy, request.task)
         agent = TokenAgent(model, instructions=texts, **{key: given.get(key) for key in _SETTINGS})
-    except InputError as error:
-        raise InputError(f"{checkpoint}: {error}") from error
     return agent, {"texts": texts} | {key: getattr(agent, key) for key in _SETTINGS}

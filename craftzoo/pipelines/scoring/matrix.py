@@ -1,5 +1,6 @@
 """Every task under every prompt: whether a policy does what it is shown, and not the rest."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,20 +8,24 @@ from typing import Any
 import numpy as np
 
 from craftzoo.agents.following import following_scores, right_and_wrong, share_of_reference
-from craftzoo.agents.policy import PolicyAgent, Prompt, check_prompted, guidance_of
+from craftzoo.agents.policy import PolicyAgent, Prompt, check_fit, check_prompted, guidance_of
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.checkpoints.loading import load_policy
+from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.files import owning, replacing, write_json
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.play import play_matrix
-from craftzoo.pipelines.prompts import goal_kind, policy_prompts
+from craftzoo.pipelines.playing.players import blamed_on
+from craftzoo.pipelines.prompts import goal_kind, policy_prompts, shown_recordings
+from craftzoo.pipelines.segmenting.running import find_device
 from craftzoo.progress import Progress, silent
 from craftzoo.reports import following
 from craftzoo.reports.page import write_report
 from craftzoo.reports.pictures import animation
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task, load_task, task_names
+from craftzoo.worlds.world import world_seeds
 from craftzoo.zoo.policy import Policy
 
 
@@ -29,7 +34,9 @@ def matrix(
     out: Path,
     *,
     checkpoint: str,
+    model_file: str | None = None,
     prompts: str | None = None,
+    trained_on: str | Path | None = None,
     goal: str | None = None,
     guidance: float | None = None,
     sweep: Sequence[float] = (),
@@ -39,6 +46,7 @@ def matrix(
     wrong_prompts: str = "all",
     episodes: int = 30,
     seed: int = 0,
+    device: str = "cpu",
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Write `metrics.json`, a page, and the first episode of each task beside its prompt.
@@ -47,8 +55,10 @@ def matrix(
         tasks: Names or YAML files. A world's name stands for its shipped atomic tasks.
         out: The folder to write to.
         checkpoint: A policy that takes video or text as its goal.
+        model_file: OpenAI's `.model` file, if it has another stem than the weights.
         prompts: A folder from `craftzoo record` that the policy was not trained on, or from
             `craftzoo skills export`. By default, the demonstrator is filmed in other worlds.
+        trained_on: The shards that the policy was fitted on, to check the `prompts` against.
         goal: `text` or `video`. By default, text if the policy reads it and there are no `prompts`.
         guidance: The scale of classifier-free guidance. By default, the policy's own.
         sweep: More scales, at which each task is played under its own prompt alone.
@@ -60,26 +70,34 @@ def matrix(
             in turn, which takes no longer than the right prompt does.
         episodes: How many for each task and prompt.
         seed: Chooses the worlds, the clips and the sampled actions.
+        device: Where the policies run, as PyTorch names it.
         progress: Told of each task and prompt that is done.
     """
-    loaded = _load_tasks(tasks)
+    loaded, out = _load_tasks(tasks), out.expanduser()
+    world_seeds("play", seed, episodes)  # Refuses a bad seed before a model is read.
     if prompts and not Path(prompts).expanduser().is_dir():
         raise InputError(f"{prompts}: not a folder. Give one from `craftzoo record`.")
-    policy = load_policy(checkpoint, mineclip=mineclip, prior=prior)
+    if trained_on and not prompts:
+        raise InputError("--trained_on is there to check --prompts. Give those, or leave it out.")
+    policy = _load(
+        checkpoint, loaded, device, model_file=model_file, mineclip=mineclip, prior=prior
+    )
+    with blamed_on(checkpoint):
+        check_prompted(policy, prompted=True)
+        goal, paths = goal_kind(policy, goal, clips=bool(prompts)), [prompts] if prompts else []
+        guidance, *scales = (guidance_of(policy, scale) for scale in (guidance, *sweep))
     itself = None if policy.guidance is None else policy
-    unprompted = load_policy(baseline) if baseline else itself
-    check_prompted(policy, prompted=True)
+    unprompted = _load(baseline, loaded, device) if baseline else itself
     if unprompted is not None and unprompted.takes_goal and unprompted.guidance is None:
         raise InputError(f"{baseline}: it needs a goal, so it cannot be --baseline. Give a VPT.")
-    goal, paths = goal_kind(policy, goal, clips=bool(prompts)), [prompts] if prompts else []
-    guidance, *scales = (guidance_of(policy, scale) for scale in (guidance, *sweep))
     clips = {task.event: policy_prompts(policy, goal, task, paths, seed) for task in loaded}
+    checked = {"held_out": _held_out(prompts, trained_on)} if prompts else {}
     same: dict[str, Any] = {"episodes": episodes, "seed": seed}
     with owning(out):
-        play = _play_mixed if wrong_prompts == "mixed" else play_matrix
-        played = play(policy, loaded, clips, guidance=guidance, keep=1, progress=progress, **same)
         scripted = [rollout(task, DemonstratorAgent(), **same) for task in loaded]
         reference = np.array([_counts(*pair) for pair in zip(loaded, scripted, strict=True)])
+        play = _play_mixed if wrong_prompts == "mixed" else play_matrix
+        played = play(policy, loaded, clips, guidance=guidance, keep=1, progress=progress, **same)
         counts = np.array(
             [_by_world(t, played[t.name], s) for t, s in zip(loaded, scripted, strict=True)]
         )
@@ -105,8 +123,7 @@ def matrix(
             for row, task in enumerate(loaded)
         ]
         if unprompted is not None:
-            alone = play_matrix(unprompted, loaded, {"": None}, **same)
-            free = np.array([_counts(task, alone[task.name][""]) for task in loaded])
+            free = np.array([_own_counts(unprompted, t, None, None, same) for t in loaded])
             scores["no_prompt"] = share_of_reference(free, reference)
             for entry, task_counts in zip(rows, free, strict=True):
                 entry["no_prompt"] = float(task_counts.mean())
@@ -118,7 +135,7 @@ def matrix(
             progress("Guidance", done, len(scales))
 
         settings = {"checkpoint": checkpoint, "prompts": prompts, "baseline": baseline, **same}
-        settings |= {"goal": goal, "guidance": guidance, "wrong_prompts": wrong_prompts}
+        settings |= {"goal": goal, "guidance": guidance, "wrong_prompts": wrong_prompts, **checked}
         metrics = {"format": FORMAT, "scores": scores, "tasks": rows, "sweep": swept}
         metrics["settings"] = settings
         (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
@@ -136,9 +153,38 @@ def _load_tasks(names: Sequence[str]) -> list[Task]:
     if len({task.event for task in tasks}) < max(len(tasks), 2):
         raise InputError(
             "A matrix needs two or more tasks, each with an event of its own, not "
-            f"{', '.join(task.event for task in tasks)}. For one task, use `craftzoo play`."
+            f"{', '.join(task.event for task in tasks)}. For one task, use `craftzoo play`, and "
+            "for crafting tasks `craftzoo trial`."
         )
     return tasks
+
+
+def _load(checkpoint: str, tasks: Sequence[Task], device: str, **companions: str | None) -> Policy:
+    policy = load_policy(checkpoint, **companions).to(find_device(device))
+    with blamed_on(checkpoint):
+        for task in tasks:
+            check_fit(policy, task)
+    return policy
+
+
+def _held_out(prompts: str, trained_on: str | Path | None) -> bool | None:
+    """Whether the two share no recording's name, or None if that is not known. Else it warns."""
+    if trained_on is None:
+        warnings.warn(
+            f"{prompts}: it is not known whether the policy was trained on these recordings. To "
+            "check that, give its shards as --trained_on.",
+            stacklevel=1,
+        )
+        return None
+    shown = shown_recordings(Path(prompts).expanduser())
+    if seen := shown.intersection(Shards(trained_on).names):
+        warnings.warn(
+            f"{prompts}: the prompts are not held out, so the scores may flatter the policy. "
+            f"{len(seen):,} of their {len(shown):,} recordings, such as {min(seen)}, are in "
+            f"{trained_on}, which it was fitted on. Record prompts with another --seed.",
+            stacklevel=1,
+        )
+    return not seen
 
 
 def _counts(task: Task, outcomes: Sequence[Outcome]) -> list[float]:
@@ -184,7 +230,7 @@ def _play_mixed(
 def _own_counts(
     policy: Policy,
     task: Task,
-    prompts: Sequence[Prompt],
+    prompts: Sequence[Prompt] | None,
     guidance: float | None,
     same: Mapping[str, Any],
 ) -> list[float]:

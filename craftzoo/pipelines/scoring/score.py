@@ -11,7 +11,7 @@ from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.reports import agreement
 from craftzoo.reports.page import write_report
 from craftzoo.segmentation.scores import TOLERANCE, intervals, named, ratios, tally_table
-from craftzoo.segmentation.table import Segment, Table, read_table
+from craftzoo.segmentation.table import TABLE_NAME, Segment, Table, read_table
 from craftzoo.segmentation.timings import read_timings
 
 _FEWEST_RECORDINGS = 10  # Resampling fewer gives an interval that is far too narrow.
@@ -27,12 +27,21 @@ def score(
     fps: float | None = None,
 ) -> dict[str, Any]:
     """Score the recordings that are in both. With `out`, write `metrics.json` and a page."""
+    folder = truth.expanduser()
+    if folder.is_dir() and not any((folder / name).is_file() for name in (TRUTH_NAME, TABLE_NAME)):
+        raise InputError(
+            f"{truth}: it has no {TRUTH_NAME}. Give a folder from `craftzoo record`, a segment "
+            "table, or a .csv."
+        )
     every, true = _read(table, fps), _read(truth, fps)
+    for path, segments in ((table, every), (truth, true)):
+        if not segments:
+            raise InputError(f"{path}: it lists no segments. Check that this is the right file.")
     found = {name: every[name] for name in sorted(every) if true.get(name)}
     if not found:
         raise InputError(
             f"{table} and {truth} share no recording. Their names are like "
-            f"{min(every, default=None)!r} and {min(true, default=None)!r}. Make them the same."
+            f"{min(every)!r} and {min(true)!r}. Make them the same."
         )
     tallies = tally_table(found, true, tolerance)
     ends: Mapping[str, Any] = intervals(tallies) if len(found) >= _FEWEST_RECORDINGS else {}

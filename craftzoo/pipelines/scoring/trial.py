@@ -14,10 +14,11 @@ from craftzoo.agents.instructed import InstructedAgent
 from craftzoo.agents.misleading import CHANGES, Misleading
 from craftzoo.agents.rollout import Outcome, Seat, Watcher, rollout
 from craftzoo.agents.scores import success_interval
+from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError
 from craftzoo.files import owning, replacing, write_json
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
-from craftzoo.pipelines.playing.players import Request, requested_policy
+from craftzoo.pipelines.segmenting.running import find_device
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.video import video_writer
 from craftzoo.reports.success_table import film_paths
@@ -58,8 +59,7 @@ def trial(
     """
     loaded = _load_tasks(tasks, control)
     world_seeds("play", seed, groups * episodes)  # Refuses a bad seed before a model is read.
-    request = Request(task=loaded[0], device=device, options={"checkpoint": checkpoint})
-    policy = requested_policy(request)
+    policy = load_policy(checkpoint).to(find_device(device))
     if not isinstance(policy, InstructedPolicy):
         raise InputError(
             f"{checkpoint} is a {type(policy).__name__}, which follows no drags. Give a policy "

@@ -40,6 +40,9 @@ def test_a_spreadsheet_in_seconds_is_a_truth(craftzoo, tmp_path):
     assert "count the same frames" in craftzoo("score", found, "--truth", truth, "--fps", 60)
     truth.write_text("file,first,last\na,0,9\n")
     assert "share no recording" in craftzoo("score", found, "--truth", truth, status=2)
+    assert "has no truth.jsonl" in craftzoo("score", found, "--truth", tmp_path, status=2)
+    found.write_text("")
+    assert "found.jsonl: it lists no segm" in craftzoo("score", found, "--truth", truth, status=2)
 
 
 @pytest.mark.parametrize(

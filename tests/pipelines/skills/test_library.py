@@ -118,16 +118,18 @@ def test_a_bad_recording_is_left_out_and_the_rest_is_kept(craftzoo, tmp_path, mo
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("export {library} --skills fly --out {new}", "no skill 'fly'. It has: "),
+        ("export {library} --skills fly --out {new}", "no skill 'fly'. There are: "),
         ("export {library} --out {library}", "would be replaced"),
         ("export {new} --out {new}", "not a skill library (it has no library.json)"),
         ("like {library} crafter-0-000000 --frames 5 500", "Mend --frames"),
         ("like {library} crafter-0-000000 --checkpoint crafter-vpt", "not the model"),
         ("like {library} {new}/clip.mp4", "No such file"),
         ("build {new}/a.mp4 --table {library} --out {new}", "no segments of these recordings"),
+        ("build {new}/b.mp4 --table {library} --out {new}", "b.mp4: No such file"),
     ],
 )
 def test_bad_requests_are_refused(words, message, folder, craftzoo, tmp_path):
+    synthetic.write_recording(tmp_path / "a.mp4", 4)
     command = [word.format(library=folder, new=tmp_path) for word in words.split()]
 
     assert message in craftzoo("skills", *command, status=2)
