@@ -7,15 +7,30 @@ from craftzoo.errors import InputError
 
 LINE_CHARACTERS = 2**24
 LINES = 20_000_000  # of a text file
+TEXT_CHARACTERS = 2**34  # of a text file, unpacked
 NESTING = 100  # lists and mappings inside one another
 JSON_BYTES = 2**28  # of a list of things, such as a manifest
 SETTINGS_BYTES = 2**20  # of a YAML file, even with its aliases written out, or a `.model` file
+OPCODES = 20_000  # of the pickle in a `.model` file
 
 FRAME_PIXELS = 2**26  # twice 8K
 FRAMES = 10_000_000  # of one recording
 EPISODE_BYTES = 2**32  # of an array in a Crafter episode, unpacked
 HEADS = 256  # of a game.yaml
 CHOICES = 2**16  # of one head
+
+STAGES = 5_000  # of a pipeline, with its loops written out
+COMMAND_CHARACTERS = 2**24  # of all of its commands
+
+WEIGHTS = 20_000_000_000  # numbers in a model
+MODULES = 10_000  # in a model
+DEPTH = 1_024  # `blocks` and `layers`, and the length of any list among a model's settings
+WINDOW = 2**16  # steps that are seen at once
+BATCH_SIZE = 2**16
+BATCH_BYTES = 2**34  # of the frames in a batch
+PROCESSES = 1_024  # devices or workers on one machine
+SETTING = 2**26  # any other whole number among a model's settings
+UNPACKING = 100  # how many times its size on disk a checkpoint may be in memory
 
 
 def check_limit(what: str, value: float, limit: int, where: object = None) -> None:

@@ -1,12 +1,13 @@
 """Downloading one file: resumed, retried, verified, and only then given its name."""
 
 import hashlib
-import json
 import os
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from threading import Event
 
+from craftzoo.documents import MALFORMED, read_json
 from craftzoo.downloads.connection import (
     Absent,
     DownloadError,
@@ -88,11 +89,9 @@ class _Part:
         self.path = target.with_name(f".{target.name}.part")
         self.note = target.with_name(f".{target.name}.version")
         self.version: Version | None = None
-        try:
-            noted = json.loads(self.note.read_bytes())
+        with suppress(OSError, *MALFORMED):  # If nothing says what the part is, it is overwritten.
+            noted = read_json(self.note)
             self.version = Version(**noted["version"]) if noted["url"] == url else None
-        except (OSError, ValueError, TypeError, KeyError):
-            pass  # Nothing says what the part is, so it will be overwritten.
 
     @property
     def size(self) -> int:

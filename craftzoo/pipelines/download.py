@@ -1,6 +1,5 @@
 """Fetching the contractor recordings that one of OpenAI's index files lists."""
 
-import json
 import re
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -9,8 +8,10 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
+from typing import Any
 from urllib.parse import quote
 
+from craftzoo.documents import expecting, read_json
 from craftzoo.downloads.connection import Absent, DownloadError, check_allowed
 from craftzoo.downloads.transfer import RETRIES, download
 from craftzoo.errors import InputError
@@ -52,23 +53,15 @@ class Downloaded:
 
 def read_index(index: str | Path) -> Index:
     """Read `{"basedir": URL, "relpaths": [...]}` from a file or an address."""
-    try:
-        found = json.loads(_contents(index))
+    remedy = (
+        'Give JSON with "basedir" and "relpaths", as OpenAI publishes, or a name from '
+        "`craftzoo list`."
+    )
+    with expecting(index, "an index", remedy):
+        found = _contents(index)
         base, paths = found["basedir"], found["relpaths"]
         if not isinstance(paths, list) or not all(isinstance(p, str) for p in (base, *paths)):
             raise ValueError("basedir must be text, and relpaths a list of texts")
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(
-            f"{index}: {error.strerror}. Give an index file, or a name from `craftzoo list`."
-        ) from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f'{index}: not an index ({cause}). Give JSON with "basedir" and "relpaths", as '
-            "OpenAI publishes."
-        ) from error
     if not paths:
         raise InputError(f"{index}: the index lists no recordings. Give another.")
     stems = dict.fromkeys(re.sub(r"\.(mp4|jsonl)$", "", path) for path in paths)
@@ -140,12 +133,12 @@ def download_recordings(
     return result
 
 
-def _contents(index: str | Path) -> bytes:
+def _contents(index: str | Path) -> Any:
     if "://" not in str(index):
-        return Path(index).expanduser().read_bytes()
+        return read_json(Path(index).expanduser())
     with TemporaryDirectory() as folder:
         download(str(index), Path(folder, "index.json"))
-        return Path(folder, "index.json").read_bytes()
+        return read_json(Path(folder, "index.json"))
 
 
 def _fetch(base: str, stem: str, folder: Path, retries: int, stop: Event) -> bool:

@@ -12,16 +12,14 @@ from craftzoo.datamodules.manifest import holds_shards
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp, write_json_lines
-from craftzoo.recordings.contractor import find_log
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Source
-from craftzoo.recordings.labels import labels_path
-from craftzoo.recordings.played import play_log_path
-from craftzoo.recordings.reading import SUFFIXES, read
+from craftzoo.recordings.reading import SUFFIXES, VERSION, companions, read
 
 FAILURES_NAME = "failures.jsonl"
 OUTPUT_MARK = ".craftzoo-output"
 """A folder with this file holds our own videos, such as clips, and is not searched for input."""
+_OF_THE_DRIVE = ("lost+found", "$RECYCLE.BIN", "System Volume Information")
 
 Inputs = str | Path | Sequence[str | Path]
 
@@ -74,20 +72,23 @@ def find_sources(inputs: Inputs, cursor: str | Path | None = None) -> list[Sourc
 
 
 def _files(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
+    """`path`, or the recordings under it and the folders that cannot be searched for them."""
+    if not os.path.isdir(path):  # noqa: PTH112
         yield path
         return
-    visited = set()
-    for folder, folders, names in os.walk(path, followlinks=True):
+    visited = set(path.resolve().parents)  # A link that leads up is a loop, too.
+    closed: list[OSError] = []
+    for folder, folders, names in os.walk(path, onerror=closed.append, followlinks=True):
         real = Path(folder).resolve()
         if real in visited or (OUTPUT_MARK in names and Path(folder) != path):
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _OF_THE_DRIVE)
         for name in sorted(names):
             if name.lower().endswith(SUFFIXES) and not name.startswith("."):
                 yield Path(folder, name)
+    yield from (Path(error.filename) for error in closed)
 
 
 def _names(files: Sequence[Path]) -> dict[Path, str]:
@@ -104,11 +105,9 @@ def _names(files: Sequence[Path]) -> dict[Path, str]:
 
 def _source(file: Path, name: str, cursor: str | Path | None, cursor_key: str) -> Source:
     try:
-        stamps = [stamp(part) for part in (file, find_log(file)) if part]
-        beside = labels_path(file), play_log_path(file)
-        stamps += [stamp(part) for part in beside if part.is_file()]
+        stamps = [stamp(part) for part in (file, *companions(file))]
         weight = file.stat().st_size
     except OSError:
         stamps, weight = [], 0
-    key = digest(str(file), stamps, cursor_key)
+    key = digest(VERSION, str(file), stamps, cursor_key)
     return Source(name, str(file), key, weight, partial(read, file, cursor=cursor))

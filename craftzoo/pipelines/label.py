@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,9 +23,9 @@ from craftzoo.pipelines.inputs import (
 from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings import video
-from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.episode import Source
 from craftzoo.recordings.labels import labels_path, read_labels
-from craftzoo.recordings.reading import SUFFIXES
+from craftzoo.recordings.reading import SUFFIXES, check_recording
 
 if TYPE_CHECKING:
     from craftzoo.zoo.idm import IDM
@@ -80,7 +81,7 @@ def label(
 
     folder, sources = Path(out).expanduser(), find_sources(inputs)
     for source in sources:
-        if Path(source.location).parent.resolve() == folder.resolve():
+        if realpath(Path(source.location).parent) == realpath(folder):
             raise InputError(
                 f"{out}: the input {source.name} is here. Give the labels a folder of their own."
             )
@@ -136,18 +137,20 @@ def _sift(sources: Sequence[Source], folder: Path) -> tuple[list[Source], list[F
     for source in sources:
         path, target = Path(source.location), folder / source.name
         try:
-            if path.suffix.lower() not in video.SUFFIXES:
-                problem = f"not a video. Give a file ending in {', '.join(video.SUFFIXES)}."
-            elif target.exists() and not (
+            check_recording(path, video.SUFFIXES)
+            labels_path(target).exists()  # This raises if the name has no room for the suffix.
+            if target.exists() and not (
                 target.samefile(path) or filecmp.cmp(target, path, shallow=False)
             ):
-                problem = f"{target} is a different video. Rename this one, or delete that one."
-            else:
-                usable.append(replace(source, stamp=fingerprint(path), open=partial(_plain, path)))
-                continue
+                raise InputError(
+                    f"{path}: {target} is a different video. Rename this one, or delete that one."
+                )
+            plain = partial(video.read_video, path)
+            usable.append(replace(source, stamp=fingerprint(path), open=plain))
+        except InputError as error:
+            failures.append(Failure(source.name, str(error)))
         except OSError as error:
-            problem = f"{error.strerror}. Check the path."
-        failures.append(Failure(source.name, f"{path}: {problem}"))
+            failures.append(Failure(source.name, f"{path}: {error.strerror}. Check the path."))
     return usable, failures
 
 
@@ -165,11 +168,6 @@ def _tidy(folder: Path, names: Sequence[str]) -> list[str]:
                 if read_labels(labels_path(path)).labelled_by["weights"] not in makers:
                     warnings.append(f"{path}: other weights labelled it. Label it again to match.")
     return warnings
-
-
-def _plain(path: Path) -> Episode:
-    frames = video.VideoFrames(path)
-    return Episode(path.name, frames, frames.fps)
 
 
 def _link(original: Path, target: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from craftzoo.actions import names_apart
 from craftzoo.actions.space import ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.files import digest, remove_partial_files
@@ -20,15 +21,14 @@ from craftzoo.pipelines.team import Team
 from craftzoo.progress import Progress
 from craftzoo.recordings import labels as stored
 from craftzoo.recordings import video as videos
-from craftzoo.recordings.contractor import find_log
 from craftzoo.recordings.episode import Episode, Source
-from craftzoo.recordings.played import play_log_path
+from craftzoo.recordings.reading import has_actions
 from craftzoo.recordings.resampling import choose_steps
 from craftzoo.recordings.resize import Image
 from craftzoo.zoo.idm import IDM
 
 LABELS_FOLDER = "labels"
-_VERSION = 1  # Raise it when the same weights would give other labels.
+_VERSION = 2  # Raise it when the same weights would give other labels.
 
 
 @dataclass(frozen=True)
@@ -145,9 +145,10 @@ def supply_actions(
 ) -> tuple[list[Source], list[Failure]]:
     """`sources`, with actions of `space` for those that had none. Labels are kept in `folder`."""
     if labeller.space != space:
+        inferred, predicted = names_apart(labeller.space, space)
         raise InputError(
-            f"The IDM infers {labeller.space.name}'s actions, and the checkpoint predicts "
-            f"{space.name}'s. Use two models of one game."
+            f"The IDM infers the actions of {inferred}, and the checkpoint predicts those of "
+            f"{predicted}. Use two models of one game."
         )
 
     def path_of(source: Source) -> Path:
@@ -170,8 +171,7 @@ def supply_actions(
 def _lacks_actions(source: Source) -> bool:
     path = Path(source.location)
     if path.suffix.lower() in videos.SUFFIXES:
-        beside = stored.labels_path(path), play_log_path(path)
-        return not (find_log(path) or any(part.is_file() for part in beside))
+        return not has_actions(path)
     try:
         return source.open().action_space is None
     except InputError:

@@ -8,34 +8,36 @@ import numpy as np
 
 from craftzoo.actions.minecraft import MINECRAFT
 from craftzoo.actions.space import Actions
-from craftzoo.errors import InputError
 from craftzoo.files import digest
+from craftzoo.recordings.beside import find_beside
 from craftzoo.recordings.contractor_log import Log, read_log
 from craftzoo.recordings.cursor import draw_cursor
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.pairing import fitting_lengths, pair
 from craftzoo.recordings.resize import Image, Size
 from craftzoo.recordings.video import VideoFrames
 
 TICKS_PER_SECOND = 20.0  # The game's rate. A video's own tag can be wrong.
+_LOG_SUFFIXES = (".jsonl", ".jsonl.gz")
 _SCREEN_HEIGHT = 720  # Logs give the pointer on a screen this high.
 
 
 def find_log(video: Path) -> Path | None:
     """`NAME.jsonl` beside the video, or in a folder `jsonl` beside the video's folder."""
-    name = video.with_suffix(".jsonl").name
-    places = (video.with_name(name), video.absolute().parent.parent / "jsonl" / name)
-    return next((place for place in places if place.is_file()), None)
+    sibling = video.absolute().parent.parent / "jsonl"
+    return find_beside(video, _LOG_SUFFIXES) or find_beside(video, _LOG_SUFFIXES, sibling)
 
 
 def read_contractor(video_path: Path, log_path: Path, cursor: Image) -> Episode:
     """Pair a video with its log, up to the shorter of the two."""
     video = VideoFrames(video_path)
-    log = read_log(log_path)
-    length = min(len(video), len(log))
+    log = read_log(log_path, fitting_lengths(video, TICKS_PER_SECOND))
+    frames, warnings = pair(video, len(log), TICKS_PER_SECOND, log_path)
+    length = len(frames)
     return Episode(
         name=video_path.name,
-        frames=_FramesWithCursor(video, log, cursor),
+        frames=_FramesWithCursor(frames, log, cursor),
         fps=TICKS_PER_SECOND,
         action_space=MINECRAFT,
         actions={head: indices[:length] for head, indices in log.actions.items()},
@@ -43,7 +45,7 @@ def read_contractor(video_path: Path, log_path: Path, cursor: Image) -> Episode:
         idle=log.idle[:length],
         gui=log.gui[:length],
         events={step: names for step, names in log.events.items() if step < length},
-        warnings=log.warnings + _compare_counts(video, log_path, len(log)),
+        warnings=log.warnings + warnings,
     )
 
 
@@ -57,24 +59,10 @@ def with_exact_camera(episode: Episode) -> Episode:
     return replace(episode, actions=actions)
 
 
-def _compare_counts(video: VideoFrames, log_path: Path, lines: int) -> tuple[str, ...]:
-    """Trimmed copies differ by up to 34. More than three seconds, or a quarter, is another log."""
-    difference = abs(len(video) - lines)
-    if difference == 0:
-        return ()
-    counts = f"{video.path}: the video has {len(video)} frames and its log {lines} lines"
-    if difference > min(60, max(2, len(video) // 4)):
-        raise InputError(
-            f"{counts}, so {log_path} belongs to another recording or one of them is cut short. "
-            "Fetch the matching pair."
-        )
-    return (f"{counts}. Using the first {min(len(video), lines)} of each.",)
-
-
 class _FramesWithCursor(Frames):
     """Draws the cursor into full-size frames while a menu is open, as the live game does."""
 
-    def __init__(self, video: VideoFrames, log: Log, cursor: Image) -> None:
+    def __init__(self, video: Frames, log: Log, cursor: Image) -> None:
         self._video, self._cursor = video, cursor
         self._gui = log.gui[: len(video)]
         scale = video.size[0] / _SCREEN_HEIGHT

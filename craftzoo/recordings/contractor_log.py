@@ -1,10 +1,11 @@
 """An OpenAI contractor log: a JSON line for each frame (docs/recordings.md)."""
 
-import codecs
-import json
+import re
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,11 @@ from numpy.typing import NDArray
 
 from craftzoo.actions.minecraft import HOTBAR, KEYS, MINECRAFT
 from craftzoo.actions.space import Actions
+from craftzoo.documents import MALFORMED, parse_json, text_lines
 from craftzoo.errors import InputError
+from craftzoo.limits import FRAMES, TEXT_CHARACTERS
 from craftzoo.recordings.episode import Events
+from craftzoo.recordings.lost_steps import Ledger
 
 DEGREES_PER_PIXEL = 0.15
 EVENT_KINDS = ("use_item", "mine_block", "craft_item", "kill_entity")
@@ -36,8 +40,10 @@ _KEY_BITS = {f"key.keyboard.{name}": _BIT[key] for name, key in _KEYBOARD.items(
 _BUTTON_BITS = {0: _BIT["attack"], 1: _BIT["use"]}
 _COUNTERS = tuple(f"minecraft.{kind}:" for kind in EVENT_KINDS)
 _MAX_PIXELS = 1e9
-_MAX_LOST = 10_000  # steps; ticks further apart are not a count
-_DECODER = json.JSONDecoder(strict=False)  # Typed text can hold control characters.
+_FIELDS = frozenset(("mouse", "keyboard", "isGuiOpen", "hotbar", "stats", "tick"))
+_SEAM = re.compile(r"}\s*{")
+# What a log may have beyond its video's needs, so that a wrong one is refused before it is read.
+_SPARE_LINES, _MEAN_CHARACTERS = 1_000, 32_768
 
 Line = Mapping[str, Any]
 
@@ -58,11 +64,6 @@ class Log:
         return len(self.idle)
 
 
-def truncated_camera(camera: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Round towards zero, as upstream's integer array does. Its GAP of 18 was chosen with this."""
-    return np.trunc(camera)
-
-
 class _Reader:
     """Takes a log line by line, keeping a few numbers for each."""
 
@@ -74,14 +75,16 @@ class _Reader:
         self._slot = 0
         self._stats: Mapping[str, float] = {}
 
-    def add(self, line: Line) -> None:
+    def add(self, line: Line, lost_start: bool) -> None:
         """Append one step. If `line` has the wrong shape, raise and append nothing."""
         mouse = line.get("mouse") or {}
         dy, dx, x, y = motion = [float(mouse.get(name) or 0) for name in ("dy", "dx", "x", "y")]
         if not abs(dy) + abs(dx) + abs(x) + abs(y) < _MAX_PIXELS:
             raise ValueError("the mouse position is not a usable number")
-        keys = self._buttons(mouse)
-        for name in (line.get("keyboard") or {}).get("keys") or ():
+        if (gui := line.get("isGuiOpen")) not in (None, False, True):
+            raise ValueError(f"`isGuiOpen` is {gui!r}, not true or false")
+        keys = self._buttons(mouse, lost_start)
+        for name in _listed(line.get("keyboard") or {}, "keys", str):
             keys |= _KEY_BITS.get(name, 0)
         idle = keys == 0 and dx == dy == 0
         keys |= self._scrolled(line.get("hotbar"))
@@ -90,16 +93,16 @@ class _Reader:
         self.keys.append(keys)
         self.mouse.extend(motion)
         self.idle.append(idle)
-        self.gui.append(bool(line.get("isGuiOpen")))
+        self.gui.append(bool(gui))
 
-    def _buttons(self, mouse: Line) -> int:
+    def _buttons(self, mouse: Line, lost_start: bool) -> int:
         """A recording that starts with a click holds that button until it is pressed again."""
-        fresh = mouse.get("newButtons") or []
-        if not self.keys:
-            self._attack_is_stuck = fresh == [0] or not mouse  # A lost first line nearly always is.
+        fresh, held = _listed(mouse, "newButtons", Real), _listed(mouse, "buttons", Real)
+        if not self.keys:  # A first line that is lost, or has no mouse, nearly always was one.
+            self._attack_is_stuck = 0 not in fresh if lost_start else fresh == [0] or not mouse
         elif 0 in fresh:
             self._attack_is_stuck = False
-        bits = sum(_BUTTON_BITS.get(button, 0) for button in set(mouse.get("buttons") or ()))
+        bits = sum(_BUTTON_BITS.get(button, 0) for button in set(held))
         return bits & ~_BIT["attack"] if self._attack_is_stuck else bits
 
     def _scrolled(self, slot: Any) -> int:
@@ -125,96 +128,107 @@ class _Reader:
         return tuple(sorted(risen)) if before else ()
 
 
-def read_log(path: Path) -> Log:
-    """Read a log, one line in memory at a time.
+def _listed(device: Line, name: str, kind: type) -> list[Any]:
+    values = device.get(name) or []
+    if type(values) is not list or (values and not all(isinstance(one, kind) for one in values)):
+        raise ValueError(f"`{name}` is not a list of {'names' if kind is str else 'numbers'}")
+    return values
+
+
+def read_log(path: Path, lengths: Sequence[int] = ()) -> Log:
+    """Read a log, one line in memory at a time. `lengths` are those that would fit its video.
 
     The steps lost in damaged lines become idle steps, so that later lines stay with their frames.
     Damage at the end is dropped, and a log with much of it is refused.
     """
-    reader, damage = _Reader(), _Damage()
+    reader, ledger = _Reader(), Ledger(path)
+    most = min(2 * max(lengths, default=FRAMES) + _SPARE_LINES, FRAMES)
     has_input = False
-    for number, text in _lines(path):
+    for number, text, parsed in _parsed_lines(path, min(most * _MEAN_CHARACTERS, TEXT_CHARACTERS)):
         try:
-            line = _DECODER.decode(text)
-            for _ in range(damage.steps_lost_before(line.get("tick"))):
-                reader.add({})
-            reader.add(line)
-            damage.passed(line.get("tick"))
-            has_input |= "mouse" in line or "keyboard" in line
-        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-            damage.add(text, f"line {number} ({getattr(error, 'msg', error)})")
+            line = _step(parsed)
+            reader.add(line, ledger.lost_its_start)
+        except MALFORMED as error:
+            ledger.damaged(number, text, getattr(error, "msg", error))
+            if ledger.hopeless:
+                break
+        else:
+            ledger.good(number, line.get("tick"))
+            has_input = has_input or "mouse" in line or "keyboard" in line
+        if len(reader.keys) > most:
+            raise InputError(
+                f"{path}: it has over {most:,} lines, far more than its video has frames, so it "
+                "belongs to another recording or the video is cut short. Fetch the matching pair."
+            )
 
     if not has_input:
         found = "no line has `mouse` or `keyboard`" if reader.keys else "it is empty"
-        found = f"no line is usable, from {damage.first} on" if damage.lines else found
+        found = (
+            f"no line is usable, from {ledger.first_damage} on" if ledger.first_damage else found
+        )
         raise InputError(
             f"{path}: not a contractor log ({found}). It needs a JSON object on each line."
         )
-    bits = np.array(reader.keys)
-    mouse = np.array(reader.mouse).reshape(-1, 4)
+    places, warnings = ledger.places(lengths)
+    steps, rows = np.unique(places, return_index=True)
+
+    def spread(values: NDArray[Any], lost: int = 0) -> NDArray[Any]:
+        column = np.full((steps[-1] + 1, *values.shape[1:]), lost, values.dtype)
+        column[steps] = values[rows]
+        return column
+
+    bits, mouse = spread(np.array(reader.keys)), spread(np.array(reader.mouse).reshape(-1, 4))
     camera = mouse[:, :2] * DEGREES_PER_PIXEL
     pressed = {key: (bits & bit) != 0 for key, bit in _BIT.items()}
     return Log(
-        actions=MINECRAFT.encode({**pressed, "camera": truncated_camera(camera)}),
+        # Towards zero, as in upstream's integer array. Its gap of 18 was chosen with this.
+        actions=MINECRAFT.encode({**pressed, "camera": np.trunc(camera)}),
         camera=camera,
         pointer=mouse[:, 2:],
-        idle=np.array(reader.idle, np.bool_),
-        gui=np.array(reader.gui, np.bool_),
-        events=reader.events,
-        warnings=damage.verdict(path, len(bits)),
+        idle=spread(np.array(reader.idle, np.bool_), True),
+        gui=spread(np.array(reader.gui, np.bool_)),
+        events={int(places[row]): names for row, names in reader.events.items()},
+        warnings=warnings,
     )
 
 
-class _Damage:
-    """Counts the steps that damaged lines held, by the ticks around them or else by their text."""
+def _step(parsed: object) -> Line:
+    if isinstance(parsed, ValueError):
+        raise parsed
+    if not isinstance(parsed, dict) or (parsed and _FIELDS.isdisjoint(parsed)):
+        raise ValueError("it has no `mouse` or `keyboard`")
+    return parsed
 
-    def __init__(self) -> None:
-        self.lines, self._steps = 0, 0
-        self.first, self._guessed = "", False
-        self._tick: object = None  # of the last good line, moved on over the lost steps
-        self._seems_lost: int | None = None  # steps since then; None if there is no damage
-        self._started = False
 
-    def add(self, text: str, where: str) -> None:
-        self.lines += 1
-        self.first = self.first or where
-        # A piece with no start of a step is a title, or the rest of the line before.
-        alone = self._started and self._seems_lost is None
-        starts = max(text.count('"mouse":'), text.startswith("{") or alone)
-        self._seems_lost = (self._seems_lost or 0) + starts
+def _parsed_lines(path: Path, limit: int) -> Iterator[tuple[int, str, object]]:
+    """Each line's number, its text, and its JSON value or else the `ValueError`.
 
-    def steps_lost_before(self, tick: object) -> int:
-        if self._seems_lost is None:
-            return 0
-        lost, self._seems_lost, before = self._seems_lost, None, self._tick
-        if isinstance(tick, int) and isinstance(before, int) and 0 < tick - before < _MAX_LOST:
-            lost = tick - before - 1
+    Lines that ran together are taken apart, and the two halves of a broken one are joined.
+    """
+    half: tuple[int, str, ValueError] | None = None
+    # Typed text can hold a carriage return, which ends no line.
+    for number, text in text_lines(path, newline="\n", limit=limit):
+        values = _values(text)
+        if half and isinstance(values, ValueError):
+            joined = _values(whole := half[1].removesuffix("\n").removesuffix("\r") + text)
+            if not isinstance(joined, ValueError):
+                number, text, values, half = half[0], whole, joined, None
+        if half:
+            yield half
+        if isinstance(values, ValueError):
+            half = number, text, values
         else:
-            self._guessed |= lost > 0
-        self._tick = before + lost if isinstance(before, int) else None
-        self._steps += lost
-        return lost
-
-    def passed(self, tick: object) -> None:
-        self._tick, self._started = tick, True
-
-    def verdict(self, path: Path, steps: int) -> tuple[str, ...]:
-        if not self.lines:
-            return ()
-        problem = f"{path}: {self.lines} damaged line(s), the first at {self.first}"
-        if max(self.lines, self._steps) > max(3, steps // 20):
-            raise InputError(f"{problem}. That is too many to trust. Copy or download it again.")
-        guess = " With no ticks to count by, later actions may be shifted." * self._guessed
-        return (f"{problem}. {self._steps} lost step(s) count as idle.{guess}",)
+            half = None
+            yield from ((number, text if len(values) == 1 else "", value) for value in values)
+    if half:
+        yield half
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers. Typed text need not be valid UTF-8."""
+def _values(text: str) -> list[object] | ValueError:
     try:
-        with path.open("rb") as file:
-            is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        encoding = "utf-16" if is_utf16 else "utf-8-sig"
-        with path.open(encoding=encoding, errors="replace", newline="\n") as file:
-            yield from ((n, text) for n, text in enumerate(file, start=1) if not text.isspace())
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the log ({error.strerror}). Check it.") from error
+        return [parse_json(text)]
+    except ValueError as error:
+        if _SEAM.search(text):
+            with suppress(ValueError):
+                return list(parse_json(f"[{_SEAM.sub('},{', text)}]"))
+        return error

@@ -8,19 +8,21 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
+from math import prod
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
-from zipfile import BadZipFile
+from typing import IO, Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 from numpy.lib import format as npy
-from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
 from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
 from craftzoo.errors import InputError
 from craftzoo.files import fingerprint
+from craftzoo.limits import EPISODE_BYTES, FRAME_PIXELS, FRAMES, check_limit
 from craftzoo.recordings.episode import Episode, Events
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
@@ -28,25 +30,29 @@ from craftzoo.recordings.resize import Image, Size
 SUFFIXES = (".npz",)
 STEPS_PER_SECOND = 5.0  # The game has no clock. This is the pace of its window for human players.
 _COUNTER = "achievement_"
+_HEADER_BYTES = 4096
 # What zipfile, zlib and NumPy's header parser raise on damaged bytes.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, TokenError)
 
 
 def read_crafter(path: Path) -> Episode:
     """Read everything but the images, which are unpacked when they are asked for."""
-    with _opened(path) as file:
-        if missing := {"image", "action"} - set(file.files):
+    with _opened(path) as archive:
+        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+        if missing := {"image", "action"} - set(members):
             raise _foreign(path, f"it has no array {min(missing)!r}")
-        frames = _PackedFrames(path, _image_shape(path, file))
-        columns = {
-            name: file[name]
-            for name in file.files
-            if name in ("action", "reward") or name.startswith(_COUNTER)
-        }
-    for name, column in columns.items():
-        kinds = "iuf" if name == "reward" else "iub"
-        if np.shape(column) != (len(frames),) or column.dtype.kind not in kinds:
-            raise _foreign(path, f"{name!r} is not one number for each of {len(frames)} images")
+        frames = _PackedFrames(path, members["image"], _header(path, archive, members["image"]))
+        names = [n for n in members if n in ("action", "reward") or n.startswith(_COUNTER)]
+        check_limit(
+            "the number of actions, rewards and counts", len(names) * len(frames), FRAMES, path
+        )
+        columns = {}
+        for name in names:
+            shape, dtype, start = _header(path, archive, members[name])
+            if shape != (len(frames),) or dtype.kind not in ("iuf" if name == "reward" else "iub"):
+                raise _foreign(path, f"{name!r} is not one number for each of {len(frames)} images")
+            with archive.open(members[name]) as stream:
+                columns[name] = np.frombuffer(stream.read(members[name].file_size)[start:], dtype)
     actions = np.append(columns.pop("action")[1:].astype(np.int64), NOOP)
     if actions.min() < 0 or actions.max() >= len(NAMES):
         raise _foreign(path, f"it has actions outside 0 to {len(NAMES) - 1}")
@@ -73,15 +79,30 @@ def _events(counters: dict[str, NDArray[Any]]) -> Events:
     return {step: tuple(events[step]) for step in sorted(events)}
 
 
-def _image_shape(path: Path, file: NpzFile) -> tuple[int, ...]:
-    assert file.zip is not None
-    with file.zip.open("image.npy" if "image.npy" in file.zip.namelist() else "image") as member:
-        first_version = npy.read_magic(member) == (1, 0)
-        read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-        shape, _, dtype = read_header(member)
-    if dtype != np.uint8 or len(shape) != 4 or shape[3] != 3 or 0 in shape:
-        raise _foreign(path, f"'image' is {dtype} {shape}, not uint8 (T, H, W, 3)")
-    return shape
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    start: int  # of the values
+
+
+def _header(path: Path, archive: ZipFile, member: ZipInfo) -> _Header:
+    """What an array declares. NumPy's own reader would take that much memory on trust."""
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise _foreign(path, "it is compressed in a way that NumPy does not write")
+    with archive.open(member) as stream:
+        head = BytesIO(stream.read(_HEADER_BYTES))
+    first_version = npy.read_magic(head) == (1, 0)
+    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, by_columns, dtype = read_header(head)
+    if dtype.hasobject:
+        raise _foreign(path, "it holds pickled objects, which are never loaded")
+    if by_columns:
+        raise _foreign(path, f"{member.filename} is in Fortran's order")
+    size = prod(shape) * dtype.itemsize
+    check_limit(f"the number of bytes in {member.filename}", size, EPISODE_BYTES, path)
+    if min(shape, default=0) < 0 or head.tell() + size != member.file_size:
+        raise ValueError(f"{member.filename} does not have the size of {dtype} {shape}")
+    return _Header(shape, dtype, head.tell())
 
 
 def _foreign(path: Path, cause: str) -> InputError:
@@ -91,25 +112,31 @@ def _foreign(path: Path, cause: str) -> InputError:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[NpzFile]:
+def _opened(path: Path) -> Iterator[ZipFile]:
     try:
-        with path.open("rb") as stream, NpzFile(stream, allow_pickle=False) as file:
-            yield file
+        with ZipFile(path) as archive:
+            yield archive
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-    except (*_DAMAGE, MemoryError) as error:
-        if "allow_pickle" in str(error):
-            raise _foreign(path, "it holds pickled objects, which are never loaded") from error
+    except _DAMAGE as error:
         raise InputError(
             f"{path}: the episode is truncated or damaged ({error}). Copy or download it again."
         ) from error
 
 
 class _PackedFrames(Frames):
-    def __init__(self, path: Path, shape: tuple[int, ...]) -> None:
-        self._path, self._shape, self._fingerprint = path, shape, fingerprint(path)
+    """Unpacked one at a time, so that an episode of any length takes little memory."""
+
+    def __init__(self, path: Path, member: ZipInfo, header: _Header) -> None:
+        shape, dtype, self._start = header
+        if dtype != np.uint8 or len(shape) != 4 or shape[3] != 3 or 0 in shape:
+            raise _foreign(path, f"'image' is {dtype} {shape}, not uint8 (T, H, W, 3)")
+        check_limit("the number of frames", shape[0], FRAMES, path)
+        check_limit("the number of pixels in a frame", shape[1] * shape[2], FRAME_PIXELS, path)
+        self._path, self._member, self._shape = path, member, shape
+        self._fingerprint = fingerprint(path)
 
     def __len__(self) -> int:
         return self._shape[0]
@@ -123,6 +150,17 @@ class _PackedFrames(Frames):
         return self._fingerprint
 
     def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
-        with _opened(self._path) as file:
-            images = file["image"]
-        return (images[step] for step in steps)
+        size = prod(self._shape[1:])
+        with _opened(self._path) as archive, archive.open(self._member) as stream:
+            for step in steps:
+                _skip(stream, self._start + step * size - stream.tell())
+                image = np.frombuffer(bytearray(stream.read(size)), np.uint8)
+                if step == steps[-1]:  # The checksum is compared at the end.
+                    _skip(stream, self._member.file_size)
+                yield image.reshape(self._shape[1:])
+
+
+def _skip(stream: IO[bytes], count: int) -> None:
+    """Read past up to `count` bytes. A seek would turn the checksum off."""
+    while count and (block := stream.read(min(count, 2**20))):
+        count -= len(block)

@@ -2,9 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
+from craftzoo.files import digest
 from craftzoo.recordings.resize import Image, Size, resize
 
 __all__ = ["Frames"]
@@ -79,3 +82,26 @@ class ArrayFrames(Frames):
 
     def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
         return (self._array[step] for step in steps)
+
+
+class PickedFrames(Frames):
+    """The frames of `source` at `picks`, which never decrease."""
+
+    def __init__(self, source: Frames, picks: NDArray[np.int64]) -> None:
+        self._source, self._picks = source, picks
+
+    def __len__(self) -> int:
+        return len(self._picks)
+
+    @property
+    def size(self) -> Size:
+        return self._source.size
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self._source.fingerprint, self._picks.tobytes())
+
+    def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
+        picks, counts = np.unique(self._picks[np.asarray(steps)], return_counts=True)
+        for frame, count in zip(self._source.read(picks.tolist()), counts.tolist(), strict=True):
+            yield from repeat(frame, count)

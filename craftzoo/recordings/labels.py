@@ -1,7 +1,6 @@
 """Actions that a model inferred for a video: `VIDEO.labels.json` beside it (docs/formats.md)."""
 
 import json
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,14 @@ from numpy.typing import NDArray
 
 from craftzoo.actions import find_space
 from craftzoo.actions.space import Actions, ActionSpace
+from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
-from craftzoo.files import digest, write_text
+from craftzoo.files import write_text
 from craftzoo.recordings.episode import Episode
-from craftzoo.recordings.frames import Frames
-from craftzoo.recordings.resize import Image, Size
+from craftzoo.recordings.frames import PickedFrames
 from craftzoo.recordings.video import VideoFrames
 
-FORMAT = 1
+FORMAT = 2  # Labels of a built-in game need only format 1, and are written so.
 SUFFIX = ".labels.json"
 _KIND = "craftzoo-labels"
 
@@ -63,40 +62,27 @@ def labels_path(video: Path) -> Path:
 
 
 def write_labels(path: Path, labels: Labels) -> None:
-    row = {"kind": _KIND, "format": FORMAT} | vars(labels)
-    row["action_space"] = labels.action_space.name
+    space = labels.action_space.definition
+    row = {"kind": _KIND, "format": 1 if isinstance(space, str) else FORMAT} | vars(labels)
+    row["action_space"] = space
     row["frames"] = None if len(labels.frames) == labels.video_frames else labels.frames.tolist()
     row["actions"] = {head: indices.tolist() for head, indices in labels.actions.items()}
     write_text(path, json.dumps(row) + "\n")
 
 
 def read_labels(path: Path) -> Labels:
-    try:
-        row = json.loads(path.read_bytes())
-        if row["kind"] != _KIND:
-            raise ValueError(f"its kind is {row['kind']!r}")
-        if row["format"] > FORMAT:
-            raise InputError(
-                f"The labels have format {row['format']}, and this craftzoo reads up to {FORMAT}. "
-                "Upgrade craftzoo."
-            )
-        return _parse(row)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{path}: not a usable file of labels ({cause}). Run `craftzoo label` again."
-        ) from error
+    with expecting(path, "a usable file of labels", "Run `craftzoo label` again."):
+        row = read_json(path)
+        check_format(row, FORMAT, path, kind=_KIND)
+        return _parse(row, path)
 
 
-def _parse(row: dict[str, Any]) -> Labels:
-    space, length = find_space(row["action_space"]), row["video_frames"]
-    actions = {head: indices_below(row["actions"][head], n) for head, n in space.heads.items()}
+def _parse(row: dict[str, Any], path: Path) -> Labels:
+    (space, actions), length = stored_actions(row, path), row["video_frames"]
     steps = length if row["frames"] is None else len(row["frames"])
     if any(len(indices) != steps for indices in actions.values()):
         raise ValueError(f"it does not have {steps} actions of each head")
-    frames = np.arange(steps) if row["frames"] is None else indices_below(row["frames"], length)
+    frames = np.arange(steps) if row["frames"] is None else _indices_below(row["frames"], length)
     if frames[0] != 0 or np.any(np.diff(frames) <= 0) or not 0 < row["fps"] < np.inf:
         raise ValueError("its frames do not increase from 0, or its rate is impossible")
     return Labels(
@@ -112,7 +98,16 @@ def _parse(row: dict[str, Any]) -> Labels:
     )
 
 
-def indices_below(values: object, limit: int) -> NDArray[np.int64]:
+def stored_actions(row: dict[str, Any], path: Path) -> tuple[ActionSpace, Actions]:
+    """The `action_space` and the `actions` that the file `path` holds in `row`."""
+    try:
+        space = find_space(row["action_space"])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return space, {head: _indices_below(row["actions"][head], n) for head, n in space.heads.items()}
+
+
+def _indices_below(values: object, limit: int) -> NDArray[np.int64]:
     array = np.asarray(values)
     if array.ndim != 1 or array.dtype.kind != "i" or array.min() < 0 or array.max() >= limit:
         raise ValueError(f"it has a list that is not of whole numbers from 0 to {limit - 1}")
@@ -129,7 +124,7 @@ def read_labelled(path: Path) -> Episode:
         )
     return Episode(
         name=path.name,
-        frames=video if len(labels.frames) == len(video) else _Picked(video, labels.frames),
+        frames=video if len(labels.frames) == len(video) else PickedFrames(video, labels.frames),
         fps=labels.fps,
         action_space=labels.action_space,
         actions=labels.actions,
@@ -154,22 +149,3 @@ def stretch(video: Episode, labels: Labels, location: str) -> Stretched:
         labelled_by=labels.labelled_by,
     )
     return Stretched(**vars(labelled), between=labels.frames[steps] != every)
-
-
-class _Picked(Frames):
-    def __init__(self, video: Frames, picks: NDArray[np.int64]) -> None:
-        self._video, self._picks = video, picks
-
-    def __len__(self) -> int:
-        return len(self._picks)
-
-    @property
-    def size(self) -> Size:
-        return self._video.size
-
-    @property
-    def fingerprint(self) -> str:
-        return digest(self._video.fingerprint, self._picks.tobytes())
-
-    def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
-        return self._video.read(self._picks[np.asarray(steps)].tolist())

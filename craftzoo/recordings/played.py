@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.actions import find_space
-from craftzoo.errors import InputError
+from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.files import write_text
 from craftzoo.recordings.episode import Episode
-from craftzoo.recordings.labels import indices_below
+from craftzoo.recordings.labels import stored_actions
 from craftzoo.recordings.video import VideoFrames
 
 FORMAT = 1
@@ -32,24 +31,11 @@ def write_play_log(video: Path, fields: Mapping[str, Any]) -> None:
 def read_played(path: Path) -> Episode:
     """The frames are as the policy saw them, so no cursor is drawn in."""
     video, log = VideoFrames(path), play_log_path(path)
-    try:
-        row = json.loads(log.read_bytes())
-        if row["kind"] != _KIND:
-            raise ValueError(f"its kind is {row['kind']!r}")
-        if row["format"] > FORMAT:
-            raise InputError(
-                f"The log has format {row['format']}, and this craftzoo reads up to {FORMAT}. "
-                "Upgrade craftzoo."
-            )
+    remedy = "Copy the pair again, or delete the log to use the video alone."
+    with expecting(log, f"a usable log of {path.name}", remedy):
+        row = read_json(log)
+        check_format(row, FORMAT, log, kind=_KIND)
         return _parse(row, video)
-    except InputError as error:
-        raise InputError(f"{log}: {error}") from error
-    except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{log}: not a usable log of {path.name} ({cause}). Copy the pair again, or delete the "
-            "log to use the video alone."
-        ) from error
 
 
 def _parse(row: dict[str, Any], video: VideoFrames) -> Episode:
@@ -59,11 +45,8 @@ def _parse(row: dict[str, Any], video: VideoFrames) -> Episode:
             raise ValueError(f"`{name}` does not fit the video's {len(video)} frames")
         return array
 
-    space = find_space(row["action_space"])
-    actions = {
-        head: column(head, indices_below(row["actions"][head], choices), np.int64)
-        for head, choices in space.heads.items()
-    }
+    space, stored = stored_actions(row, play_log_path(video.path))
+    actions = {head: column(head, indices, np.int64) for head, indices in stored.items()}
     events = dict(row["events"])
     for step, names in events.items():
         named = isinstance(names, list) and all(isinstance(name, str) for name in names)

@@ -20,18 +20,23 @@ class Steps(NamedTuple):
 
 
 def choose_steps(video: Episode, fps: float | None, *, resample: bool) -> Steps:
-    """Of a faster video, take the frame nearest in time to each step. Of any other, take all."""
+    """Where a video is faster, take the frame nearest in time to each step. Elsewhere take all."""
     every = np.arange(len(video))
-    if fps is None or not resample or abs(video.fps / fps - 1) <= _SAME_RATE:
+    if fps is None or not resample:
         return Steps(every, fps or video.fps)
-    rates = f"it has {video.fps:.4g} frames a second and the IDM was made for {fps:g}"
-    if video.fps < fps:
-        effect = "so each frame is labelled as one step, though more happened in it."
-        return Steps(every, video.fps, (f"{rates}, {effect}",))
-    times = video.frames.times() if isinstance(video.frames, VideoFrames) else every / video.fps
+    file = video.frames if isinstance(video.frames, VideoFrames) else None
+    steady = file is None or file.steady
+    times = every / video.fps if file is None else file.times()
     # Only ticks next to a frame are made, so a long pause in the timestamps costs nothing.
     ticks = np.unique(np.rint(times * fps)) / fps
     frames = np.unique(np.rint(np.interp(ticks, times, every))).astype(np.int64)
+    rate = f"{video.fps:.4g} frames a second" + " on average" * (not steady)
+    rates = f"it has {rate} and the IDM was made for {fps:g}"
+    if len(video) <= (1 + _SAME_RATE) * len(frames):  # Hardly any frame is spare.
+        if video.fps >= (1 - _SAME_RATE) * fps:
+            return Steps(every, fps)
+        effect = "so each frame is labelled as one step, though more happened in it."
+        return Steps(every, video.fps, (f"{rates}, {effect}",))
     effect = (
         f"so {len(frames):,} of its {len(video):,} frames are steps. If each frame is one of the "
         "game's steps and the rate is wrong, give --resample false."

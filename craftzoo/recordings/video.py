@@ -16,26 +16,50 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from craftzoo.errors import InputError
-from craftzoo.files import fingerprint, replacing
+from craftzoo.files import digest, fingerprint, replacing
+from craftzoo.limits import FRAME_PIXELS, FRAMES, check_limit
+from craftzoo.recordings.containers import structural_fault
+from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.orientation import Orientation
 from craftzoo.recordings.resize import Image, Size
 
 SUFFIXES = (".mp4", ".mkv", ".webm", ".mov", ".avi")
 # A file named .mp4 could be a playlist, which FFmpeg would follow to other files or hosts.
 _OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file"}
+_COVER_ART = av.stream.Disposition.attached_pic
+_WRONG_TAG = 0.05  # as a share of the measured rate
+_MOST_DRIFT = 0.25  # seconds, without a warning
 _SEEK_BEYOND = 64  # frames; over a shorter gap, decoding on is as quick
 
 
 class VideoFrames(Frames):
-    """The frames of a video file."""
+    """The frames of a video file, upright. All have the size of the first.
+
+    Attributes:
+        fps: How many there are in a second, on average.
+        steady: Whether they are evenly spaced in time.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._opened() as (container, stream):
             self.fps = float(stream.average_rate or stream.guessed_rate or 20)
-            self._size = (stream.height, stream.width)
-            self._length = self._count(container, stream)
+            self._unit = float(stream.time_base or 0)
+            stamps = self._stamps(container, stream)
+            self._length = len(stamps)
+        with self._opened() as (container, stream):
+            first = next(container.decode(stream), None)  # Only a frame tells how it is turned.
+            if first is None:
+                raise self._damaged("no frame decodes")
+            self._orientation = Orientation.of(first)
+            self._size = (first.height, first.width)
         self._fingerprint = fingerprint(path)
+        if self._orientation.transpose:
+            self._size = self._size[::-1]
+        if any(self._orientation):
+            self._fingerprint = digest(self._fingerprint, self._orientation)
+        self._measure_rate(stamps)
 
     def __len__(self) -> int:
         return self._length
@@ -51,11 +75,20 @@ class VideoFrames(Frames):
     def times(self) -> NDArray[np.float64]:
         """The seconds from the first frame to each, by their timestamps or else by the rate."""
         stamps, _ = self._timeline
-        with self._opened() as (_container, stream):
-            unit = stream.time_base
-        if len(stamps) != len(self) or not unit:
+        if len(stamps) != len(self) or not self._unit:
             return np.arange(len(self), dtype=np.float64) / self.fps
-        return (np.array(stamps, np.float64) - stamps[0]) * float(unit)
+        return (np.array(stamps, np.float64) - stamps[0]) * self._unit
+
+    def _measure_rate(self, stamps: NDArray[np.float64]) -> None:
+        """Correct `fps` by the timestamps. If the rate varies, the tag may be its highest."""
+        gaps = np.diff(np.sort(stamps)) * self._unit
+        usual = float(np.median(gaps)) if len(gaps) else 0.0
+        self.steady = not (usual > 0 and np.abs(gaps - usual).max() > usual / 3)
+        if not self.steady:
+            last = float(np.median(gaps[-5:]))  # about how long the last frame stays
+            self.fps = len(self) / (float(self.times()[-1]) + last or 1)
+        elif usual > 0 and abs(gaps.mean() * self.fps - 1) > _WRONG_TAG:
+            self.fps = 1 / float(gaps.mean())
 
     def _damaged(self, cause: str) -> InputError:
         return InputError(
@@ -67,11 +100,20 @@ class VideoFrames(Frames):
         try:
             if self.path.stat().st_size == 0:
                 raise self._damaged("the file is empty")
-            location = str(self.path.absolute())
-            with av.open(location, options=_OPEN_OPTIONS, metadata_errors="ignore") as container:
-                if not container.streams.video or not container.streams.video[0].codec_context:
+            bound = {"max_pixels": str(FRAME_PIXELS)}  # The size can change at any frame.
+            location, options = str(self.path.absolute()), _OPEN_OPTIONS | bound
+            with av.open(location, options=options, metadata_errors="ignore") as container:
+                films = (s for s in container.streams.video if not s.disposition & _COVER_ART)
+                stream = next(films, None)
+                if stream is None or not stream.codec_context:
                     raise self._damaged("it has no video stream that can be decoded")
-                stream = container.streams.video[0]
+                if not (pixels := stream.height * stream.width):  # FFmpeg forgets a refused size.
+                    raise InputError(
+                        f"{self.path}: its frames are damaged, or have more than the limit of "
+                        f"{FRAME_PIXELS:,} pixels. Copy it again, or make it smaller."
+                    )
+                check_limit("the number of pixels in a frame", pixels, FRAME_PIXELS, self.path)
+                stream.codec_context.options = bound
                 stream.thread_count = 1  # FFmpeg's threads hang in forked workers.
                 yield container, stream
         except (FileNotFoundError, PermissionError) as error:
@@ -79,20 +121,25 @@ class VideoFrames(Frames):
         except (av.FFmpegError, OSError) as error:
             raise self._damaged(f"FFmpeg: {error.strerror}") from error
 
-    def _count(self, container: InputContainer, stream: VideoStream) -> int:
-        """Count frames without decoding: from an MP4's index, or else packet by packet."""
+    def _stamps(self, container: InputContainer, stream: VideoStream) -> NDArray[np.float64]:
+        """A time for each frame, without decoding: from an MP4's index, or else from packets."""
         index = stream.index_entries
+        check_limit("the number of frames", len(index), FRAMES, self.path)
+        stamps: list[int | None]
         if "mp4" in container.format.name and 0 < stream.frames == len(index):
             size = self.path.stat().st_size
             whole = sum(entry.pos + entry.size <= size for entry in index)
             if whole < len(index):
                 raise self._damaged(f"it ends after {whole} of its {len(index)} frames")
-            count = sum(not entry.is_discard for entry in index)
+            stamps = [entry.timestamp for entry in index if not entry.is_discard]
+        elif fault := structural_fault(self.path, container.format.name):
+            raise self._damaged(fault)
         else:
-            count = sum(p.size > 0 and not p.is_discard for p in container.demux(stream))
-        if count == 0:
+            stamps = [p.pts for p in container.demux(stream) if p.size and not p.is_discard]
+        if not stamps:
             raise self._damaged("it has no frames")
-        return count
+        # AVI has no presentation times.
+        return np.array([None] * len(stamps) if "avi" in container.format.name else stamps, float)
 
     @cached_property
     def _timeline(self) -> tuple[list[int], list[int]]:
@@ -109,7 +156,7 @@ class VideoFrames(Frames):
     def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
         with self._opened() as (container, stream):
             frames, position = container.decode(stream), 0
-            converter = VideoReformatter()
+            converter, turned = VideoReformatter(), any(self._orientation)
             for step in steps:
                 if step - position > _SEEK_BEYOND:
                     times, keyframes = self._timeline
@@ -127,7 +174,19 @@ class VideoFrames(Frames):
                 assert frame is not None
                 # Convert at full size, with the default colour matrix, as OpenCV did for VPT.
                 rgb = converter.reformat(frame, format="rgb24", threads=1)
-                yield np.asarray(rgb.to_ndarray(), np.uint8)
+                image = np.asarray(rgb.to_ndarray(), np.uint8)
+                yield self._orientation.upright(image) if turned else image
+
+
+def read_video(path: Path) -> Episode:
+    """A video alone: every frame is a step, and there are no actions."""
+    video = VideoFrames(path)
+    drift = 0 if video.steady else np.abs(video.times() - np.arange(len(video)) / video.fps).max()
+    warning = (
+        f"{path}: its frame rate varies. Frame numbers are exact, but seconds are reckoned at the "
+        f"mean of {video.fps:.4g} frames a second, and are up to {drift:.1f} s from a player's."
+    )
+    return Episode(path.name, video, video.fps, warnings=(warning,) * bool(drift > _MOST_DRIFT))
 
 
 def _decode_from(

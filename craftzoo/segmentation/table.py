@@ -1,11 +1,12 @@
 """Segment tables: rows that point into recordings (docs/formats.md)."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
+from craftzoo.documents import check_format, expecting, parse_json, text_lines
 from craftzoo.errors import InputError
 from craftzoo.files import write_json_lines
 
@@ -14,6 +15,7 @@ __all__ = ["Segment", "read_table"]
 FORMAT = 1
 TABLE_NAME = "segments.jsonl"
 BOUNDARIES_NAME = "boundaries.jsonl"
+_ROW = "Each line needs `file`, and either `first` and `last` or `boundaries`."
 _OPTIONAL: dict[str, type | tuple[type, ...]] = {
     "reason": str,
     "surprise": (int, float),
@@ -87,41 +89,38 @@ def read_table(path: str | Path) -> dict[str, list[Segment]]:
     """Read a `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote them to."""
     path = Path(path).expanduser()
     path = path / TABLE_NAME if path.is_dir() else path
-    table: dict[str, list[Segment]] = {}
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as lines:
-            for number, line in enumerate(lines, start=1):
-                if line.strip():
-                    file, segments = _parse(line, f"{path}, line {number}")
-                    table.setdefault(file, []).extend(segments)
-    except OSError as error:
+    if not path.exists():
         raise InputError(
-            f"{path}: cannot read this segment table ({error.strerror}). "
-            "Make one with `craftzoo segment`."
-        ) from error
-    for file, segments in table.items():
-        if len({(segment.first, segment.last) for segment in segments}) < len(segments):
-            raise InputError(f"{path}: it lists a segment of {file} twice. Remove the repeats.")
+            f"{path}: there is no such segment table. Make one with `craftzoo segment`."
+        )
+    table: dict[str, list[Segment]] = {}
+    for number, line in text_lines(path):
+        where = f"{path}, line {number}"
+        with expecting(where, "a row of a segment table", _ROW):
+            if not isinstance(row := parse_json(line), dict):
+                raise ValueError("it is no JSON object")
+            check_format({"format": FORMAT} | row, FORMAT, where)
+            if not isinstance(row["file"], str):
+                raise ValueError(f"its file is {row['file']!r}")
+            table.setdefault(row["file"], []).extend(map(Segment.from_json, _entries(row)))
+    refuse_repeats(table, path)
     return table
 
 
-def _parse(line: str, where: str) -> tuple[str, list[Segment]]:
-    try:
-        row = json.loads(line)
-        if row.get("format", FORMAT) <= FORMAT:
-            if not isinstance(row["file"], str):
-                raise ValueError(f"its file is {row['file']!r}")
-            return row["file"], [Segment.from_json(entry) for entry in _entries(row)]
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{where}: not a row of a segment table ({cause}). Each line needs `file`, and either "
-            "`first` and `last` or `boundaries`."
-        ) from error
-    raise InputError(
-        f"{where}: the table has format {row['format']}, and this craftzoo reads up to {FORMAT}. "
-        "Upgrade craftzoo."
-    )
+def refuse_repeats(table: Table, path: Path) -> None:
+    for file, segments in table.items():
+        if len({(segment.first, segment.last) for segment in segments}) < len(segments):
+            raise InputError(f"{path}: it lists a segment of {file} twice. Remove the repeats.")
+
+
+def spelt_as(table: Table, names: Iterable[str]) -> dict[str, list[Segment]]:
+    """`table`, with accents spelt as in `names`. macOS makes each a character of its own."""
+    known = set(names)
+    unlisted = {normalize("NFC", name): name for name in known - table.keys()}
+    return {
+        file if file in known else unlisted.pop(normalize("NFC", file), file): list(segments)
+        for file, segments in table.items()
+    }
 
 
 def _entries(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:

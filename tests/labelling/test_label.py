@@ -163,7 +163,7 @@ def test_labels_of_format_1_open_and_damaged_or_newer_ones_are_refused(tmp_path)
     path = folder / "play.mp4.labels.json"
     row = json.loads(path.read_text())
     faults = {
-        "Upgrade craftzoo": {"format": 2},
+        "Upgrade craftzoo": {"format": 3},
         "3 actions": {"actions": {"buttons": [0], "camera": [60]}},
         "from 0 to 120": {"actions": {"buttons": [0, 0, 0], "camera": [60, 60, 121]}},
         "do not increase": {"frames": [0, 2, 2]},

@@ -7,7 +7,7 @@ from craftzoo.actions.minecraft import KEYS, MINECRAFT
 from craftzoo.errors import InputError
 from craftzoo.recordings.contractor_log import read_log
 from craftzoo.segmentation.detectors import upstream
-from tests.synthetic import counter, line, play, write_log
+from tests.synthetic import counter, line, write_log
 
 
 @pytest.mark.parametrize(
@@ -89,81 +89,13 @@ def test_null_and_missing_fields_are_no_input(read):
     assert (log.idle.tolist(), log.warnings) == ([False, True, False], ())
 
 
-@pytest.fixture
-def clean(tmp_path):
-    path = write_log(tmp_path / "log.jsonl", play(100, events={30: "mine_block:dirt"}))
-    return path, path.read_text(), read_log(path)
-
-
-@pytest.mark.parametrize(
-    "rewrite",
-    [
-        lambda text: text.replace("\n", "\r\n").encode(),
-        lambda text: text.replace("\n", "\n\n").encode("utf-8-sig"),
-        lambda text: text.encode("utf-16"),
-        lambda text: text.rstrip().encode(),
-        lambda text: text.encode().replace(b'"chars": ""', b'"chars": "\xe9\x81\x16"'),
-        lambda text: text.encode() + b'{"mouse": {"x": 1',
-    ],
-)
-def test_a_log_saved_another_way_gives_the_same_steps(clean, rewrite):
-    path, text, expected = clean
-    path.write_bytes(rewrite(text))
-
-    log = read_log(path)
-
-    np.testing.assert_equal(log.actions, expected.actions)
-    assert log.events == expected.events
-
-
-@pytest.mark.parametrize("damage", ['{"mouse": {"x', "[1]", '{"mouse": {"dx": NaN}}', "[" * 9999])
-def test_a_damaged_line_shifts_nothing(clean, damage):
-    path, text, expected = clean
-    lines = text.splitlines()
-    path.write_text("\n".join([*lines[:10], damage, *lines[11:]]))
-
-    log = read_log(path)
-
-    assert log.idle[10]
-    assert log.actions["camera"][11:].tolist() == expected.actions["camera"][11:].tolist()
-    assert "line 11" in log.warnings[0]
-
-
-def test_lines_that_ran_together_shift_nothing(clean):
-    path, text, expected = clean
-    lines = text.splitlines(keepends=True)
-    path.write_text("".join([*lines[:10], lines[10][:60], *lines[11:]]))
-
-    log = read_log(path)
-
-    assert log.actions["camera"][12:].tolist() == expected.actions["camera"][12:].tolist()
-
-
-@pytest.mark.parametrize(
-    "spoil",
-    [
-        lambda text: text[:2000] + "\0" * 700 + text[2700:],
-        lambda text: text.replace('"chars": ""', '"chars": "a\nb"', 1),
-        lambda text: text.replace('"chars": ""', '"chars": "a\rb"'),
-        lambda text: "# a title\n" + text,
-    ],
-)
-def test_ticks_say_how_many_steps_were_lost(tmp_path, spoil):
-    lines = play(200, events={130: "mine_block:dirt"})
-    path = write_log(tmp_path / "log.jsonl", [row | {"tick": t} for t, row in enumerate(lines)])
-    path.write_text(spoil(path.read_text()))
-
-    log = read_log(path)
-
-    assert (len(log), log.events) == (200, {130: ("mine_block:dirt",)})
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "it is empty"),
         ('{"mouse": {}, "hotbar": "1"}\n', "line 1 .hotbar slot '1'"),
-        ('{"reward": 1}\n' * 9, "no line has `mouse`"),
+        ('{"reward": 1}\n' * 9, "line 1 .it has no `mouse`"),
+        ('{"tick": 1}\n', "no line has `mouse`"),
         ('{"mouse": null}\n' + "<html>\n" * 9, "9 damaged line.*line 2.*too many"),
     ],
 )

@@ -1,3 +1,6 @@
+import tracemalloc
+import zipfile
+
 import crafter
 import numpy as np
 import pytest
@@ -81,6 +84,7 @@ def test_the_human_data_sets_names_are_read(recorded, tmp_path):
         ({"action": np.zeros(7, int)}, "each of 51 images"),
         ({"action": np.full(51, 17)}, "outside 0 to 16"),
         ({"action": np.array([{}] * 51)}, "pickled"),
+        ({"image": np.zeros((51, 8, 8, 3), np.uint8, order="F")}, "Fortran"),
     ],
 )
 def test_other_arrays_are_refused_by_name(recorded, tmp_path, changes, message):
@@ -102,3 +106,50 @@ def test_damage_is_named_or_harmless(recorded, share, truncate):
     except InputError as error:
         outcome = "damaged.npz" in str(error)
     assert outcome
+
+
+def declaring(path, image, action, *, honest=False, compression=zipfile.ZIP_DEFLATED):
+    """A file whose headers declare these shapes. Unless it is `honest`, it has no values."""
+    with zipfile.ZipFile(path, "w", compression, compresslevel=1) as archive:
+        for name, shape in {"image": image, "action": action}.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                header = {"descr": "|u1", "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                member.write(bytes(np.prod(shape) if honest else 0))
+    return path
+
+
+@pytest.fixture
+def peak_memory():
+    tracemalloc.start()
+    yield lambda: tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "message"),
+    [
+        ((10**6, 64, 64, 3), {}, "bytes in image.npy is 12,288,000,000, and the limit"),
+        ((10**5, 64, 64, 3), {}, "image.npy does not have the size of"),
+        ((1, 1, 1, 3), {"honest": True}, "'action' is not one number for each of 1 images"),
+        ((1, 1, 1, 3), {"compression": zipfile.ZIP_BZIP2}, "compressed in a way"),
+    ],
+)
+def test_declared_sizes_are_refused_before_memory_is_taken(
+    tmp_path, request, image, options, message
+):
+    path = declaring(tmp_path / "a.npz", image, (30_000_000,), **options)
+    peak_memory = request.getfixturevalue("peak_memory")
+
+    with pytest.raises(InputError, match=message):
+        craftzoo.read(path).frames[0]
+
+    assert peak_memory() < 10**7
+
+
+def test_a_long_episode_is_never_unpacked_whole(tmp_path, request):
+    path = declaring(tmp_path / "a.npz", (3000, 64, 64, 3), (3000,), honest=True)
+    peak_memory = request.getfixturevalue("peak_memory")
+
+    assert sum(1 for _ in craftzoo.read(path).frames.read(range(0, 3000, 2))) == 1500
+    assert peak_memory() < 10**7

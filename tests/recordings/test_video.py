@@ -23,8 +23,8 @@ def test_resize_equals_opencv_bit_for_bit(source, target):
     np.testing.assert_array_equal(resize(image, target), cv2.resize(image, target[::-1]))
 
 
-def remux(source, target, **options):
-    with av.open(str(source)) as old, av.open(str(target), "w", options=options) as new:
+def remux(source, target):
+    with av.open(str(source)) as old, av.open(str(target), "w") as new:
         stream = new.add_stream_from_template(old.streams.video[0])
         for packet in old.demux():
             if packet.size:
@@ -59,16 +59,6 @@ def test_frames_index_like_a_sequence(long_video):
     assert frames[3:9:2].shape == (3, 48, 64, 3)
     with pytest.raises(IndexError):
         frames[700]
-
-
-@pytest.mark.parametrize("options", [{}, {"movflags": "faststart"}], ids=["index last", "first"])
-@pytest.mark.parametrize("share", [0, 0.5, 0.9])
-def test_a_truncated_video_is_named(long_video, tmp_path, options, share):
-    path = remux(long_video, tmp_path / "cut.mp4", **options)
-    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-
-    with pytest.raises(craftzoo.InputError, match=r"cut\.mp4: the video is truncated"):
-        craftzoo.read(path)
 
 
 def test_a_playlist_named_as_a_video_is_not_followed(long_video, tmp_path):

@@ -44,7 +44,7 @@ def test_the_authors_form_is_written_and_read(tmp_path):
 def test_a_bad_row_is_named(tmp_path, row, message):
     (tmp_path / "t.jsonl").write_text(f"\n{row}\n")
 
-    with pytest.raises(InputError, match=f"t.jsonl, line 2: .*{message}"):
+    with pytest.raises(InputError, match=f"t.jsonl, line 2.*{message}"):
         read_table(tmp_path / "t.jsonl")
 
 
