@@ -8,7 +8,7 @@ import numpy as np
 from lightning import LightningDataModule
 from lightning.pytorch.trainer.states import TrainerFn
 from lightning.pytorch.utilities import rank_zero_warn
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from craftzoo.actions import ActionSpace, find_space, names_apart
 from craftzoo.actions.space import AUTO
@@ -43,12 +43,8 @@ class ShardDataModule(LightningDataModule):
         super().__init__()
         require_at_least(1, batch_size=batch_size)
         require_at_least(0, num_workers=num_workers, seed=seed)
-        self.root, self.batch_size, self.num_workers, self.seed = (
-            root,
-            batch_size,
-            num_workers,
-            seed,
-        )
+        self.root, self.batch_size = root, batch_size
+        self.num_workers, self.seed = num_workers, seed
         self.val_fraction, self.test_fraction = val_fraction, test_fraction
         self.mask_idle = mask_idle
 
@@ -128,6 +124,26 @@ class ShardDataModule(LightningDataModule):
         """What else the order of training batches depends on."""
         raise NotImplementedError
 
+    def _covered(self) -> ArrayLike:
+        """The recordings that it has anything to serve from, as places in `shards.names`."""
+        return range(len(self.shards.names))
+
+    def _deal(self, order: Indices) -> Indices:
+        """This rank's share of `order` as `(batches, B)`, padded with -1.
+
+        Ranks take alternate rows of one batch, so that a sorted batch costs each the same.
+        """
+        together = self.batch_size * self._ranks
+        padded = np.pad(order, (0, -len(order) % together), constant_values=-1)
+        return padded.reshape(-1, together)[:, self._rank :: self._ranks]
+
+    def _require_family(self, family: str) -> None:
+        if (found := getattr(self._model, "family", None)) != family:
+            raise InputError(
+                f"{type(self).__name__} serves the family {family}, not {found}. Choose another "
+                "datamodule."
+            )
+
     def _order_key(self) -> str:
         data = [(name, self.shards.entries[name].steps) for name in self.names("train")]
         return digest(data, self.seed, self.batch_size, self._ranks, self._order_settings())
@@ -161,7 +177,8 @@ class ShardDataModule(LightningDataModule):
     def _recordings(self, split: str) -> Indices:
         """Places in `shards.names`."""
         names = set(self.names(split))
-        return np.flatnonzero([name in names for name in self.shards.names])
+        places = np.flatnonzero([name in names for name in self.shards.names])
+        return np.intersect1d(places, self._covered()).astype(np.int64)
 
     def _held_out(self, split: str) -> Loader:
         recordings = self._recordings(split)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from craftzoo.datamodules.base import Indices, ShardDataModule
+from craftzoo.datamodules.clips import CLIP_LENGTH
 from craftzoo.datamodules.embeddings import Embeddings, distinct_texts
 from craftzoo.datamodules.loader import Plan, Reader
 from craftzoo.datamodules.pieces import fixed_pieces, table_pieces
@@ -18,7 +19,6 @@ from craftzoo.files import digest
 from craftzoo.recordings.episode import Events
 from craftzoo.segmentation.words.captions import NO_EVENT, Captions, plain_words
 
-_CLIP_LENGTH = 16
 _SEGMENT_LENGTH = 16  # without a table
 _UNCUT = 2**30
 
@@ -82,11 +82,8 @@ class CaptionDataModule(ShardDataModule):
         return distinct_texts(self._pairs[1])
 
     def setup(self, stage: str) -> None:
-        if getattr(self._model, "family", self._family) != self._family:
-            raise InputError(
-                f"{type(self).__name__} serves the family {self._family}, not "
-                f"{self._model.family}. Choose another datamodule."
-            )
+        if hasattr(self._model, "family"):
+            self._require_family(self._family)
         super().setup(stage)
         if not self._pairs[1].keys() - {NO_EVENT}:
             raise InputError(
@@ -96,7 +93,7 @@ class CaptionDataModule(ShardDataModule):
 
     @property
     def _clip_length(self) -> int:
-        return int(getattr(self._model, "clip_length", _CLIP_LENGTH))
+        return int(getattr(self._model, "clip_length", CLIP_LENGTH))
 
     def _captions(self, event: str) -> Sequence[str]:
         return getattr(self._model, "captions", Captions())(event)
@@ -127,8 +124,8 @@ class CaptionDataModule(ShardDataModule):
         rows, captions = self._pairs
         return [digest(rows.tobytes()), captions]
 
-    def _recordings(self, split: str) -> Indices:
-        return np.intersect1d(super()._recordings(split), self._pairs[0]["recording"])
+    def _covered(self) -> ArrayLike:
+        return self._pairs[0]["recording"]
 
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
         # Scoring is shuffled too, but always alike: a batch of one event has nothing to contrast.
@@ -141,7 +138,7 @@ class CaptionDataModule(ShardDataModule):
             rows["caption"][chosen] = random.choice([places[t] for t in texts], chosen.sum())
         words = [plain_words(event) for event in captions]
         meanings = np.unique(words, return_inverse=True)[1]
-        return _Batches(rows, meanings, self.batch_size, self._rank, self._ranks, self._content())
+        return _Batches(rows, meanings, self._deal(np.arange(len(rows))), self._content())
 
 
 class EmbeddingDataModule(CaptionDataModule):
@@ -194,24 +191,23 @@ class EmbeddingDataModule(CaptionDataModule):
 class _Batches:
     """The plan for one rank. Every batch is full, so that the ranks can gather theirs.
 
-    Padding repeats a row, with a `meaning` of -1.
+    `places` is `(batches, B)` places in `rows`. Padding repeats the last row, with a `meaning` of
+    -1.
     """
 
     rows: Rows
     meanings: Indices
-    size: int
-    rank: int
-    ranks: int
+    places: Indices
     content: Callable[[Reader, Rows], dict[str, Any]]
 
     def __len__(self) -> int:
-        return -(-len(self.rows) // (self.size * self.ranks))
+        return len(self.places)
 
     def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
-        places = (index * self.size + np.arange(self.size)) * self.ranks + self.rank
-        rows = self.rows[places.clip(max=len(self.rows) - 1)]
+        places = self.places[index]
+        rows = self.rows[places]
         batch = {name: rows[name].astype(np.int64) for name in ("recording", "step", "caption")}
-        batch["meaning"] = np.where(places < len(self.rows), self.meanings[rows["event"]], -1)
+        batch["meaning"] = np.where(places >= 0, self.meanings[rows["event"]], -1)
         return batch | self.content(reader, rows)
 
 

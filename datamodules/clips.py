@@ -1,5 +1,7 @@
 """The frames that stand for a segment's goal, in training and in a prompt alike."""
 
+CLIP_LENGTH = 16  # for a model that does not say
+
 
 def clip_steps(first: int, last: int, length: int, count: int) -> list[int]:
     """At most `count` steps, spread evenly from `first` to the step after `last`.

@@ -1,6 +1,5 @@
 """MineCLIP's embeddings of a corpus, as `craftzoo embed` keeps them (docs/mineclip.md)."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from craftzoo.datamodules.shards import Shards
+from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
 from craftzoo.files import digest, replacing, write_json
 
@@ -34,15 +34,14 @@ class Embeddings:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser()
         path = self.folder / INDEX_NAME
-        try:
-            index = json.loads(path.read_bytes())
-            if index["kind"] != _KIND:
-                raise ValueError(f"its kind is {index['kind']!r}")
-            if index["format"] > FORMAT:
-                raise InputError(
-                    f"{path}: the embeddings have format {index['format']}, and this craftzoo "
-                    f"reads up to {FORMAT}. Upgrade craftzoo."
-                )
+        if not path.is_file():
+            raise InputError(
+                f"{self.folder}: no {INDEX_NAME} here. Give the --out folder of `craftzoo embed`, "
+                "and if that command was stopped, run it again."
+            )
+        with expecting(path, "an index of embeddings", _AGAIN):
+            index = read_json(path)
+            check_format(index, FORMAT, path, kind=_KIND)
             self.width, self.clip_length = int(index["width"]), int(index["clip_length"])
             self.mineclip: str = re.findall(r"^[0-9a-f]{32}$", index["mineclip"])[0]
             self.captions = {event: list(texts) for event, texts in index["captions"].items()}
@@ -50,15 +49,6 @@ class Embeddings:
                 name: (str(row["digest"]), int(row["steps"]))
                 for name, row in index["recordings"].items()
             }
-        except InputError:
-            raise
-        except OSError as error:
-            raise InputError(
-                f"{self.folder}: no {INDEX_NAME} here ({error.strerror}). Give the --out folder of "
-                "`craftzoo embed`, and if that command was stopped, run it again."
-            ) from error
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            raise InputError(f"{path}: not an index of embeddings ({error}). {_AGAIN}") from error
 
     def mark(self, model: Any, stage: str) -> None:
         """Have a model that is about to learn from these keep which MineCLIP made them."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from lightning.pytorch.utilities import rank_zero_warn
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from craftzoo.datamodules.base import Indices, require_at_least
 from craftzoo.datamodules.embeddings import Embeddings
@@ -108,11 +108,8 @@ class GoalDataModule(WindowDataModule):
     def _order_settings(self) -> list[object]:
         return [*super()._order_settings(), digest(sorted(self._segments or {}))]
 
-    def _recordings(self, split: str) -> Indices:
-        recordings = super()._recordings(split)
-        return (
-            recordings if self._segments is None else np.intersect1d(recordings, [*self._segments])
-        )
+    def _covered(self) -> ArrayLike:
+        return super()._covered() if self._segments is None else [*self._segments]
 
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
         return _WithGoals(

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from math import ceil
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from craftzoo.actions.minecraft import IDLE, MINECRAFT, carry_rounding
 from craftzoo.actions.space import Actions
@@ -84,18 +84,14 @@ class InstructionDataModule(ShardDataModule):
     def _order_settings(self) -> list[object]:
         return [self.window, self.stride]
 
-    def _recordings(self, split: str) -> Indices:
-        return np.intersect1d(super()._recordings(split), self._rows[:, _RECORDING])
+    def _covered(self) -> ArrayLike:
+        return self._rows[:, _RECORDING]
 
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
         order = np.flatnonzero(np.isin(self._rows[:, _RECORDING], recordings))
         if random is not None:
             random.shuffle(order)
-        together = self.batch_size * self._ranks
-        spare = ceil(len(order) / together) * together - len(order)
-        turns = np.pad(order, (0, spare), constant_values=-1).reshape(-1, together)
-        places = turns[:, self._rank :: self._ranks]
-        return _Steps(self._rows, places, self.window, self.stride, self.annotations)
+        return _Steps(self._rows, self._deal(order), self.window, self.stride, self.annotations)
 
 
 @dataclass(frozen=True)

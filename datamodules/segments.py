@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 from lightning.pytorch.utilities import rank_zero_warn
+from numpy.typing import ArrayLike
 
 from craftzoo.datamodules.base import Indices, ShardDataModule, require_at_least
-from craftzoo.datamodules.clips import clip_steps
+from craftzoo.datamodules.clips import CLIP_LENGTH, clip_steps
 from craftzoo.datamodules.loader import Loader, Plan, Reader
 from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
 from craftzoo.files import digest
 
-_CLIP_LENGTH = 16
 _POOL = 16  # batches whose pieces are sorted by length together
 
 
@@ -110,8 +110,8 @@ class SegmentDataModule(ShardDataModule):
     def _order_settings(self) -> list[object]:
         return [digest(self._pieces.tobytes())]
 
-    def _recordings(self, split: str) -> Indices:
-        return np.intersect1d(super()._recordings(split), self._pieces["recording"])
+    def _covered(self) -> ArrayLike:
+        return self._pieces["recording"]
 
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
         pieces = self._pieces
@@ -124,11 +124,8 @@ class SegmentDataModule(ShardDataModule):
             random.shuffle(turns)
             pools = np.arange(len(order)) // (_POOL * together)
         order = order[np.lexsort((pieces["length"][order], pools))]
-        # Ranks take alternate rows of one sorted batch, so that each step costs them the same.
-        padded = np.pad(order, (0, len(turns) * together - len(order)), constant_values=-1)
-        rows = padded.reshape(-1, together)[turns, self._rank :: self._ranks]
-        model = self.trainer and self.trainer.lightning_module
-        return _Rows(pieces, rows, self.clip_length or getattr(model, "clip_length", _CLIP_LENGTH))
+        clip_length: int = self.clip_length or getattr(self._model, "clip_length", CLIP_LENGTH)
+        return _Rows(pieces, self._deal(order)[turns], clip_length)
 
 
 @dataclass(frozen=True)

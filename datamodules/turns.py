@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from craftzoo.datamodules.base import Indices, ShardDataModule
 from craftzoo.datamodules.clips import clip_steps
@@ -54,11 +55,7 @@ class TurnDataModule(ShardDataModule):
         return self._survey[1]
 
     def setup(self, stage: str) -> None:
-        if (family := getattr(self._model, "family", None)) != "omnijarvis":
-            raise InputError(
-                f"TurnDataModule serves the family omnijarvis, not {family}. Choose another "
-                "datamodule."
-            )
+        self._require_family("omnijarvis")
         super().setup(stage)
         if len(self._survey[0]) == 0:
             raise InputError(
@@ -84,8 +81,8 @@ class TurnDataModule(ShardDataModule):
     def _order_settings(self) -> list[object]:
         return [digest(self._survey[0].tobytes()), self._model.turns]
 
-    def _recordings(self, split: str) -> Indices:
-        return np.intersect1d(super()._recordings(split), self._survey[0]["recording"])
+    def _covered(self) -> ArrayLike:
+        return self._survey[0]["recording"]
 
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
         pieces, model = self._survey[0], self._model
@@ -97,35 +94,30 @@ class TurnDataModule(ShardDataModule):
             spans += [(max(start, first), min(start + model.turns, stop)) for start in starts]
         rows = random.permutation(spans) if random else np.array(spans)
         wordings = (random or np.random.default_rng(0)).integers(2**30, size=len(rows))
-        return _Rows(
-            pieces,
-            np.column_stack([rows, wordings]),
-            model.narrator,
-            model.clip_length,
-            self.batch_size,
-            self._rank,
-            self._ranks,
-        )
+        rows, places = np.column_stack([rows, wordings]), self._deal(np.arange(len(rows)))
+        return _Rows(pieces, rows, places, model.narrator, model.clip_length)
 
 
 @dataclass(frozen=True)
 class _Rows:
-    """The plan for one rank. Each of `rows` is a range of `pieces`, and a draw for its wording."""
+    """The plan for one rank.
+
+    Attributes:
+        rows: Each is a range of `pieces`, and a draw for its wording.
+        places: In `rows`, `(batches, B)`, or -1 for none.
+    """
 
     pieces: Pieces
     rows: Indices
+    places: Indices
     narrator: Narrator
     clip_length: int
-    size: int
-    rank: int
-    ranks: int
 
     def __len__(self) -> int:
-        return -(-len(self.rows) // (self.size * self.ranks))
+        return len(self.places)
 
     def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
-        together = self.size * self.ranks
-        ours = self.rows[index * together + self.rank : (index + 1) * together : self.ranks]
+        ours = self.rows[self.places[index][self.places[index] >= 0]]
         # A rank with nothing left repeats a row that does not count, to keep step with the others.
         rows = ours if len(ours) else self.rows[:1]
         pieces = np.concatenate([self.pieces[first:stop] for first, stop, _ in rows])

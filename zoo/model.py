@@ -13,6 +13,7 @@ from torch import Tensor
 from craftzoo.actions.custom import CustomSpace
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.recomputing import set_recomputing
+from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from craftzoo.zoo.metrics import Ratio, Ratios
 from craftzoo.zoo.recipe import Recipe
 
@@ -101,6 +102,9 @@ class Model(LightningModule):
     def on_fit_start(self) -> None:
         self.train()  # `craftzoo.load` gives eval mode, and Lightning would leave it so.
         set_recomputing(self, self.recipe.gradient_checkpointing)
+        for part in self.children():
+            if isinstance(part, TimmEncoder):
+                part.fetch_pretrained()
 
     def on_train_start(self) -> None:
         self._clock, self._logged_step = time.perf_counter(), self.global_step

@@ -12,7 +12,6 @@ from craftzoo.errors import InputError
 from craftzoo.zoo.cloning import Attempt, Cloning
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.heads import head_losses
-from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from craftzoo.zoo.layers.transformer_xl import Memory
 
 __all__ = ["Policy", "Prediction"]
@@ -133,11 +132,6 @@ class Policy(Cloning):
         else:
             log_probs, _, memory = self.forward(batch["frames"], batch["first"], memory, goal)
         return Attempt(log_probs, memory)
-
-    def on_fit_start(self) -> None:
-        super().on_fit_start()
-        if isinstance(self.encoder, TimmEncoder):
-            self.encoder.fetch_pretrained()
 
     def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
         """Check `(B, T, H, W, 3)` frames, and give them the encoder's size and device."""

@@ -13,6 +13,7 @@ from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.instructions import encode, parse
 from craftzoo.zoo.cloning import Attempt
 from craftzoo.zoo.crafting.history import History, earlier, summarise
+from craftzoo.zoo.layers.heads import check_temperature
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.policy import Policy, Prediction
 
@@ -97,9 +98,3 @@ def instructed(batch: Batch) -> InstructionBatch:
             "craftzoo.datamodules.InstructionDataModule."
         )
     return cast(InstructionBatch, batch)
-
-
-def check_temperature(temperature: float) -> float:
-    if not 0 < temperature < float("inf"):
-        raise InputError(f"The temperature is {temperature}. It must be above 0.")
-    return temperature

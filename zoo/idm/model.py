@@ -20,7 +20,6 @@ from craftzoo.zoo.layers.encoders import build_encoder
 from craftzoo.zoo.layers.heads import head_losses
 from craftzoo.zoo.layers.readout import Readout
 from craftzoo.zoo.layers.temporal import TemporalConv
-from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
 from craftzoo.zoo.layers.unit import LinearUnit
 from craftzoo.zoo.model import Objective
@@ -162,11 +161,6 @@ class IDM(Cloning):
             f"predicted_{head}": torch.as_tensor(indices, device=self.device)
             for head, indices in self._likeliest(log_probs).items()
         }
-
-    def on_fit_start(self) -> None:
-        super().on_fit_start()
-        if isinstance(self.encoder, TimmEncoder):
-            self.encoder.fetch_pretrained()
 
     def _encode(self, frames: Tensor, first: Tensor) -> Tensor:
         """A vector for each frame, which depends on the neighbours within `temporal.reach`."""

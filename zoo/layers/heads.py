@@ -24,9 +24,7 @@ class ActionHeads(nn.ModuleDict):
         }
         super().__init__({keys[head]: nn.Linear(width, choices) for head, choices in heads.items()})
         self._keys = keys
-        if not 0 < temperature < float("inf"):
-            raise InputError(f"The temperature is {temperature}. It must be above 0.")
-        self.temperature = temperature
+        self.temperature = check_temperature(temperature)
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
         """Map `(..., D)` to each head's float32 log-probabilities, `(..., choices)`."""
@@ -34,6 +32,12 @@ class ActionHeads(nn.ModuleDict):
             head: (self[key](x).float() / self.temperature).log_softmax(dim=-1)
             for head, key in self._keys.items()
         }
+
+
+def check_temperature(temperature: float) -> float:
+    if not 0 < temperature < float("inf"):
+        raise InputError(f"The temperature is {temperature}. It must be above 0.")
+    return temperature
 
 
 def head_losses(

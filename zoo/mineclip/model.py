@@ -16,7 +16,6 @@ from craftzoo.segmentation.words.captions import Captions
 from craftzoo.zoo.layers.encoder import checked_frames
 from craftzoo.zoo.layers.encoders import ENCODERS
 from craftzoo.zoo.layers.parts import build_part
-from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.mineclip.contrast import Pairs, contrast
 from craftzoo.zoo.mineclip.pools import POOLS
@@ -103,7 +102,8 @@ class MineCLIP(Model):
 
         Args:
             video: `(B, T, H, W, 3)` uint8 RGB. Frames of another size are resized bilinearly and
-                not rounded, as in MineStudio.
+                not rounded, as in MineStudio. A shorter clip is pooled as it is, as upstream's is.
+                Training and `craftzoo embed` fill one up with its first frame.
         """
         video = checked_frames(video)[:, -self.clip_length :].to(self.device)
         if video.shape[2:4] != self.encoder.size:
@@ -145,7 +145,8 @@ class MineCLIP(Model):
     def fingerprint(self) -> str:
         """A key that changes with anything that an embedding depends on.
 
-        Weights count in half precision, so that an export in float16 keeps the key.
+        Weights count in half precision, so that an export in float16 keeps the key. That is why
+        it is not the exact key under which `segment` keeps features.
         """
         hashed = hashlib.sha256()
         for _, tensor in sorted(self.state_dict().items()):
@@ -156,8 +157,6 @@ class MineCLIP(Model):
 
     def on_fit_start(self) -> None:
         super().on_fit_start()
-        if isinstance(self.encoder, TimmEncoder):
-            self.encoder.fetch_pretrained()
         data = self.trainer.datamodule  # type: ignore[attr-defined]
         self.tokenizer.learn(getattr(data, "texts", ()))
 
