@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from craftzoo.actions import CRAFTER
+from craftzoo.actions.custom import CustomSpace
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.detectors.plus import clues, committee
 from craftzoo.segmentation.detectors.plus.chains import Beliefs, forward_backward
@@ -107,6 +108,21 @@ def test_one_set_of_defaults_finds_skills_of_three_kinds(skill, trust, routine):
     assert f1(found, truth) > 0.9
     assert learnt["routine"] == pytest.approx(routine, abs=0.4)
     assert trust is None or trust[0] < learnt["trust"]["events"] < trust[1]
+
+
+def test_two_games_of_one_name_are_learnt_apart():
+    signals, _ = played(errand, 10)
+    sample = [
+        replace(signals, action_space=space, actions={head: signals.actions["action"] % 2})
+        for head in ("jump", "fire")
+        for space in [CustomSpace.parse({"name": "game", "heads": {head: ["off", "held"]}})]
+    ]
+
+    detector = SBDPlus().learn(sample)
+
+    assert list(detector.findings()["games"]) == ["game", "game (2)"]
+    one, other = (detector.rank(signals).strength for signals in sample)
+    assert np.array_equal(one, other)
 
 
 def test_without_events_they_leave_no_trace():

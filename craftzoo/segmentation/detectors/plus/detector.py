@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from craftzoo.actions.space import ActionSpace
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.detectors.plus.clues import KINDS, Clues, picture_change
 from craftzoo.segmentation.detectors.ranking import Ranker, Ranking, usual_length
@@ -25,26 +26,26 @@ class SBDPlus(Ranker):
         length: The skills' mean length. By default, the distance between events, if that is less
             than the usual length.
         events: Whether events are evidence.
-        committees: What was learnt of each game, by the name of its action space.
+        committees: What was learnt of each game, by its action space.
     """
 
     length: float | None = None
     events: bool = True
     clues: Clues | None = None
-    committees: Mapping[str, "Committee"] = field(default_factory=dict)
+    committees: Mapping[ActionSpace, "Committee"] = field(default_factory=dict)
     gap = 0.69  # as likely as not
     learns = True
 
     def learn(self, sample: Sequence[Signals]) -> Self:
-        games: dict[str, list[Signals]] = {}
+        games: dict[ActionSpace, list[Signals]] = {}
         for signals in sample:
             if signals.action_space and signals.length:
-                games.setdefault(signals.action_space.name, []).append(signals)
+                games.setdefault(signals.action_space, []).append(signals)
         committees = {}
-        for name, played in games.items():
+        for space, played in games.items():
             from craftzoo.segmentation.detectors.plus.committee import Committee
 
-            committees[name] = Committee.learn(played, self._clues(played), self.events)
+            committees[space] = Committee.learn(played, self._clues(played), self.events)
         videos = [signals for signals in sample if not signals.action_space]
         return replace(self, clues=self._clues(videos or sample), committees=committees)
 
@@ -55,10 +56,14 @@ class SBDPlus(Ranker):
         return Clues.learn(sample, max(self.length or length, 1.5))
 
     def findings(self) -> dict[str, Any]:
-        return {"games": {name: learnt.findings() for name, learnt in self.committees.items()}}
+        games: dict[str, Any] = {}
+        for number, (space, learnt) in enumerate(self.committees.items(), start=1):
+            name = f"{space.name} ({number})" if space.name in games else space.name
+            games[name] = learnt.findings()
+        return {"games": games}
 
     def rank(self, signals: Signals) -> Ranking:
-        committee = signals.action_space and self.committees.get(signals.action_space.name)
+        committee = signals.action_space and self.committees.get(signals.action_space)
         if not committee:
             assert self.clues
             strength = np.log1p(picture_change(signals, self.clues.length) / self.clues.changed)
