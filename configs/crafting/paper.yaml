@@ -1,5 +1,5 @@
-# CraftFactory's model at the paper's size, for GPUs (docs/craftfactory.md). Start it from VPT with
-# --init_from and the published bc-early-game-2x. For another row of Table 2, copy this file and
+# CraftFactory's model at the paper's size, for GPUs (docs/crafting_models.md). Start it from VPT
+# with --init_from and the published bc-early-game-2x. For another row of Table 2, copy this and
 # name MetaLearning, SelfAttention or EquivariantMap.
 model:
   class_path: craftzoo.zoo.crafting.ObjectHeads

@@ -56,7 +56,8 @@ Watcher = Generator[None, Moment, None]
 class Agent(Protocol):
     """Plays a batch of episodes side by side.
 
-    It may also have `end(outcomes)`, which is called with each batch's, in the seats' order.
+    It may also have `end(outcomes)`, which is called with each batch's, in the seats' order, and
+    `summary()`, whose keys `play` adds to its metrics.
     """
 
     def begin(self, task: Task, seats: Sequence[Seat]) -> None:

@@ -38,7 +38,7 @@ from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.reports import gallery
 from craftzoo.reports.page import REPORT_NAME, write_report
-from craftzoo.segmentation.table import Segment, read_table
+from craftzoo.segmentation.table import Segment, read_table, spelt_as
 
 __all__ = [
     "Built",
@@ -114,6 +114,7 @@ def build_library(
     if (clusters is not None and clusters < 1) or shown < 1 or not 0 <= seed < 2**32:
         raise InputError("--clusters and --shown must be 1 or more, and --seed 0 to 2**32 - 1.")
     out, segments, every = Path(out).expanduser(), read_table(table), find_sources(inputs)
+    segments = spelt_as(segments, [source.name for source in every])
     check_own(out, INDEX_NAME)
     if not (sources := [source for source in every if segments.get(source.name)]):
         every[0].open()  # If the path is mistyped, that is the better thing to be told.

@@ -13,11 +13,11 @@ from craftzoo.segmentation.catalogue import KINDS, AnyDetector
 from craftzoo.segmentation.detector import Cut, Detection
 from craftzoo.segmentation.pruning import prune
 from craftzoo.segmentation.table import Segment
+from craftzoo.spelling import check_keys
 
 PAPER_GAP = 18.0
 LABELLED_GAP = 17.0  # The authors' gap for actions from the inverse dynamics model.
 
-METHODS = tuple(KINDS)
 _NUMBERS: dict[str, tuple[type, int]] = {
     "gap": (float, 0),
     "gui_discount": (float, 0),
@@ -42,8 +42,7 @@ class Method:
     max_length: int | None = None
 
     def __post_init__(self) -> None:
-        if self.name not in METHODS:
-            raise InputError(f"Unknown method {self.name!r}. Choose one of: {', '.join(METHODS)}.")
+        check_keys([self.name], KINDS, noun="method")
         for name, (kind, least) in _NUMBERS.items():
             if (value := getattr(self, name)) is None:
                 continue

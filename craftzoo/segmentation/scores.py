@@ -110,19 +110,19 @@ def named(values: NDArray[np.float64]) -> dict[str, float]:
     return dict(zip(SCORES, values.tolist(), strict=True))
 
 
-def resampled(tallies: Tallies, seed: int = 0) -> NDArray[np.float64]:
+def resampled(tallies: Tallies) -> NDArray[np.float64]:
     """`(RESAMPLES, len(SCORES))`: the scores of recordings drawn with replacement.
 
-    A seed draws the same recordings for every method, so differences between methods are paired.
+    The same recordings are drawn for every method, so differences between methods are paired.
     """
-    generator, count = np.random.default_rng(seed), len(tallies)
+    generator, count = np.random.default_rng(0), len(tallies)
     draws = (generator.integers(count, size=count) for _ in range(RESAMPLES))
     return ratios(np.stack([tallies[drawn].sum(0) for drawn in draws]))
 
 
-def intervals(tallies: Tallies, seed: int = 0) -> dict[str, tuple[float, float]]:
+def intervals(tallies: Tallies) -> dict[str, tuple[float, float]]:
     """A 95% bootstrap interval over recordings for each score."""
-    low, high = np.quantile(resampled(tallies, seed), [0.025, 0.975], axis=0).tolist()
+    low, high = np.quantile(resampled(tallies), [0.025, 0.975], axis=0).tolist()
     return dict(zip(SCORES, zip(low, high, strict=True), strict=True))
 
 

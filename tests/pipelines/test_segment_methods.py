@@ -13,8 +13,8 @@ import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.pipelines.segmenting import backbone, tuned
 from craftzoo.recordings.video import write_video
+from craftzoo.segmentation.catalogue import KINDS
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
-from craftzoo.segmentation.method import METHODS
 from craftzoo.segmentation.table import read_table
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from tests import conformance
@@ -56,7 +56,9 @@ def write_scenes(path, lengths, fps=20, size=(48, 64)):
     return path
 
 
-@pytest.mark.parametrize("method", sorted({*METHODS} - {"sbd", "sbd-upstream", "reward", "labels"}))
+@pytest.mark.parametrize(
+    "method", sorted(KINDS.keys() - {"sbd", "sbd-upstream", "reward", "labels"})
+)
 @pytest.mark.parametrize("length", [10, 45])
 def test_every_method_keeps_to_a_mean_length(segment, method, length):
     seeing = method in ("sbd-plus", "buds", "ruptures-features")

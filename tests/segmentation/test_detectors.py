@@ -168,7 +168,7 @@ def test_the_gap_search_reaches_a_reachable_length(scale, power, target):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"name": "sdb"}, "Choose one of: sbd, "),
+        ({"name": "sdb"}, "Did you mean 'sbd'"),
         ({"gap": float("nan")}, "--gap must be"),
         ({"max_length": 50.5}, "a whole number"),
         ({"gap": 1, "mean_length": 9}, "not both"),

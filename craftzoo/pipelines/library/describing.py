@@ -74,7 +74,8 @@ class Describer:
     def keep(self, frames: Frames, segments: Sequence[Segment], folder: Path) -> Path:
         """The `.npy` file in `folder` that describes `segments`. It is made if it is not there."""
         spans = [(segment.first, segment.last) for segment in segments]
-        path = folder / f"{digest(self.key, frames.fingerprint, spans)}.npy"
+        settings = self._size, getattr(self._model, "architecture", None)  # which no weight shows
+        path = folder / f"{digest(self.key, settings, frames.fingerprint, spans)}.npy"
         try:
             np.load(path, mmap_mode="r")
         except (OSError, ValueError, EOFError):

@@ -12,6 +12,7 @@ from craftzoo.segmentation.table import Segment, Table
 
 _LENGTHS = range(2, 6)
 _FEWEST = 3  # times
+_MOST_LISTED = 12
 _FALSE_ALARMS = 0.05  # the chance of listing any run of one length from a random corpus
 _EXPLAINED = 0.8  # A run is not listed if this share of it lies within one longer run.
 
@@ -25,7 +26,7 @@ class Recurring(NamedTuple):
     lift: float
 
 
-def recurring(table: Table, most: int = 12) -> list[Recurring]:
+def recurring(table: Table) -> list[Recurring]:
     """The runs of labels that chance explains least, by `times * log(lift)` for each step.
 
     Neighbours with one label count as one, and a gap between segments breaks a run. By chance, the
@@ -59,9 +60,8 @@ def recurring(table: Table, most: int = 12) -> list[Recurring]:
         if times[run] >= _EXPLAINED * times[part]
     }
     kept = [entry for run, entry in found.items() if run not in explained]
-    return sorted(kept, key=lambda entry: entry.times * log(entry.lift) / (1 - len(entry.skills)))[
-        :most
-    ]
+    kept.sort(key=lambda entry: entry.times * log(entry.lift) / (1 - len(entry.skills)))
+    return kept[:_MOST_LISTED]
 
 
 def _chains(segments: Sequence[Segment]) -> Iterator[list[str]]:

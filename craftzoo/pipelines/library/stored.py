@@ -13,7 +13,7 @@ from safetensors import numpy as safetensors
 
 from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
-from craftzoo.files import digest, replacing, write_json
+from craftzoo.files import digest, write_bytes, write_json
 from craftzoo.pipelines.inputs import Inputs, find_sources
 from craftzoo.pipelines.library.projection import Floats, Projection
 from craftzoo.recordings.episode import Episode, Source
@@ -139,8 +139,7 @@ def save_library(library: Library, folder: Path, more: Mapping[str, Any]) -> Non
     }
     write_json(folder / INDEX_NAME, index)
     write_table(folder / TABLE_NAME, as_table(library.rows))
-    with replacing(folder / VECTORS_NAME) as temporary:
-        temporary.write_bytes(content)
+    write_bytes(folder / VECTORS_NAME, content)
 
 
 def open_library(folder: str | Path) -> Library:

@@ -13,7 +13,7 @@ from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.checkpoints.loading import load_policy
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.files import owning, replacing, write_json
+from craftzoo.files import owning, write_bytes, write_json
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.play import play_matrix
 from craftzoo.pipelines.playing.players import blamed_on
@@ -250,6 +250,5 @@ def _write_films(
             assert frames is not None
             if isinstance(frames, str):
                 path.unlink(missing_ok=True)
-                continue
-            with replacing(path) as temporary:
-                temporary.write_bytes(animation(frames, find_world(task.world).fps))
+            else:
+                write_bytes(path, animation(frames, find_world(task.world).fps))

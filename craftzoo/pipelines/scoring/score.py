@@ -11,7 +11,7 @@ from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.reports import agreement
 from craftzoo.reports.page import write_report
 from craftzoo.segmentation.scores import TOLERANCE, intervals, named, ratios, tally_table
-from craftzoo.segmentation.table import TABLE_NAME, Segment, Table, read_table
+from craftzoo.segmentation.table import TABLE_NAME, Segment, Table, read_table, spelt_as
 from craftzoo.segmentation.timings import read_timings
 
 _FEWEST_RECORDINGS = 10  # Resampling fewer gives an interval that is far too narrow.
@@ -37,6 +37,7 @@ def score(
     for path, segments in ((table, every), (truth, true)):
         if not segments:
             raise InputError(f"{path}: it lists no segments. Check that this is the right file.")
+    true = spelt_as(true, every)
     found = {name: every[name] for name in sorted(every) if true.get(name)}
     if not found:
         raise InputError(

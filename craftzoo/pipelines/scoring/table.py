@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from craftzoo.documents import expecting
 from craftzoo.errors import InputError
-from craftzoo.files import owning, replacing, write_json
+from craftzoo.files import owning, write_bytes, write_json
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME, read_metrics
 from craftzoo.reports import success_table
 from craftzoo.reports.page import write_report
@@ -67,8 +67,7 @@ def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
         (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
         for number, contents in enumerate(films):
             for path, content in zip(success_table.film_paths(out, number), contents, strict=True):
-                with replacing(path) as temporary:
-                    temporary.write_bytes(content)
+                write_bytes(path, content)
         write_json(out / METRICS_NAME, metrics)
         write_report(out, "Success at the crafting table", [success_table.section(metrics, out)])
     return metrics

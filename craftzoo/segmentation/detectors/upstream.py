@@ -1,6 +1,6 @@
 """Skill boundary detection as its authors' code does it (CraftJarvis/SkillDiscovery, 718c2de).
 
-docs/segmenting.md lists the differences from the paper.
+docs/differences.md lists the differences from the paper.
 """
 
 from collections import deque

@@ -27,6 +27,14 @@ def test_a_recorded_folder_is_its_own_truth(recordings, craftzoo, tmp_path):
     assert "--out" in craftzoo("score", fixed, "--truth", recordings, "--out", fixed, status=2)
 
 
+def test_accents_match_however_they_are_spelt(craftzoo, tmp_path):
+    found, truth = tmp_path / "found.jsonl", tmp_path / "truth.jsonl"
+    found.write_text(json.dumps(FOUND | {"file": "caf\u00e9.mp4"}))
+    truth.write_text(json.dumps(FOUND | {"file": "cafe\u0301.mp4"}))
+
+    assert "f1                 1.000" in craftzoo("score", found, "--truth", truth)
+
+
 def test_a_spreadsheet_in_seconds_is_a_truth(craftzoo, tmp_path):
     found, truth = tmp_path / "found.jsonl", tmp_path / "truth.csv"
     found.write_text(json.dumps(FOUND))

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import craftzoo as package
+from craftzoo.checkpoints.exported import export
 from craftzoo.datamodules import Shards
 from craftzoo.pipelines.library.describing import Describer
 from craftzoo.pipelines.skills import build_library, find_similar, open_library
-from craftzoo.segmentation.table import read_table, write_boundaries
+from craftzoo.segmentation.table import Segment, read_table, write_boundaries
 from tests import synthetic
 
 KEPT = Path(__file__).parent / "library-1"
@@ -133,6 +134,27 @@ def test_bad_requests_are_refused(words, message, folder, craftzoo, tmp_path):
     command = [word.format(library=folder, new=tmp_path) for word in words.split()]
 
     assert message in craftzoo("skills", *command, status=2)
+
+
+def test_a_tables_accents_match_however_they_are_spelt(tmp_path):
+    video = synthetic.write_recording(tmp_path / "caf\u00e9.mp4", 8)
+    row = {"file": "cafe\u0301.mp4", "boundaries": [[0, 3], [4, 7]]}
+    (table := tmp_path / "table.jsonl").write_text(json.dumps(row))
+
+    built = build_library(video, table, tmp_path / "out", backbone="pixels", shown=1)
+
+    assert [name for name, _ in built.library.rows] == [video.name] * 2
+
+
+def test_kept_numbers_are_not_reused_for_the_same_weights_with_other_settings(recordings, tmp_path):
+    frames, paths = Shards(recordings).read("crafter-0-000000").frames, set()
+    model = package.load("crafter-groot")
+    for length in (2, 3):
+        model.hparams["clip_length"] = length
+        describer = Describer(str(export(model, tmp_path / "model")), None, "cpu")
+        paths.add(describer.keep(frames, [Segment(0, 9)], tmp_path))
+
+    assert len(paths) == 2
 
 
 def test_the_first_format_opens_and_a_newer_or_mixed_one_does_not(tmp_path):
