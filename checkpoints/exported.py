@@ -1,6 +1,5 @@
 """Our models as a folder for the Hugging Face Hub: safetensors, a config and a card."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,13 @@ from craftzoo.checkpoints.card import CARD, Card
 from craftzoo.checkpoints.families import build_family, check_header
 from craftzoo.checkpoints.registry import CONFIG, FILES, WEIGHTS
 from craftzoo.checkpoints.tensors import read_state
+from craftzoo.documents import MALFORMED, read_json
 from craftzoo.downloads.transfer import checksum_of, mismatch
 from craftzoo.errors import InputError
 from craftzoo.files import remove_partial_files, replacing, write_json, write_text
 from craftzoo.zoo.model import Model
 
 __all__ = ["Card", "export"]
-
-FORMAT = 1
-"""The version of exported folders (docs/formats.md)."""
 
 
 def export(model: Model, out: str | Path, *, card: Card | None = None, half: bool = False) -> Path:
@@ -41,7 +38,7 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
     with replacing(folder / WEIGHTS) as temporary:
         temporary.write_bytes(save(state, metadata={"format": "pt"}))
         config = {
-            "craftzoo": {"format": FORMAT, "family": model.family},
+            "craftzoo": {"format": model.file_format, "family": model.family},
             "about": card.summary(model),
             "checksum": checksum_of(temporary, "sha256"),
             "settings": {k: v for k, v in model.hparams.items() if not k.startswith("_")},
@@ -56,12 +53,9 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
 
 def build_exported(config: Mapping[str, Any], folder: Path) -> Any:
     header, checksum = config["craftzoo"], str(config.get("checksum"))
-    damaged = InputError(f"{folder / CONFIG}: entries are missing. Export or download it again.")
-    if not isinstance(header, dict) or not isinstance(header.get("format"), int):
-        raise damaged
-    check_header(header, FORMAT, folder)
+    check_header(header, folder / CONFIG)
     if not isinstance(config.get("settings"), dict) or not checksum.startswith("sha256:"):
-        raise damaged
+        raise InputError(f"{folder / CONFIG}: entries are missing. Export or download it again.")
     state = read_state(folder / WEIGHTS)
     if fault := mismatch(folder / WEIGHTS, checksum):
         raise InputError(
@@ -85,8 +79,8 @@ def _check_free(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file. Give a folder to export to.")
     try:
-        earlier = "craftzoo" in json.loads((folder / CONFIG).read_bytes())
-    except (OSError, ValueError, TypeError):
+        earlier = "craftzoo" in read_json(folder / CONFIG)
+    except (OSError, *MALFORMED):
         earlier = False
     if not earlier and (taken := [name for name in (*FILES, CARD) if (folder / name).exists()]):
         raise InputError(

@@ -7,7 +7,9 @@ from typing import Any
 from torch import Tensor
 
 from craftzoo.checkpoints.tensors import assemble
+from craftzoo.documents import check_format, expecting
 from craftzoo.errors import InputError
+from craftzoo.zoo.model import FORMAT
 
 FAMILIES = {
     "vpt": ("craftzoo.zoo.vpt", "VPT"),
@@ -31,25 +33,21 @@ def family_class(family: str) -> Any:
     return getattr(import_module(module), name)
 
 
-def check_header(header: Mapping[str, Any], newest: int, source: object) -> None:
+def check_header(header: Any, source: object) -> None:
     """Refuse a `format` or `family` that came after this release."""
-    if header["format"] > newest:
-        raise InputError(
-            f"{source}: the checkpoint has format {header['format']}, and this craftzoo reads up "
-            f"to {newest}. Upgrade craftzoo."
-        )
-    if str(header.get("family")) not in FAMILIES:
-        raise InputError(
-            f"{source}: its model is a {header.get('family')!r}, and this craftzoo knows "
-            f"{', '.join(FAMILIES)}. Upgrade craftzoo."
-        )
+    with expecting(source, "a checkpoint that craftzoo wrote", "Copy or download it again."):
+        check_format(header, FORMAT, source)
+        if (family := header["family"]) not in FAMILIES:
+            raise InputError(
+                f"{source}: its model is a {family!r}, and this craftzoo knows "
+                f"{', '.join(FAMILIES)}. Upgrade craftzoo."
+            )
 
 
 def build_family(
     family: str, settings: Mapping[str, Any], state: Mapping[str, Tensor], source: object
 ) -> Any:
     """A model of `family` from its constructor's arguments and its state dict."""
-    model = family_class(family)
     # A user's own LightningCLI adds `_class_path` and `_instantiator`.
     arguments = {key: value for key, value in settings.items() if not str(key).startswith("_")}
-    return assemble(lambda: model(**arguments), state, source)
+    return assemble(family_class(family), arguments, state, source)

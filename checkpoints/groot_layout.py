@@ -8,8 +8,8 @@ from torch import Tensor
 
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.checkpoints.vpt_layout import BLOCK_RENAMES, HEAD_RENAMES, MAX_LAYERS, Renames, rename
-from craftzoo.errors import InputError
+from craftzoo.checkpoints.vpt_layout import BLOCK_RENAMES, HEAD_RENAMES, OWN_CONFIG, Renames, rename
+from craftzoo.documents import expecting
 from craftzoo.zoo.groot import GROOT
 
 _RENAMES: Renames = (
@@ -42,8 +42,6 @@ def groot_arguments(config: Mapping[str, Any], state: Mapping[str, Tensor]) -> d
         config.get(f"{part}_kwargs") or {} for part in ("video_encoder", "image_encoder", "decoder")
     )
     depths = video["num_spatial_layers"], video["num_temporal_layers"], image["num_layers"]
-    if max(*depths, decoder["num_layers"]) > MAX_LAYERS:
-        raise ValueError(f"it declares more than {MAX_LAYERS} layers")
     name = config["backbone"].removeprefix("timm/")
     return {
         "encoder": {"kind": "timm", "name": name, "options": _vit_sizes(state)},
@@ -81,13 +79,6 @@ def _vit_sizes(state: Mapping[str, Tensor]) -> dict[str, int]:
 
 
 def build(found: Published) -> GROOT:
-    config, state, source = found.config, found.state, found.source
-    try:
-        arguments = groot_arguments(config, state)
-    except (KeyError, ValueError, TypeError, AttributeError) as error:
-        cause = f"they lack {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{source}: these are not the settings of a GROOT policy ({cause}). "
-            "Give the config that was published with the weights."
-        ) from error
-    return assemble(lambda: GROOT(**arguments), state, source, published_key)
+    with expecting(found.source, "the settings of a GROOT policy", OWN_CONFIG):
+        arguments = groot_arguments(found.config, found.state)
+    return assemble(GROOT, arguments, found.state, found.source, published_key)

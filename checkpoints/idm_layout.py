@@ -6,7 +6,7 @@ from typing import Any
 from craftzoo.checkpoints import vpt_layout
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.errors import InputError
+from craftzoo.documents import expecting
 from craftzoo.zoo.idm import IDM
 
 _KERNEL = "net.conv3d_layer.layer.weight"
@@ -20,7 +20,8 @@ def published_key(key: str) -> str:
 
 def build(found: Published) -> IDM:
     with vpt_layout.network_settings(found) as (net, temperature):
-        try:
+        remedy = "Give the .model file that was published with the weights."
+        with expecting(found.source, "the settings of an inverse dynamics model", remedy):
             if found.net is None:
                 channels, _, *kernel = found.state[_KERNEL].shape
                 conv = {"outchan": channels, "kernel_size": kernel}
@@ -31,13 +32,7 @@ def build(found: Published) -> IDM:
                     "timesteps": _PUBLISHED_WINDOW,
                 }
             arguments = _arguments(net, temperature)
-        except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
-            cause = f"they lack {error}" if isinstance(error, KeyError) else error
-            raise InputError(
-                f"{found.source}: these are not the settings of an inverse dynamics model "
-                f"({cause}). Give the .model file that was published with the weights."
-            ) from error
-        return assemble(lambda: IDM(**arguments), found.state, found.source, published_key)
+        return assemble(IDM, arguments, found.state, found.source, published_key)
 
 
 def _arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from craftzoo.checkpoints.registry import CONFIG, FILES, Entry, entries
 from craftzoo.downloads.connection import is_offline
 from craftzoo.errors import InputError
 from craftzoo.progress import ProgressLines
+from craftzoo.spelling import nearest
 from craftzoo.zoo.policy import Policy
 
 _COMPANIONS = {"prior": "steve1_prior", "mineclip": "mineclip"}
@@ -123,10 +123,10 @@ def _locate(checkpoint: str | Path) -> Path:
         return path
     if _is_hub_id(checkpoint):
         return _download(str(checkpoint))
-    close = get_close_matches(str(checkpoint), entries(), n=1)
+    close = nearest(checkpoint, entries())
     raise InputError(
         f"{path}: no such checkpoint. Check the path, or give a name from `craftzoo list`"
-        + (f", such as {close[0]}." if close else ".")
+        + (f", such as {close}." if close else ".")
     )
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
+from craftzoo.documents import expecting
 from craftzoo.errors import InputError
 from craftzoo.zoo.mineclip import MineCLIP
 
@@ -55,14 +56,9 @@ _VIDEO_NAMES = {
 def build(found: Published) -> MineCLIP:
     """The frame size is the config's `resolution`, if there is one."""
     state = _without_aliases(found.state, found.source)
-    try:
+    with expecting(found.source, "the weights of MineCLIP", "Download them again."):
         settings = _settings(state, found.config.get("resolution"))
-    except (LookupError, ValueError, TypeError) as error:
-        raise InputError(
-            f"{found.source}: not the weights of MineCLIP (no usable tensor {error}). "
-            "Download them again."
-        ) from error
-    return assemble(lambda: MineCLIP(**settings), state, found.source, _file_key)
+    return assemble(MineCLIP, settings, state, found.source, _file_key)
 
 
 def _without_aliases(published: Mapping[str, Tensor], source: str) -> dict[str, Tensor]:

@@ -8,9 +8,10 @@ from torch import Tensor
 from craftzoo.checkpoints.families import build_family, check_header
 from craftzoo.checkpoints.tensors import read_data
 from craftzoo.errors import InputError
-from craftzoo.zoo.model import FORMAT
 
 SUFFIX = ".ckpt"
+LAST_NAME = f"last{SUFFIX}"
+"""What a fit calls its checkpoint."""
 
 
 def read_native(path: Path) -> dict[str, Any]:
@@ -20,12 +21,12 @@ def read_native(path: Path) -> dict[str, Any]:
 
 def check_native(saved: Any, path: Path) -> dict[str, Any]:
     header = saved.get("craftzoo") if isinstance(saved, dict) else None
-    if not isinstance(header, dict) or not isinstance(header.get("format"), int):
+    if not isinstance(header, dict):
         raise InputError(
             f"{path}: not a checkpoint that craftzoo wrote. Give one from `craftzoo fit`, OpenAI's "
             ".weights file, or MineStudio's Hub folder."
         )
-    check_header(header, FORMAT, path)
+    check_header(header, path)
     state = saved.get("state_dict")
     if not (
         isinstance(saved.get("hyper_parameters"), dict)

@@ -2,21 +2,17 @@
 
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.errors import InputError
+from craftzoo.documents import expecting
 from craftzoo.zoo.mineclip import Prior
 
 
 def build(found: Published) -> Prior:
-    try:
+    with expecting(found.source, "the weights of STEVE-1's prior", "Download them again."):
         width, hidden = found.state["decoder.6.weight"].shape
         latent_width = len(found.state["encoder.6.weight"]) // 2
-    except (KeyError, ValueError, TypeError) as error:
-        raise InputError(
-            f"{found.source}: not the weights of STEVE-1's prior (no usable tensor {error}). "
-            "Download them again."
-        ) from error
     return assemble(
-        lambda: Prior(width=width, hidden=hidden, latent_width=latent_width),
+        Prior,
+        {"width": width, "hidden": hidden, "latent_width": latent_width},
         found.state,
         found.source,
         lambda key: key.replace("posterior.", "encoder."),

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from torch import Tensor
 
+from craftzoo.checkpoints.sizes import check_settings
 from craftzoo.errors import InputError
 
 # A key that gives each layout away, and the module whose `build` takes it. The first match wins.
@@ -45,6 +46,10 @@ class Published:
 def build_published(found: Published) -> Any:
     """The model of whichever family `found` is."""
     refuse_original_groot(found.state, found.source)
+    try:
+        check_settings(found.config, others=None)
+    except InputError as error:
+        raise InputError(f"{found.source}: {error}") from error
     layouts = (module for pattern, module in _LAYOUTS if _has(found.state, pattern))
     return import_module(f"craftzoo.checkpoints.{next(layouts, 'vpt_layout')}").build(found)
 

@@ -1,6 +1,5 @@
 """From a file or folder on this machine, of any format, to the model in it."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from craftzoo.checkpoints.exported import build_exported
 from craftzoo.checkpoints.published import build_published, refuse_original_groot
 from craftzoo.checkpoints.registry import CONFIG, FILES, WEIGHTS
 from craftzoo.checkpoints.tensors import read_data, read_state
+from craftzoo.documents import expecting, read_json
 from craftzoo.errors import InputError
 
 SUFFIXES = (*openai.SUFFIXES, ".model", ".safetensors", native.SUFFIX)
@@ -45,17 +45,15 @@ def _read_ckpt(path: Path, settings: Path | None) -> Any:
 
 def _read_folder(folder: Path) -> Any:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
+        if (last := folder / native.LAST_NAME).is_file():
+            raise InputError(f"{folder}: this is the folder of a fit. Give {last}.")
         present = ", ".join(sorted(path.name for path in folder.iterdir())[:8]) or "nothing"
         raise InputError(
             f"{folder}: a checkpoint folder needs {' and '.join(missing)}, and this one holds "
             f"{present}. Give the folder that has them, or a weights file."
         )
-    try:
-        config = dict(json.loads((folder / CONFIG).read_bytes()))
-    except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise InputError(
-            f"{folder / CONFIG}: not a JSON object ({error}). Download it again."
-        ) from error
+    with expecting(folder / CONFIG, "a JSON object", "Download it again."):
+        config = dict(read_json(folder / CONFIG))
     if "craftzoo" in config:
         return build_exported(config, folder)
     return build_published(minestudio.from_hub(config, read_state(folder / WEIGHTS), folder))

@@ -1,6 +1,5 @@
 """Checkpoints by name: those that install with the package, and those that others publish."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
+from craftzoo.documents import read_json
+from craftzoo.yaml_files import read_yaml
 
 CONFIG, WEIGHTS = FILES = ("config.json", "model.safetensors")
 """What a checkpoint folder holds, ours or MineStudio's."""
@@ -67,7 +67,7 @@ def published() -> list[Entry]:
 
 @cache
 def _table() -> dict[str, dict[str, Any]]:
-    return dict(yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()))
+    return read_yaml(Path(__file__).with_suffix(".yaml"))
 
 
 def _files(fields: Mapping[str, Any]) -> tuple[File, ...]:
@@ -85,7 +85,7 @@ def _file(fields: Mapping[str, str]) -> File:
 
 
 def _bundled(path: Path) -> Entry:
-    config = json.loads(path.read_bytes())
+    config = read_json(path)
     return Entry(
         name=path.parent.name,
         family=config["craftzoo"]["family"],

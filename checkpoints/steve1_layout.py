@@ -5,7 +5,7 @@ from dataclasses import replace
 from craftzoo.checkpoints import mineclip_layout, prior_layout, vpt_layout
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.errors import InputError
+from craftzoo.documents import expecting
 from craftzoo.zoo.steve1 import STEVE1
 
 _GOAL = "net.mineclip_embed_linear."
@@ -16,18 +16,11 @@ def build(found: Published) -> STEVE1:
     ours = {key: value for key, value in found.state.items() if _role(key) not in _COMPANIONS}
     ours = {key: value for key, value in ours.items() if _role(key) != "aux_value_head"}
     with vpt_layout.network_settings(replace(found, state=ours)) as (net, temperature):
-        try:
+        remedy = "Give the config that was published with the weights, which is VPT's 2x.model."
+        with expecting(found.source, "the settings and weights of STEVE-1", remedy):
             arguments = vpt_layout.vpt_arguments(net, temperature)
-            _, goal_width = ours[f"{_GOAL}weight"].shape
-        except (KeyError, ValueError, TypeError, AttributeError, OverflowError) as error:
-            cause = f"they lack {error}" if isinstance(error, KeyError) else error
-            raise InputError(
-                f"{found.source}: these are not the settings and weights of STEVE-1 ({cause}). "
-                "Give the config that was published with the weights, which is VPT's 2x.model."
-            ) from error
-        policy = assemble(
-            lambda: STEVE1(goal_width=goal_width, **arguments), ours, found.source, _published_key
-        )
+            _, arguments["goal_width"] = ours[f"{_GOAL}weight"].shape
+        policy = assemble(STEVE1, arguments, ours, found.source, _published_key)
     for role, layout in _COMPANIONS.items():
         state = {k.removeprefix(f"{role}."): v for k, v in found.state.items() if _role(k) == role}
         if state:

@@ -6,29 +6,33 @@ import warnings
 import zipfile
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import Tensor
 
+from craftzoo import limits
+from craftzoo.checkpoints.sizes import Model, blueprint
+from craftzoo.documents import MALFORMED
 from craftzoo.errors import InputError
 
-Model = TypeVar("Model", bound=nn.Module)
-BUILD_ERRORS = (ValueError, TypeError, RuntimeError, ArithmeticError, LookupError, AssertionError)
+BUILD_ERRORS = (*MALFORMED, RuntimeError, ArithmeticError, AssertionError)
 """What PyTorch and `timm` raise when sizes make no sense."""
 
 
 def read_data(path: Path) -> Any:
     """The tensors and plain values in a safetensors or `torch.save` file."""
     try:
-        if path.suffix == ".safetensors":
+        if path.suffix == ".safetensors":  # The library checks its header against the file's size.
             return load_file(path)
+        if zipfile.is_zipfile(path):
+            _check_archive(path)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Detected pickle protocol")
-            if zipfile.is_zipfile(path) and _is_torchscript(path):
-                raise ValueError("it is a TorchScript program, which is refused")
-            return torch.load(path, map_location="cpu", weights_only=True)
+            saved = torch.load(path, map_location="cpu", weights_only=True)
+    except InputError:
+        raise
     except Exception as error:  # A damaged pickle can raise anything.
         wanted = re.search(r"GLOBAL (\S+)", str(error))
         if isinstance(error, pickle.UnpicklingError) and wanted:
@@ -41,19 +45,28 @@ def read_data(path: Path) -> Any:
             f"{path}: the weights are truncated, damaged or of another kind "
             f"({str(cause).split('. ')[0] or 'the file ends early'}). Download them again."
         ) from error
+    state = saved.get("state_dict", saved) if isinstance(saved, dict) else None
+    if isinstance(state, dict):  # A tensor may repeat one stored number to any shape.
+        _check_unpacked(sum(t.numel() for t in state.values() if isinstance(t, Tensor)), path)
+    return saved
 
 
-def _is_torchscript(path: Path) -> bool:
+def _check_archive(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        return any(name.endswith("/constants.pkl") for name in archive.namelist())
+        members = archive.infolist()
+    if any(member.filename.endswith("/constants.pkl") for member in members):
+        raise ValueError("it is a TorchScript program, which is refused")
+    _check_unpacked(sum(member.file_size for member in members), path)
+
+
+def _check_unpacked(size: int, path: Path) -> None:
+    limit = max(limits.UNPACKING * path.stat().st_size, limits.SETTING)
+    limits.check_limit("the size that its tensors declare", size, limit, path)
 
 
 def read_state(path: Path) -> dict[str, Tensor]:
     """A state dict, flat or under `state_dict`."""
-    return state_of(read_data(path), path)
-
-
-def state_of(saved: object, path: Path) -> dict[str, Tensor]:
+    saved = read_data(path)
     state = saved.get("state_dict", saved) if isinstance(saved, dict) else None
     if not isinstance(state, dict) or not all(
         isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
@@ -63,7 +76,8 @@ def state_of(saved: object, path: Path) -> dict[str, Tensor]:
 
 
 def assemble(
-    build: Callable[[], Model],
+    kind: Callable[..., Model],
+    settings: Mapping[str, Any],
     state: Mapping[str, Tensor],
     source: object,
     file_key: Callable[[str], str] = str,
@@ -73,14 +87,14 @@ def assemble(
     It is built without storage, so a config that declares huge sizes takes no memory.
 
     Args:
-        build: Makes the model.
+        kind: The model's class.
+        settings: Its arguments.
         state: The file's tensors.
         source: Names the file in messages.
         file_key: Maps one of the model's keys to its name in the file.
     """
     try:
-        with torch.device("meta"):
-            model = build()
+        model = blueprint(kind, settings)
     except BUILD_ERRORS as error:
         raise InputError(f"{source}: its settings describe no model ({error})") from error
     expected = model.state_dict()
@@ -102,8 +116,9 @@ def assemble(
         )
     tensors = {key: state[name].to(expected[key].dtype).contiguous() for name, key in keys.items()}
     model.load_state_dict(tensors, assign=True)
-    if any(buffer.is_meta for buffer in model.buffers()):  # computed when built, and never saved
-        model = build()
+    if unsaved := sum(buffer.numel() for buffer in model.buffers() if buffer.is_meta):
+        limits.check_limit("the size of its computed tables", unsaved, limits.SETTING, source)
+        model = kind(**settings)
         model.load_state_dict(tensors, assign=True)
     return model.cpu().eval()  # A LightningModule would go on calling its device "meta".
 

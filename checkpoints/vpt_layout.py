@@ -12,6 +12,7 @@ from torch import Tensor
 
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
+from craftzoo.documents import MALFORMED, expecting
 from craftzoo.errors import InputError
 from craftzoo.zoo.vpt import VPT
 
@@ -54,7 +55,7 @@ _FIXED = {
     "recurrence_type": "transformer",
     "scale_input_img": True,
 }
-MAX_LAYERS = 256
+OWN_CONFIG = "Give the config that was published with the weights."
 
 # OpenAI publishes one `.model` for all the weights of a size. These are its name and temperature.
 _MODEL_FILES = {
@@ -84,8 +85,6 @@ def vpt_arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:
         if found != supported:
             raise ValueError(f"{name} is {found!r}, and VPT policies have {supported!r}")
     channels = [int(net["impala_width"] * base) for base in net.get("impala_chans", (16, 32, 32))]
-    if max(len(channels), net["n_recurrence_layers"]) > MAX_LAYERS:
-        raise ValueError(f"it declares more than {MAX_LAYERS} layers")
     if not 0 < temperature < float("inf"):
         raise ValueError(f"the temperature is {temperature}")
     return {
@@ -102,7 +101,11 @@ def vpt_arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:
 
 def build(found: Published) -> VPT:
     with network_settings(found) as (net, temperature):
-        return build_vpt(net, temperature, found.state, found.source)
+        with expecting(found.source, "the settings of a VPT policy", OWN_CONFIG):
+            arguments = vpt_arguments(net, temperature)
+        # The rl-* files also hold a second value head, which only their training used.
+        kept = {k: v for k, v in found.state.items() if not k.startswith("aux_value_head.")}
+        return assemble(VPT, arguments, kept, found.source, published_key)
 
 
 @contextmanager
@@ -117,7 +120,7 @@ def network_settings(found: Published) -> Iterator[tuple[Mapping[str, Any], floa
         return
     try:
         net = settings_from_shapes(found.state)
-    except (LookupError, ValueError, TypeError, ZeroDivisionError) as error:
+    except (*MALFORMED, ZeroDivisionError) as error:
         raise InputError(
             f"{found.source}: not the weights of a VPT policy (no usable tensor {error}), nor of "
             "another model that craftzoo knows. `craftzoo list` shows the published ones."
@@ -131,23 +134,6 @@ def network_settings(found: Published) -> Iterator[tuple[Mapping[str, Any], floa
         "depend on it. To be sure, name the .model file with --model_file.",
         stacklevel=3,
     )
-
-
-def build_vpt(
-    net: Mapping[str, Any], temperature: float, state: Mapping[str, Tensor], source: object
-) -> VPT:
-    """A policy from published settings and tensors. `source` names them in messages."""
-    try:
-        arguments = vpt_arguments(net, temperature)
-    except (KeyError, ValueError, TypeError, AttributeError, OverflowError) as error:
-        cause = f"they lack {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{source}: these are not the settings of a VPT policy ({cause}). "
-            "Give the config that was published with the weights."
-        ) from error
-    # The rl-* files also hold a second value head, which only their training used.
-    kept = {key: value for key, value in state.items() if not key.startswith("aux_value_head.")}
-    return assemble(lambda: VPT(**arguments), kept, source, published_key)
 
 
 def settings_from_shapes(state: Mapping[str, Tensor]) -> dict[str, Any]:

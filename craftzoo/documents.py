@@ -99,11 +99,13 @@ def _is_shallow(document: object) -> bool:
     return not level
 
 
-def text_lines(path: Path, *, newline: str | None = None) -> Iterator[tuple[int, str]]:
+def text_lines(
+    path: Path, *, newline: str | None = None, limit: int = limits.TEXT_CHARACTERS
+) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers from 1, one in memory at a time.
 
     The file is UTF-8, or UTF-16 with its byte-order mark, and may be gzipped. Other bytes become
-    U+FFFD. `newline` is as for `open`.
+    U+FFFD. `newline` is as for `open`, and `limit` is on the characters in all.
 
     Raises:
         InputError: The file cannot be read to its end, or is past a limit.
@@ -115,7 +117,7 @@ def text_lines(path: Path, *, newline: str | None = None) -> Iterator[tuple[int,
             is_utf16 = source.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
             encoding = "utf-16" if is_utf16 else "utf-8-sig"
             with io.TextIOWrapper(source, encoding, "replace", newline) as text:
-                yield from _bounded(text, path)
+                yield from _bounded(text, path, limit)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(
             f"{path}: this gzip file is damaged or cut short ({error}). Copy it again."
@@ -124,7 +126,8 @@ def text_lines(path: Path, *, newline: str | None = None) -> Iterator[tuple[int,
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check it.") from error
 
 
-def _bounded(text: io.TextIOBase, path: Path) -> Iterator[tuple[int, str]]:
+def _bounded(text: io.TextIOBase, path: Path, limit: int) -> Iterator[tuple[int, str]]:
+    characters = 0
     for number in range(1, limits.LINES + 1):
         if not (line := text.readline(limits.LINE_CHARACTERS + 1)):
             return
@@ -132,6 +135,11 @@ def _bounded(text: io.TextIOBase, path: Path) -> Iterator[tuple[int, str]]:
             raise InputError(
                 f"{path}: line {number} is longer than the limit of {limits.LINE_CHARACTERS:,} "
                 "characters. Check that this is the right file, with a line for each row."
+            )
+        if (characters := characters + len(line)) > limit:
+            raise InputError(
+                f"{path}: it has more than the limit of {limit:,} characters. Check that this is "
+                "the right file."
             )
         if not line.isspace():
             yield number, line

@@ -15,20 +15,19 @@ from craftzoo.documents import expecting, read_bytes
 
 _TAG = "tag:yaml.org,2002:"
 _DIGITS = r"(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:_[0-9]{3})+)"
-_NUMBERS = {
-    "int": re.compile(rf"[-+]?(?:{_DIGITS}|0x[0-9a-fA-F]+)"),
-    "float": re.compile(
-        rf"[-+]?(?:(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|\.inf|\.Inf|\.INF)"
-        r"|\.nan|\.NaN|\.NAN"
-    ),
-}
+_WHOLE = re.compile(rf"[-+]?(?:{_DIGITS}|0x[0-9a-fA-F]+)")
+_FLOAT = re.compile(
+    rf"[-+]?(?:(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|\.inf|\.Inf|\.INF)"
+    r"|\.nan|\.NaN|\.NAN"
+)
+_POWER = re.compile(r"[-+]?[0-9](?:\.[0-9]+)?[eE]\+?(?:0?[1-9]|1[0-4])")  # `max_steps: 2.5e5`
 _PLAIN_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "str", "seq", "map")}
 
 
 def read_yaml(path: Path, *, as_typed: bool = False) -> dict[Any, Any]:
     """The mapping in a YAML file, or an `InputError` that names the file and the line.
 
-    With `as_typed`, numbers stay text, for values that are words of a command line.
+    With `as_typed`, fractions stay text, for values that are words of a command line.
     """
     with expecting(path, "valid YAML", "Mend the file."):
         document = parse_yaml(read_bytes(path, limits.SETTINGS_BYTES), as_typed=as_typed)
@@ -63,7 +62,7 @@ def _located(error: yaml.MarkedYAMLError) -> str:
 class _Loader(yaml.SafeLoader):
     def __init__(self, text: str | bytes, as_typed: bool) -> None:
         super().__init__(text)
-        self._numbers = {} if as_typed else _NUMBERS
+        self._as_typed = as_typed
         self._open = 0
         self._extents: dict[yaml.Node, tuple[int, int]] = {}  # size and depth, aliases written out
 
@@ -73,8 +72,9 @@ class _Loader(yaml.SafeLoader):
             return tag
         if tag.removeprefix(_TAG) in ("null", "bool", "merge"):
             return tag
-        names = (name for name, form in self._numbers.items() if form.fullmatch(value))
-        return _TAG + next(names, "str")
+        if _WHOLE.fullmatch(value) or (_POWER.fullmatch(value) and float(value).is_integer()):
+            return _TAG + "int"
+        return _TAG + ("float" if _FLOAT.fullmatch(value) and not self._as_typed else "str")
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
@@ -111,6 +111,13 @@ class _Loader(yaml.SafeLoader):
         parts = [part for pair in node.value for part in pair] if pairs else node.value
         sizes, depths = zip((1, 0), *(self._extents[part] for part in parts), strict=True)
         return sum(sizes), max(depths) + 1
+
+
+def _whole_number(loader: _Loader, node: yaml.ScalarNode) -> int:
+    return int(float(node.value)) if _POWER.fullmatch(node.value) else int(node.value, 0)
+
+
+_Loader.add_constructor(_TAG + "int", _whole_number)
 
 
 def _refuse_repeats(mapping: yaml.MappingNode) -> None:

@@ -6,8 +6,10 @@ from itertools import takewhile
 
 from craftzoo.checkpoints.cache import folder_of, is_here
 from craftzoo.checkpoints.registry import Entry, entries
-from craftzoo.cli.config_files import find_config, read_config, shipped_configs
+from craftzoo.cli.config_files import find_config, shipped_configs
 from craftzoo.errors import InputError
+from craftzoo.spelling import nearest
+from craftzoo.yaml_files import read_yaml
 
 Rows = Sequence[Sequence[str]]
 
@@ -33,7 +35,7 @@ def _configs(section: str) -> Rows:
 def _tasks() -> Rows:
     """Read as plain YAML, as loading a task would start its world."""
     names = shipped_configs("event")
-    texts = [read_config(find_config(name, "event")).get("description", "") for name in names]
+    texts = [read_yaml(find_config(name, "event")).get("description", "") for name in names]
     texts = [text.replace("{item}", "items") for text in texts]  # of a group
     return [(n.removeprefix("tasks/"), t.rstrip(".")) for n, t in zip(names, texts, strict=True)]
 
@@ -64,9 +66,11 @@ def describe_kind(kind: str) -> str:
 
 def describe_checkpoint(name: str) -> str:
     if not (entry := entries().get(name)):
+        close = nearest(name, [*KINDS, *entries()])
+        guess = f" Did you mean {close!r}?" if close else ""
         raise InputError(
-            f"{name}: nothing has that name. Give one of {', '.join(KINDS)}, or a checkpoint "
-            "from `craftzoo list checkpoints`."
+            f"{name}: nothing has that name.{guess} Give one of {', '.join(KINDS)}, or a "
+            "checkpoint from `craftzoo list checkpoints`."
         )
     rows = [("family", entry.family), ("source", entry.source), ("licence", entry.licence)]
     rows += entry.companions.items()

@@ -1,7 +1,40 @@
-"""Types for options that several commands share."""
+"""The parser, and the options and types that several commands share."""
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any, NoReturn
+
+from craftzoo import limits
+from craftzoo.spelling import nearest
+
+
+class CommandParser(ArgumentParser):
+    """Answers a misspelt flag, command or choice with the nearest right one."""
+
+    def misspelt_flag(self, words: Iterable[str]) -> str | None:
+        """What is wrong with the first of `words` that is meant as a flag and is none."""
+        known = [flag for action in self._actions for flag in action.option_strings]
+        for word in takewhile(lambda word: word != "--", words):
+            flag = word.partition("=")[0]
+            if flag.startswith("--") and " " not in word and flag not in known:
+                close = nearest(flag, known)
+                guess = f"Did you mean {close}?" if close else f"See `{self.prog} --help`."
+                return f"unknown option {flag}. {guess}"
+        return None
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """The misspelling comes first, as it is why a required flag seems to be missing."""
+        is_leaf = self._subparsers is None and not {"-h", "--help"} & set(args or ())
+        if is_leaf and (problem := self.misspelt_flag(args or ())):
+            self.error(problem)
+        return super().parse_known_args(args, namespace)
+
+    def error(self, message: str) -> NoReturn:
+        found = re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message)
+        close = found and nearest(found[1], found[2].replace("'", "").split(", "))
+        super().error(f"{message}. Did you mean {close}?" if close else message)
 
 
 def boolean(text: str) -> bool:
@@ -21,7 +54,10 @@ def frame_size(text: str) -> tuple[int, int] | str:
         return text
     if not (match := re.fullmatch(r"([1-9]\d*)(?:x([1-9]\d*))?", text)):
         raise ArgumentTypeError(f"expected a size such as 128, 160x256 or native, not {text!r}")
-    return int(match[1]), int(match[2] or match[1])
+    height, width = int(match[1]), int(match[2] or match[1])
+    if height * width > limits.FRAME_PIXELS:
+        raise ArgumentTypeError(f"{text} is past the limit of {limits.FRAME_PIXELS:,} pixels")
+    return height, width
 
 
 def add_steering(parser: ArgumentParser) -> None:

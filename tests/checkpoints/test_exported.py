@@ -10,8 +10,9 @@ import craftzoo
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.exported import export
 from craftzoo.checkpoints.families import FAMILIES, family_class
-from craftzoo.cli.config_files import find_config, read_config
+from craftzoo.cli.config_files import find_config
 from craftzoo.cli.main import main
+from craftzoo.yaml_files import read_yaml
 from tests.data.corpus import write_corpus
 from tests.training import tiny
 
@@ -24,7 +25,7 @@ def crafter_model(family):
     name = f"{family.removeprefix('steve1_')}/crafter"
     if family.startswith(("crafting_", "pointer")):
         name = f"crafting/{family.removeprefix('crafting_')}"
-    settings = read_config(find_config(name, "model"))["model"]["init_args"]
+    settings = read_yaml(find_config(name, "model"))["model"]["init_args"]
     return family_class(family)(**settings)
 
 
@@ -91,10 +92,9 @@ def test_only_an_earlier_export_is_overwritten(folder, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"craftzoo": {"format": 2, "family": "vpt"}}, "format 2.*Upgrade"),
         ({"craftzoo": {"format": 1, "family": "os.system"}}, "knows vpt, groot"),
         ({"craftzoo": {"format": 1, "family": "groot"}}, "settings"),
-        ({"craftzoo": 1}, "entries are missing"),
+        ({"craftzoo": 1}, "not a checkpoint that craftzoo wrote"),
         ({"settings": None}, "entries are missing"),
         ({"settings": tiny.SETTINGS["VPT"] | {"width": 4}}, "wrong shape"),
     ],

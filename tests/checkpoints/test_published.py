@@ -81,9 +81,10 @@ def test_keys_and_shapes_are_strict(weights, change, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"hidsize": 2**20}, "of the wrong shape"),
+        ({"hidsize": 2**14}, "of the wrong shape"),
+        ({"hidsize": 2**20}, "limit of 20,000,000,000 weights"),
         ({"attention_heads": 5}, "divide"),
-        ({"n_recurrence_layers": 10**9}, "more than 256 layers"),
+        ({"n_recurrence_layers": 10**9}, "`n_recurrence_layers` is 1,000,000,000, and the limit"),
         ({"recurrence_type": "lstm"}, "recurrence_type is 'lstm'"),
         ({"img_shape": None}, "not the settings of a VPT"),
     ],

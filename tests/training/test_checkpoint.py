@@ -24,7 +24,6 @@ def test_format_1_always_opens_and_computes_the_same(family, expected):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"craftzoo": {"format": 2, "family": "vpt"}}, "format 2.*Upgrade"),
         ({"craftzoo": {"format": 1, "family": "mine.Model"}}, "knows vpt, groot"),
         ({"craftzoo": None}, "not a checkpoint that craftzoo wrote"),
         ({"hyper_parameters": {"depth": 3}}, "describe no model"),

@@ -2,10 +2,11 @@ import pytest
 import torch
 
 import craftzoo
-from craftzoo.cli.config_files import find_config, read_config, shipped_configs
+from craftzoo.cli.config_files import find_config, shipped_configs
 from craftzoo.cli.main import main
 from craftzoo.cli.stages.plan import read_plan
 from craftzoo.cli.training.parsing import Arguments, Parser
+from craftzoo.yaml_files import read_yaml
 from tests import synthetic
 from tests.training.tiny import command, json_lines
 
@@ -59,7 +60,7 @@ def test_every_shipped_pipeline_names_commands_and_values_that_exist(tmp_path):
     if not names:
         pytest.skip("no pipeline ships")
     for path in (find_config(name, "stages") for name in names):
-        config = read_config(path)
+        config = read_yaml(path)
         unset = {name: ["x"] for name, value in config.get("values", {}).items() if value is None}
 
         keys = dict.fromkeys(stage.key for stage in read_plan(path, tmp_path, unset))

@@ -1,12 +1,14 @@
-"""`for VARIABLE in VALUE:` among a pipeline's stages (docs/training.md)."""
+"""`for VARIABLE in VALUE:` among a pipeline's stages (docs/pipelines.md)."""
 
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from craftzoo import limits
 from craftzoo.errors import InputError
+from craftzoo.spelling import suggestion
 
 _HEADER = re.compile(r"for +([A-Za-z_][\w-]*) +in +(\S+)", re.ASCII)
 
@@ -36,14 +38,15 @@ def loop_items(name: str, value: Any, chosen: list[str], path: Path) -> Items:
     """A list's items stand for themselves, and a mapping's `chosen` keys for what they map to."""
     if not isinstance(value, dict):
         return [(word, [word]) for word in chosen]
-    texts = {_word(key): text for key, text in value.items()}
+    texts = {as_word(key): text for key, text in value.items()}
     if unknown := [key for key in chosen if key not in texts]:
-        raise InputError(f"{path}: {name} has no item {unknown[0]!r}. It has: {', '.join(texts)}.")
+        choices = suggestion(unknown[0], texts)
+        raise InputError(f"{path}: {name} has no item {unknown[0]!r}. {choices}")
     if any(isinstance(text, dict | list) for text in texts.values()):
         raise InputError(f"{path}: each item of {name} must be a line of words.")
     try:
         return [
-            (key, [] if texts[key] is None else shlex.split(_word(texts[key]))) for key in chosen
+            (key, [] if texts[key] is None else shlex.split(as_word(texts[key]))) for key in chosen
         ]
     except ValueError as error:
         raise InputError(f"{path}, value {name}: {error}. Mend its quotes.") from error
@@ -51,25 +54,35 @@ def loop_items(name: str, value: Any, chosen: list[str], path: Path) -> Items:
 
 def unrolled(
     lines: Mapping[Any, Any], values: Mapping[str, Items], taken: Collection[str], path: Path
-) -> Iterator[Line]:
+) -> list[Line]:
     """The stages in the order in which they run. A variable cannot have a `taken` name."""
+    found = []
     for key, body in lines.items():
         if not is_loop(key, body):
-            yield Line(key, body, {}, {})
+            found.append(Line(key, body, {}, {}))
             continue
         _, variable, _, value = key.split()
         if variable in taken:
             raise InputError(f"{path}, `{key}`: the name {variable!r} is taken. Choose another.")
         if value not in values:
-            known = ", ".join(values) or "none"
-            raise InputError(f"{path}, `{key}`: {value!r} is not a value. There are: {known}.")
-        inner = list(unrolled(body, values, (*taken, variable), path))
-        for item, words in values[value]:
-            for line in inner:
-                yield line._replace(
-                    items={variable: item, **line.items}, words={variable: words, **line.words}
-                )
+            choices = suggestion(value, values)
+            raise InputError(f"{path}, `{key}`: {value!r} is not a value. {choices}")
+        inner = unrolled(body, values, (*taken, variable), path)
+        _check_count(len(found) + len(inner) * len(values[value]), path)
+        found += [
+            line._replace(
+                items={variable: item, **line.items}, words={variable: words, **line.words}
+            )
+            for item, words in values[value]
+            for line in inner
+        ]
+    _check_count(len(found), path)
+    return found
 
 
-def _word(value: object) -> str:
+def _check_count(stages: int, path: Path) -> None:
+    limits.check_limit("the number of stages", stages, limits.STAGES, path)
+
+
+def as_word(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)

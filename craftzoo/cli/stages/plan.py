@@ -4,19 +4,24 @@ import fnmatch
 import pkgutil
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from craftzoo import limits
 from craftzoo.cli import commands
-from craftzoo.cli.config_files import read_config
-from craftzoo.cli.stages.loops import Line, is_loop, loop_items, unrolled
+from craftzoo.cli.options import CommandParser
+from craftzoo.cli.stages.fields import NAME, Fields, substitute
+from craftzoo.cli.stages.loops import Line, as_word, is_loop, loop_items, unrolled
 from craftzoo.errors import InputError
+from craftzoo.spelling import check_keys, nearest, suggestion
+from craftzoo.yaml_files import read_yaml
 
 SUPERSEDED = "superseded"
-_NAME = r"[A-Za-z_][A-Za-z0-9_-]*"
-_FIELD = re.compile(rf"\{{({_NAME})\}}")
 _RESERVED = ("out", "here", SUPERSEDED)
 
 
@@ -45,47 +50,36 @@ class Stage:
 
 def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list[Stage]:
     """The stages of the pipeline in `path`. `overrides` replace its values."""
-    config = read_config(path)
-    lines, values = config.get("stages"), config.get("values") or {}
-    if not (isinstance(lines, dict) and lines and isinstance(values, dict)):
-        raise InputError(
-            f"{path}: not a pipeline. It needs `stages`, with a `name: command` for each, and may "
-            "have `values`. A model's config goes to `craftzoo fit --config`."
-        )
-    if spare := [key for key in config if key not in ("stages", "values", "independent")]:
-        raise InputError(
-            f"{path}: unknown section {spare[0]!r}. There are `values`, `stages` and `independent`."
-        )
-    if not isinstance(independent := config.get("independent", False), bool):
-        raise InputError(f"{path}: `independent` must be true or false, not {independent!r}.")
-    names = [*values, *_stage_names(lines)]
-    for name in names:
-        if not (isinstance(name, str) and re.fullmatch(_NAME, name)):
-            raise InputError(f"{path}: {name!r} cannot be a name. Use letters, digits, _ and -.")
-        if name in _RESERVED or names.count(name) > 1:
-            raise InputError(f"{path}: the name {name!r} is taken. Choose another.")
+    lines, values, independent = _sections(path)
+    names = _checked_names([*values, *_stage_names(lines)], path)
     if unknown := [name for name in overrides if name not in values]:
-        raise InputError(
-            f"{path} has no value {unknown[0]!r} to set. It has: {', '.join(values) or 'none'}."
-        )
-    fields = {name: overrides.get(name) or _words(name, values[name], path) for name in values}
-    items = {name: loop_items(name, values[name], fields[name], path) for name in values}
-    lines_so_far: list[Line] = []
-    stages: list[Stage] = []
+        choices = suggestion(unknown[0], values)
+        raise InputError(f"{path} has no value {unknown[0]!r} to set. {choices}")
+    given = {name: overrides.get(name) or _words(name, values[name], path) for name in values}
+    items = {name: loop_items(name, values[name], given[name], path) for name in values}
+    by_key: dict[str, list[Line]] = {}
+    templates: dict[str, list[str]] = {}
+    stages: dict[str, Stage] = {}
+    characters = 0
     for line in unrolled(lines, items, (*names, *_RESERVED), path):
-        where = f"{path}, stage {line.name}"
-        if any(line.name == other.name for other in lines_so_far):
+        name, where = line.name, f"{path}, stage {line.name}"
+        if name in stages:
             raise InputError(f"{where}: two stages have this name. Rename one, or an item.")
-        lines_so_far.append(line)
-        words = _split(line.text, where)
+        if line.key not in templates:
+            templates[line.key] = _split(line.text, where)
+        by_key.setdefault(line.key, []).append(line)
         command, portable = (
-            _substitute(words, _visible(fields, root, lines_so_far, where), where)
+            substitute(templates[line.key], Fields(line, given, by_key, root, where))
             for root in (out, Path("{out}"))
         )
-        earlier = [stage.name for stage in stages]
-        needs = _named(portable, line.name, earlier) if independent else tuple(earlier[-1:])
-        stages.append(Stage(line.name, command, portable, line.key, line.items, needs, independent))
-    return stages
+        characters += sum(len(word) + 1 for word in command)
+        limits.check_limit("the commands' length", characters, limits.COMMAND_CHARACTERS, path)
+        _check_command(command, where)
+        needs = _named(portable, name, [*stages]) if independent else tuple([*stages][-1:])
+        stages[name] = Stage(name, command, portable, line.key, line.items, needs, independent)
+    if not stages:
+        raise InputError(f"{path}: its loops are empty, so it has no stage. Give them items.")
+    return list(stages.values())
 
 
 def select(stages: list[Stage], patterns: Sequence[str]) -> list[Stage]:
@@ -102,6 +96,30 @@ def select(stages: list[Stage], patterns: Sequence[str]) -> list[Stage]:
     return [stage for stage in stages if stage.name in wanted]
 
 
+def _sections(path: Path) -> tuple[dict[Any, Any], dict[Any, Any], bool]:
+    config = read_yaml(path, as_typed=True)
+    if "model" not in config:
+        check_keys(config, ("values", "stages", "independent"), path, noun="section")
+    lines, values = config.get("stages"), config.get("values") or {}
+    if "model" in config or not (isinstance(lines, dict) and lines and isinstance(values, dict)):
+        raise InputError(
+            f"{path}: not a pipeline. It needs `stages`, with a `name: command` for each, and may "
+            "have `values`. A model's config goes to `craftzoo fit --config`."
+        )
+    if not isinstance(independent := config.get("independent", False), bool):
+        raise InputError(f"{path}: `independent` must be true or false, not {independent!r}.")
+    return lines, values, independent
+
+
+def _checked_names(names: list[Any], path: Path) -> list[str]:
+    for name, count in Counter(names).items():
+        if not (isinstance(name, str) and re.fullmatch(NAME, name)):
+            raise InputError(f"{path}: {name!r} cannot be a name. Use letters, digits, _ and -.")
+        if name in _RESERVED or count > 1:
+            raise InputError(f"{path}: the name {name!r} is taken. Choose another.")
+    return names
+
+
 def _named(words: list[str], own: str, earlier: list[str]) -> tuple[str, ...]:
     """The stages whose folders `words` name. Any other use of `{out}` may read all of them."""
     folders = {name for word in words for name in re.findall(r"\{out\}/?([\w.+-]*)", word)}
@@ -114,27 +132,13 @@ def _stage_names(lines: Mapping[Any, Any]) -> Iterator[Any]:
         yield from _stage_names(line) if is_loop(key, line) else [key]
 
 
-def _visible(
-    values: Mapping[str, list[str]], out: Path, lines: list[Line], where: str
-) -> dict[str, list[str]]:
-    """What the last of `lines` can name. A looped stage is its folders for the same items."""
-    line = lines[-1]
-    fields = {**values, "out": [str(out)], "here": [str(out / line.name)]}
-    for other in lines:
-        if all(line.items.get(variable, item) == item for variable, item in other.items.items()):
-            fields.setdefault(other.key, []).append(str(out / other.name))
-    for variable, words in line.words.items():
-        fields[variable] = _substitute(words, fields, where)
-    return fields
-
-
 def _words(name: str, value: Any, path: Path) -> list[str]:
     if value is None:
         raise InputError(f"{path} needs a value for {name}. Add --set {name}=VALUE.")
     items = [*value] if isinstance(value, list | dict) else [value]
     if any(isinstance(item, dict | list) for item in items):
         raise InputError(f"{path}: the value {name} must be a word, a number or a list of them.")
-    return [str(item).lower() if isinstance(item, bool) else str(item) for item in items]
+    return [as_word(item) for item in items]
 
 
 def _split(line: object, where: str) -> list[str]:
@@ -142,27 +146,31 @@ def _split(line: object, where: str) -> list[str]:
         words = shlex.split(line) if isinstance(line, str) else []
     except ValueError as error:
         raise InputError(f"{where}: {error}. Mend its quotes.") from error
-    known = [name for _, name, _ in pkgutil.iter_modules(commands.__path__) if name != "run"]
+    known = _parsers()
     if not words or words[0] not in known:
-        raise InputError(f"{where}: a stage is a line that starts with one of: {', '.join(known)}.")
+        guess = f" Did you mean {close!r}?" if words and (close := nearest(words[0], known)) else ""
+        raise InputError(
+            f"{where}: a stage is a line that starts with one of: {', '.join(known)}.{guess}"
+        )
     return words
 
 
-def _substitute(words: list[str], fields: Mapping[str, list[str]], where: str) -> list[str]:
-    """A value stays one word whatever it holds. A list, standing alone, becomes several."""
+def _check_command(command: list[str], where: str) -> None:
+    """A slip in the last stage should not wait for the others to finish."""
+    if any("\0" in word for word in command):
+        raise InputError(f"{where}: no command line can hold a NUL character. Remove it.")
+    if (parser := _parsers()[command[0]]) and (problem := parser.misspelt_flag(command)):
+        raise InputError(f"{where}: {problem}")
 
-    def lookup(match: re.Match[str]) -> list[str]:
-        if match[1] not in fields:
-            raise InputError(
-                f"{where}: {match[0]} is not a value or an earlier stage. "
-                f"There are: {', '.join(fields)}."
-            )
-        return fields[match[1]]
 
-    result = []
-    for word in words:
-        if whole := _FIELD.fullmatch(word):
-            result += lookup(whole)
-        else:
-            result.append(_FIELD.sub(lambda match: ",".join(lookup(match)), word))
-    return result
+@cache
+def _parsers() -> dict[str, CommandParser | None]:
+    """Of the commands that a stage can be. None for those that only Lightning can parse."""
+    parsers: dict[str, CommandParser | None] = {}
+    for _, name, _ in pkgutil.iter_modules(commands.__path__):
+        module = import_module(f"{commands.__name__}.{name}")
+        parsers[name] = CommandParser(f"craftzoo {name}") if hasattr(module, "configure") else None
+        if parsers[name]:
+            module.configure(parsers[name])
+    del parsers["run"]
+    return parsers

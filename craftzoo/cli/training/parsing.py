@@ -5,26 +5,28 @@ import re
 import sys
 import warnings
 from argparse import ArgumentError
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 from lightning import Callback, LightningDataModule, Trainer
-from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from craftzoo.checkpoints.loading import load
-from craftzoo.checkpoints.tensors import BUILD_ERRORS
-from craftzoo.cli.config_files import config_name, find_config, read_config, shipped_configs
+from craftzoo.checkpoints.native import LAST_NAME as LAST_NAME
+from craftzoo.cli.config_files import config_name, find_config, shipped_configs
+from craftzoo.cli.training.auto_space import resolve_auto_space
+from craftzoo.cli.training.mistakes import check_classes, explain, refusing
 from craftzoo.cli.training.progress import ProgressLines
+from craftzoo.cli.training.sizes import check_sizes
+from craftzoo.cli.training.usage import configs_note, own_options
 from craftzoo.errors import InputError
+from craftzoo.yaml_files import read_yaml
 from craftzoo.zoo.model import Model
 
-LAST_NAME = "last.ckpt"
 _TRAINER_DEFAULTS = {
     "use_distributed_sampler": False,
     "num_sanity_val_steps": 0,
@@ -65,6 +67,16 @@ class Arguments:
         return any(path[:2] == ["--model", setting] for path in paths)
 
 
+class _ReadingParser(LightningArgumentParser):
+    """Reads a `--config` as all our YAML is read. Files that it names are still found beside it."""
+
+    def parse_path(self, path: Any, *args: Any, **options: Any) -> Any:
+        file = Path(path).absolute()
+        text = yaml.safe_dump(read_yaml(file), sort_keys=False, default_style='"')
+        with chdir(file.parent):
+            return self.parse_string(text, file.name, *args, **options)
+
+
 class Parser(LightningCLI):
     """Parses, and sets the seed. It builds nothing until asked, and runs nothing.
 
@@ -80,7 +92,8 @@ class Parser(LightningCLI):
                 "Give a --config: a YAML file, such as the config.yaml of a fit, or one of "
                 f"{', '.join(shipped_configs('model'))}."
             )
-        args = [*self._first_arguments(arguments), *arguments.flags]
+        configs = {path: read_yaml(path) for path in arguments.configs}
+        args = [*self._first_arguments(arguments, configs), *arguments.flags]
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "LightningCLI's args parameter")
@@ -95,36 +108,21 @@ class Parser(LightningCLI):
                     parser_kwargs={
                         "prog": f"craftzoo {command}",
                         "description": description,
-                        "epilog": f"Configs: {', '.join(shipped_configs('model'))}.",
+                        "epilog": configs_note(),
                         "exit_on_error": False,
                     },
+                    parser_class=_ReadingParser,
                     args=args,
                     run=False,
                     auto_configure_optimizers=False,
                     load_from_checkpoint_support=False,
                 )
         except ArgumentError as error:
-            raise InputError(f"{_explain(error)}. See `craftzoo {command} --help`.") from error
+            raise InputError(explain(error, self.parser, configs)) from error
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        def add(option: str, kind: Any, default: object, text: str) -> None:
-            parser.add_argument(option, type=kind, default=default, help=text)
-
-        last = "By default, last.ckpt in --trainer.default_root_dir."
-        if self.command == "fit":
-            add("--ckpt_path", str | None, None, f"A .ckpt to resume from. {last}")
-            add("--init_from", str | None, None, "Any checkpoint, whose weights start a new fit.")
-            add("--checkpoint_seconds", float, 30.0, "The time between saves of last.ckpt.")
-            add("--core_minutes", float | None, None, "End after this much processor time.")
-        else:
-            add("--ckpt_path", str | None, None, f"Any checkpoint. {last}")
-            # So that the config.yaml of a fit serves the other commands too.
-            add("--init_from", str | None, None, "Used only by fit.")
-            add("--checkpoint_seconds", float, 30.0, "Used only by fit.")
-            add("--core_minutes", float | None, None, "Used only by fit.")
-        for role in ("mineclip", "prior"):
-            add(f"--{role}", str | None, None, f"STEVE-1's {role}, for fit to keep in last.ckpt.")
-        add("--model_file", str | None, None, "OpenAI's .model file, for its .weights.")
+        for flag, kind, default, metavar, text in own_options(self.command):
+            parser.add_argument(flag, type=kind, default=default, metavar=metavar, help=text)
 
     def instantiate_classes(self) -> None:
         """Wait for `build_parts`, and give the run a folder of its own."""
@@ -134,10 +132,11 @@ class Parser(LightningCLI):
         if "://" in str(self.config.trainer.default_root_dir):
             raise InputError("--trainer.default_root_dir must be a folder on this machine.")
         self.folder = Path(self.config.trainer.default_root_dir).expanduser()
+        resolve_auto_space(self.config)
 
     def settings(self) -> dict[str, Any]:
         """The whole config as plain values, with every default."""
-        with _refusing("The config"):
+        with refusing("The config"):
             return dict(yaml.safe_load(self.parser.dump(self.config, skip_none=False)))
 
     def build_parts(self, model: Model | None = None) -> tuple[Model, LightningDataModule]:
@@ -145,7 +144,8 @@ class Parser(LightningCLI):
         config = self.config.clone()
         if model is not None:
             config.model = None
-        with _refusing("The config"):
+        check_sizes(config.as_dict(), model)
+        with refusing("The config"):
             self.config_init = self.parser.instantiate_classes(config)
         return self.config_init.model if model is None else model, self.config_init.data
 
@@ -158,7 +158,7 @@ class Parser(LightningCLI):
         if not (has_bar or sys.stdout.isatty() or options["enable_progress_bar"] is False):
             callbacks.append(ProgressLines())
         options["callbacks"] = callbacks
-        with _refusing("The trainer's settings"):
+        with refusing("The trainer's settings"):
             return Trainer(**options)
 
     def load(self, checkpoint: str) -> Model:
@@ -168,9 +168,9 @@ class Parser(LightningCLI):
         model: Model = load(checkpoint, model_file=self.config.model_file)
         return model
 
-    def _first_arguments(self, arguments: Arguments) -> list[str]:
+    def _first_arguments(self, arguments: Arguments, configs: dict[Path, Any]) -> list[str]:
         """The configs, after the checkpoint's model if nothing else names one."""
-        sections = [_sections(path) for path in arguments.configs]
+        sections = [_sections(path, configs[path]) for path in arguments.configs]
         owners = [
             path
             for path, found in zip(arguments.configs, sections, strict=True)
@@ -197,11 +197,11 @@ class Parser(LightningCLI):
         return [f"--model={json.dumps(model)}", *first]
 
 
-def _sections(path: Path) -> dict[str, Any]:
+def _sections(path: Path, config: dict[str, Any]) -> dict[str, Any]:
     """A config's entries, two levels deep, under dotted names."""
-    config = read_config(path)
     if "stages" in config:
         raise InputError(f"{path} is a pipeline of stages. Give it to `craftzoo run`.")
+    check_classes(config, path)
     found = dict(config)
     for name, section in config.items():
         if isinstance(section, dict):
@@ -213,28 +213,3 @@ def _sections(path: Path) -> dict[str, Any]:
 
 def _asks_for_help(arguments: Arguments) -> bool:
     return any(re.match(r"-h$|--(\S+\.)?help|--print_", word) for word in arguments.flags)
-
-
-@contextmanager
-def _refusing(what: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (*BUILD_ERRORS, MisconfigurationException, ImportError, yaml.YAMLError) as error:
-        raise InputError(f"{what} cannot be used: {_explain(error)}.") from error
-
-
-def _explain(error: Exception) -> str:
-    """The cause alone, without jsonargparse's account of every type that it tried."""
-    message = " ".join(str(error).split())
-    section = re.match(r'Parser key "([\w.]+)"', message)
-    if missing := re.search(r"arguments are required: (\w+)", message):
-        return f"Give {f'--{section[1]}.' if section else '--'}{missing[1]}"
-    if "<Interval." in message:
-        return "Lightning's Timer cannot be saved in a config. Use --trainer.max_time"
-    cause = re.search(
-        r"Problem with given class_path '(.+?)': (.+?)(?: - | Given value|$)", message
-    )
-    text = f"{cause[1]}: {cause[2]}" if cause else message
-    return re.sub(r'Parser key "([\w.]+)"', r"\1", text).rstrip(".")
