@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import lru_cache
 from math import isfinite
+from unicodedata import normalize
 
 import numpy as np
 
@@ -21,10 +22,16 @@ def token(value: object) -> Token:
 
 @lru_cache(maxsize=4096)
 def _token(text: str) -> Token:
+    text = fold(text)
     with suppress(ValueError):
         if isfinite(number := float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))):
             return number
-    return text.strip().casefold()
+    return text
+
+
+def fold(text: str) -> str:
+    """`text` without its case, the spaces around it, and Unicode's other ways to write it."""
+    return normalize("NFKC", text).strip().casefold()
 
 
 def is_blank(value: object) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -102,7 +103,8 @@ class CustomSpace(ActionSpace):
 
 
 def _name(value: object) -> str:
-    if type(value) not in (str, int) or not re.fullmatch(r"\w[\w .-]{0,59}", name := str(value)):
+    name = normalize("NFC", str(value)) if type(value) in (str, int) else ""
+    if not re.fullmatch(r"\w[\w .-]{0,59}", name):
         raise InputError("The game needs a short `name` of letters and digits, such as `pong`.")
     if name in _TAKEN:
         raise InputError(f"The name {name!r} is taken. Choose another, such as my_{name}.")

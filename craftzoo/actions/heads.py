@@ -79,7 +79,7 @@ Head = Choices | Key | Bins
 
 def parse_head(definition: object) -> Head:
     """Raises `ValueError` with the cause and the way out."""
-    if definition == Key.definition:
+    if isinstance(definition, str) and token(definition) == Key.definition:
         return Key()
     if type(definition) is int:
         check_limit("the number of choices", definition, CHOICES)

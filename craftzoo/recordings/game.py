@@ -97,7 +97,7 @@ def _verdict(table: Table, game: Game, own: Indices, inside: int) -> tuple[str, 
     """What was odd in pairing rows with frames. Too much of it is refused."""
     rows, acting = len(table.clock), own[: max(len(own) - game.extra_frames, 0)]
     lost = np.flatnonzero(acting < 0) if game.gaps is None and game.clock else ()
-    warnings = []
+    warnings = [f"{table.path}: no line has {name!r}." for name in sorted(table.unseen)]
 
     def note(count: int, most: float, problem: str, effect: str, remedy: str = "") -> None:
         if count > most:

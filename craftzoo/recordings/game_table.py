@@ -26,6 +26,7 @@ class Table:
         events: Those of each row that has any, by its place in `clock`.
         length: The rows, damaged ones included.
         damaged: How many those are. `first_damage` says where and what the first is.
+        unseen: The columns that no row has. JSON may leave out those that are empty.
     """
 
     def __init__(self, path: Path, game: Game) -> None:
@@ -34,6 +35,7 @@ class Table:
         self.actions = {head: array("i") for head in game.space.heads}
         self.events: dict[int, tuple[str, ...]] = {}
         self.length, self.damaged, self.first_damage = 0, 0, ""
+        self.unseen: set[str] = set()
         self._readers = {head: partial(game.space.index, head) for head in self.actions}
         self._read()
 
@@ -41,10 +43,12 @@ class Table:
         game, refusal = self._game, ""
         columns = list(dict.fromkeys([*self.actions, *game.columns.values()]))
         sparse = [c for c in columns if c != game.clock and c not in self.actions]
+        self.unseen.update(sparse)
         for line, cells, fault in read_rows(self.path, columns, sparse):
+            self.unseen.difference_update(cells)
             if refusal:
                 raise InputError(f"{self.path}: {refusal}")
-            if not fault and game.clock and is_blank(cells[game.clock]):
+            if not fault and game.clock and is_blank(cells.get(game.clock)):
                 fault = f"it has no {game.clock!r}"
             if fault:
                 self._note_damage(f"line {line} ({fault})")
@@ -56,7 +60,11 @@ class Table:
                     self._note_damage(f"line {line} ({error})")
             self.length += 1
         if not self.clock:
-            found = f"no row is usable, from {self.first_damage} on" if self.length else "no rows"
+            found = (
+                f"no row is usable, from {self.first_damage} on"
+                if self.length
+                else "it has no rows"
+            )
             raise InputError(f"{self.path}: {found}. It needs a row of actions for each frame.")
 
     def _note_damage(self, where: str) -> None:
@@ -67,10 +75,10 @@ class Table:
         """Append one row, or raise `ValueError` and append nothing."""
 
         def cell(column: str | None, read: Callable[[object], Any], default: object = None) -> Any:
-            if column is None or (default is not None and is_blank(cells[column])):
+            if column is None or (default is not None and is_blank(cells.get(column))):
                 return default
             try:
-                return read(cells[column])
+                return read(cells.get(column))
             except ValueError as error:
                 raise ValueError(f"column {column!r}: {error}") from error
 

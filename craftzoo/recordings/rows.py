@@ -3,22 +3,25 @@
 import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from difflib import get_close_matches
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from craftzoo.actions.cells import fold
 from craftzoo.documents import parse_json, text_lines
 from craftzoo.errors import InputError
-from craftzoo.spelling import nearest, suggestion
+from craftzoo.spelling import suggestion
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50  # above a header, at most
 _MOST_KEYS = 10_000  # that are remembered, to find the one nearest to a misspelt column
+_ALIKE = 0.8  # A key that is this much like an absent column shows that one to be misspelt.
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
 
 
 class Row(NamedTuple):
-    """The wanted cells of a line. If it is damaged there are none, and `fault` says why."""
+    """The wanted cells that a line has. If it is damaged there are none, and `fault` says why."""
 
     line: int
     cells: Mapping[str, object]
@@ -97,8 +100,8 @@ def _header(path: Path, columns: Sequence[str]) -> tuple[int, str, list[str]]:
 
 def _places(names: Sequence[str], columns: Sequence[str]) -> dict[str, int]:
     """Where each of `columns` is among `names`. Case matters only where it tells two apart."""
-    loose = {name.casefold(): place for place, name in enumerate(names) if name not in columns}
-    found = {c: names.index(c) if c in names else loose.get(c.casefold()) for c in columns}
+    loose = {fold(name): place for place, name in enumerate(names) if name not in columns}
+    found = {c: names.index(c) if c in names else loose.get(fold(c)) for c in columns}
     return {column: place for column, place in found.items() if place is not None}
 
 
@@ -112,23 +115,29 @@ def _refuse_thousands(path: Path, line: int, cells: Mapping[str, str]) -> None:
 
 
 def _json_rows(path: Path, columns: Sequence[str], sparse: Sequence[str]) -> Iterator[Row]:
-    absent, others = list(columns), dict[str, None]()
+    absent, others, fault = list(columns), dict[str, None](), ""
     for row in _objects(path):  # This usually ends at the first.
+        fault = fault or (row.fault and f" (line {row.line}: {row.fault})")
         if len(others) < _MOST_KEYS:
             others |= dict.fromkeys(key for key in row.cells if key not in columns)
         if not (absent := [column for column in absent if column not in row.cells]):
             break
     if len(absent) == len(columns) and not others:
-        raise InputError(f"{path}: it has no rows. It needs a JSON object on each line.")
+        raise InputError(f"{path}: it has no rows{fault}. It needs a JSON object on each line.")
     for column in absent:
-        if column not in sparse or nearest(column, others):
+        if column not in sparse or get_close_matches(column, others, 1, _ALIKE):
             raise _no_column(path, column, [*others, *(c for c in columns if c not in absent)])
+    begun = False
     for line, cells, fault in _objects(path):
-        yield Row(line, {} if fault else {column: cells.get(column) for column in columns}, fault)
+        wanted = {column: cells[column] for column in columns if column in cells}
+        # What comes first and has only other keys describes the recording, and is no step.
+        if begun := begun or bool(wanted) or not cells:
+            yield Row(line, wanted, fault)
 
 
 def _objects(path: Path) -> Iterator[Row]:
-    for line, text in text_lines(path):
+    """From the first line that begins as an object or a list does. Those above are a title."""
+    for line, text in dropwhile(lambda one: one[1].lstrip()[:1] not in "{[", text_lines(path)):
         try:
             row = parse_json(text)
         except ValueError as error:

@@ -23,7 +23,9 @@ def load(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_each_kind_of_head_has_a_codec(load, encoding):
-    space = load(GAME.replace("0.5]", "5e-1]").replace("\n", "\r\n"), encoding).space
+    space = load(
+        GAME.replace("0.5]", "5e-1]").replace("key", "Key").replace("\n", "\r\n"), encoding
+    ).space
 
     encoded = space.encode({"move": ["up", "stay", "stay"], "mouse.dx": [-7, 0.5, -0.5]})
 

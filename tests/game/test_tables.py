@@ -98,6 +98,7 @@ SPELLINGS = {
     "TRUE and FALSE": spelt("FALSE", "TRUE"),
     "1.0 and 0.0": spelt("0.0", "1.0"),
     "blanks for idle": lambda text: spelt("", "yes")(text).replace("stay", "NA"),
+    "wide letters": lambda text: text.replace("stay", "\uff53tay").replace("move", "\uff4dove"),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 
@@ -153,6 +154,23 @@ def test_without_a_frame_column_a_missing_row_is_refused(read):
 
     episode = read(ROWS[:-1], NO_CLOCK + "extra_frames: 1")
     assert (actions(episode), episode.warnings) == (idling({STEPS - 1}), ())
+
+
+@pytest.mark.parametrize("title", ["# run 1", '{"seed": 3}'])
+def test_a_title_above_json_lines_is_no_step(read, title):
+    lines = [title, *map(json.dumps, ROWS)]
+
+    assert_is_the_run(read("\n".join(lines), NO_CLOCK, "run.jsonl"))
+    with pytest.raises(InputError, match="59 rows"):
+        read("\n".join(lines[:-1]), NO_CLOCK, "run.jsonl")
+
+
+def test_json_lines_without_events_only_warn(read):
+    rows = [{key: row[key] for key in row if key != "event"} | {"level": 1} for row in ROWS]
+
+    (warning,) = read(rows, name="run.jsonl").warnings
+
+    assert warning.endswith("no line has 'event'.")
 
 
 def test_frames_from_1_are_not_guessed_at(read):
