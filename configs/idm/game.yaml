@@ -1,0 +1,30 @@
+# An inverse dynamics model for your own game (docs/your_game.md), on a CPU. It takes every frame
+# as a step: if some videos are faster than the game, set fps to the game's rate.
+model:
+  class_path: craftzoo.zoo.idm.IDM
+  init_args:
+    action_space: auto
+    encoder: {kind: patch, size: [128, 128], patch: 16}
+    temporal_kernel: 3
+    temporal_channels: 16
+    convs: [16]
+    width: 64
+    heads: 2
+    blocks: 1
+    window: 16
+    mlp_ratio: 2
+    temperature: 1.0
+    fps: null
+    learning_rate: 3.0e-3
+    weight_decay: 0.01
+    warmup_steps: 20
+    decay_to: 0.1
+data:
+  class_path: craftzoo.datamodules.WindowDataModule
+  init_args:
+    window: 16
+    batch_size: 8
+trainer:
+  max_steps: 600
+  gradient_clip_val: 5.0
+  log_every_n_steps: 10
