@@ -154,6 +154,6 @@ def test_settings_that_make_no_model_are_refused(changes, message):
 def test_an_item_beyond_the_models_list_is_named():
     texts = ["beacon to 36"] * len(TEXTS)
 
-    with pytest.raises(craftzoo.InputError, match="names beacon"):
+    with pytest.raises(craftzoo.InputError, match="beacon is not among them"):
         nll(build(), texts)
     assert nll(build(items=None), texts).isfinite().all()

@@ -122,11 +122,7 @@ class ConditionedVPT(InstructedPolicy):
 
     def _condition(self, instruction: Tensor) -> Tensor:
         items, slots = instruction.unbind(dim=-1)
-        if (highest := int(items.max())) >= self.known_items:
-            raise InputError(
-                f"The instruction names {vocabulary()[highest]}, and this model reads only the "
-                f"first {self.known_items} items. Train one with --model.items null."
-            )
+        self.check_items(items)
         condition: Tensor = self.items(items) + self.slots(slots)
         return condition
 

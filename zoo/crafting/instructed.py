@@ -11,6 +11,7 @@ from torch import Tensor
 from craftzoo.batches import Batch, InstructionBatch
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.instructions import encode, parse
+from craftzoo.worlds.crafting.items import vocabulary
 from craftzoo.zoo.cloning import Attempt
 from craftzoo.zoo.crafting.history import History, earlier, summarise
 from craftzoo.zoo.layers.heads import check_temperature
@@ -29,6 +30,8 @@ class InstructedPolicy(Policy):
 
     takes_goal = True
     takes_text = True
+    known_items: int
+    """How many of the vocabulary's items it reads, counted from the first."""
 
     def __init__(
         self, *, action_space: str = "minecraft", play_temperature: float = 1.0, **recipe: Any
@@ -48,6 +51,14 @@ class InstructedPolicy(Policy):
     ) -> Prediction:
         """Predict for `frames` `(B, T, H, W, 3)` of the encoder's size, and ids `(B, 10, 2)`."""
         raise NotImplementedError
+
+    def check_items(self, ids: Tensor) -> None:
+        if (highest := int(ids.max())) >= self.known_items:
+            raise InputError(
+                f"This policy knows the first {self.known_items} items, and "
+                f"{vocabulary()[highest]} is not among them. Train one with more `items`, on "
+                "recordings that have it."
+            )
 
     def encode_goal(
         self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None

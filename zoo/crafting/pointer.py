@@ -1,4 +1,4 @@
-"""Our crafting policy, built to compose (docs/craftfactory.md)."""
+"""Our crafting policy, built to compose (docs/crafting_models.md)."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ from torch import Tensor
 
 from craftzoo.batches import Batch
 from craftzoo.errors import InputError
-from craftzoo.worlds.crafting.items import BENCHMARK_IDS, vocabulary
+from craftzoo.worlds.crafting.items import BENCHMARK_IDS
 from craftzoo.worlds.crafting.slots import PADDING, SLOTS
 from craftzoo.zoo.cloning import Attempt, Penalty
 from craftzoo.zoo.crafting.hand import Hand
@@ -62,7 +62,7 @@ class Pointer(InstructedPolicy):
         super().__init__(**recipe)
         if not 1 <= targets <= SLOTS:
             raise InputError(f"The pointer's targets is {targets}. Make it from 1 to {SLOTS}.")
-        self.label_weight, self.items = label_weight, items
+        self.label_weight, self.known_items = label_weight, items
         self.encoder: Screen = Screen(size, channels)
         self.pointing = Pointing(items, glimpse, width)
         self.hand = Hand(ERRANDS, 3 * width // 2, targets)
@@ -112,11 +112,7 @@ class Pointer(InstructedPolicy):
 
     def _respond(self, frames: Tensor, drags: Tensor, history: History) -> _Response:
         """For `frames` `(N, H, W, 3)`, each with its ids `(N, D, 2)`."""
-        if (strange := int(drags[..., 0].max())) >= self.items:
-            raise InputError(
-                f"This pointer knows the first {self.items} items, and {vocabulary()[strange]} is "
-                "not among them. Train one with more `items`, on recordings that have it."
-            )
+        self.check_items(drags[..., 0])
         images = self.encoder(frames)
         cursor = self.encoder.cursor(images)
         at = cursor.mean()

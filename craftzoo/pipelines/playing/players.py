@@ -109,7 +109,7 @@ def _check_ingredients(policy: "InstructedPolicy", request: Request) -> None:
     from craftzoo.worlds.crafting.items import vocabulary
     from craftzoo.worlds.crafting.orders import Order
 
-    known = {None, *vocabulary()[: policy.hparams.get("items")]}
+    known = {None, *vocabulary()[: policy.known_items]}
     for made, _, grid in request.task.crafts if isinstance(request.task, Order) else ():
         if strange := [item for item in grid if item not in known]:
             raise InputError(
