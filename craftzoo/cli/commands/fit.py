@@ -4,8 +4,8 @@ Leaves last.ckpt, config.yaml, curves.jsonl and tensorboard/ in --trainer.defaul
 same command, run again, resumes.
 """
 
+from craftzoo.cli.training.usage import run_training
+
 
 def run_raw(argv: list[str]) -> int:
-    from craftzoo.cli.training.running import run_command
-
-    return run_command("fit", __doc__, argv)
+    return run_training("fit", __doc__, argv)

@@ -3,8 +3,8 @@
 Writes metrics.json in --trainer.default_root_dir.
 """
 
+from craftzoo.cli.training.usage import run_training
+
 
 def run_raw(argv: list[str]) -> int:
-    from craftzoo.cli.training.running import run_command
-
-    return run_command("test", __doc__, argv)
+    return run_training("test", __doc__, argv)
