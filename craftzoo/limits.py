@@ -22,6 +22,8 @@ CHOICES = 2**16  # of one head
 STAGES = 5_000  # of a pipeline, with its loops written out
 COMMAND_CHARACTERS = 2**24  # of all of its commands
 
+GOALS = 256  # of a plan in a memory
+
 WEIGHTS = 20_000_000_000  # numbers in a model
 MODULES = 10_000  # in a model
 DEPTH = 1_024  # `blocks` and `layers`, and the length of any list among a model's settings

@@ -115,6 +115,8 @@ def _read(path: Path) -> Entry:
     )
     if len(entry.view) != _SHADES**3 or not all(0 <= share <= 1 for share in entry.view):
         raise ValueError(f"its view is not {_SHADES**3} numbers from 0 to 1")
+    if len(entry.plan) > limits.GOALS:
+        raise ValueError(f"it has more than the limit of {limits.GOALS} goals")
     if not entry.plan or entry.plan[-1].recipe != entry.task:
         raise ValueError("its plan does not end with its task")
     return entry

@@ -209,6 +209,16 @@ def test_a_damaged_plan_is_passed_over_and_a_newer_one_refused(tmp_path, capsys)
     assert "plan-new.json is from a newer craftzoo" in capsys.readouterr().err
 
 
+def test_an_endless_plan_is_passed_over(tmp_path, capsys):
+    (path,) = shutil.copytree(KEPT, tmp_path / "kept").iterdir()
+    saved = json.loads(path.read_text())
+    path.write_text(json.dumps(saved | {"plan": saved["plan"][:1] * 2000 + saved["plan"]}))
+
+    assert play(tmp_path / "out", f"--memory {path.parent}") == 0
+
+    assert "limit of 256 goals" in capsys.readouterr().err
+
+
 def test_a_models_plan_is_repaired_and_the_results_say_so(tmp_path, capsys):
     with chatting("fly_away 1", "collect_wood 1\nmake_wood_pickaxe 1") as server:
         assert play(tmp_path, f"--language_model m --endpoint {server.url}") == 0
