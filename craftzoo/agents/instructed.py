@@ -16,7 +16,8 @@ from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.crafting.instructions import Instruction, encode
 from craftzoo.worlds.tasks import Task
-from craftzoo.zoo.crafting.instructed import InstructedPolicy, check_temperature
+from craftzoo.zoo.crafting.instructed import InstructedPolicy
+from craftzoo.zoo.layers.heads import check_temperature
 from craftzoo.zoo.policy import Prediction
 
 __all__ = ["InstructedAgent"]

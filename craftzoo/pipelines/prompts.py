@@ -1,5 +1,6 @@
 """Clips and texts that tell a policy what to do."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -73,10 +74,25 @@ def skill_clips(
     return clips
 
 
-def shown_recordings(folder: Path) -> set[str]:
-    """The names of the recordings that a folder's clips can come from."""
-    exported = (folder / PROMPTS_NAME).is_file()
-    return set(read_table(folder if exported else folder / TRUTH_NAME))
+def held_out(prompts: str, trained_on: str | Path | None) -> bool | None:
+    """Whether no recording of `prompts` has a name in `trained_on`. Unless so, it warns."""
+    if trained_on is None:
+        warnings.warn(
+            f"{prompts}: it is not known whether the policy was trained on these recordings. To "
+            "check that, give its shards as --trained_on.",
+            stacklevel=1,
+        )
+        return None
+    folder = Path(prompts).expanduser()
+    shown = set(read_table(folder if (folder / PROMPTS_NAME).is_file() else folder / TRUTH_NAME))
+    if seen := shown.intersection(Shards(trained_on).names):
+        warnings.warn(
+            f"{prompts}: the prompts are not held out, so the scores may flatter the policy. "
+            f"{len(seen):,} of their {len(shown):,} recordings, such as {min(seen)}, are in "
+            f"{trained_on}, which it was fitted on. Record prompts with another --seed.",
+            stacklevel=1,
+        )
+    return not seen
 
 
 def goal_kind(policy: "Policy", asked: str | None, *, clips: bool, texts: bool = False) -> str:

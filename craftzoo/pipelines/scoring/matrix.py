@@ -1,6 +1,5 @@
 """Every task under every prompt: whether a policy does what it is shown, and not the rest."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,12 @@ from craftzoo.agents.following import following_scores, right_and_wrong, share_o
 from craftzoo.agents.policy import PolicyAgent, Prompt, check_fit, check_prompted, guidance_of
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.checkpoints.loading import load_policy
-from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.files import owning, write_bytes, write_json
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.play import play_matrix
 from craftzoo.pipelines.playing.players import blamed_on
-from craftzoo.pipelines.prompts import goal_kind, policy_prompts, shown_recordings
+from craftzoo.pipelines.prompts import goal_kind, held_out, policy_prompts
 from craftzoo.pipelines.segmenting.running import find_device
 from craftzoo.progress import Progress, silent
 from craftzoo.reports import following
@@ -91,7 +89,7 @@ def matrix(
     if unprompted is not None and unprompted.takes_goal and unprompted.guidance is None:
         raise InputError(f"{baseline}: it needs a goal, so it cannot be --baseline. Give a VPT.")
     clips = {task.event: policy_prompts(policy, goal, task, paths, seed) for task in loaded}
-    checked = {"held_out": _held_out(prompts, trained_on)} if prompts else {}
+    checked = {"held_out": held_out(prompts, trained_on)} if prompts else {}
     same: dict[str, Any] = {"episodes": episodes, "seed": seed}
     with owning(out):
         scripted = [rollout(task, DemonstratorAgent(), **same) for task in loaded]
@@ -165,26 +163,6 @@ def _load(checkpoint: str, tasks: Sequence[Task], device: str, **companions: str
         for task in tasks:
             check_fit(policy, task)
     return policy
-
-
-def _held_out(prompts: str, trained_on: str | Path | None) -> bool | None:
-    """Whether the two share no recording's name, or None if that is not known. Else it warns."""
-    if trained_on is None:
-        warnings.warn(
-            f"{prompts}: it is not known whether the policy was trained on these recordings. To "
-            "check that, give its shards as --trained_on.",
-            stacklevel=1,
-        )
-        return None
-    shown = shown_recordings(Path(prompts).expanduser())
-    if seen := shown.intersection(Shards(trained_on).names):
-        warnings.warn(
-            f"{prompts}: the prompts are not held out, so the scores may flatter the policy. "
-            f"{len(seen):,} of their {len(shown):,} recordings, such as {min(seen)}, are in "
-            f"{trained_on}, which it was fitted on. Record prompts with another --seed.",
-            stacklevel=1,
-        )
-    return not seen
 
 
 def _counts(task: Task, outcomes: Sequence[Outcome]) -> list[float]:

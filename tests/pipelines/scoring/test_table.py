@@ -12,12 +12,13 @@ import craftzoo
 from craftzoo.agents.misleading import Misleading
 from craftzoo.agents.rollout import Outcome, Seat
 from craftzoo.checkpoints.transfer import start_from
-from craftzoo.cli.config_files import find_config, read_config
+from craftzoo.cli.config_files import find_config
 from craftzoo.cli.main import main
 from craftzoo.cli.training.parsing import Arguments, Parser
 from craftzoo.pipelines.scoring.trial import tally, worse_p
 from craftzoo.worlds.crafting.splits import TRAINING_PAIRS
 from craftzoo.worlds.tasks import load_task
+from craftzoo.yaml_files import read_yaml
 from tests.pipelines.test_shipped_pipelines import run
 from tests.training.tiny import command, json_lines
 
@@ -59,7 +60,7 @@ def test_each_baseline_trains_a_step_with_the_same_settings(name, finished, tmp_
 
     assert craftzoo.load(tmp_path / "last.ckpt").family == f"crafting_{name}"
     assert json_lines(tmp_path / "curves.jsonl")[-1]["train/loss"] > 0
-    own, first = (read_config(find_config(f"crafting/{n}", "model")) for n in (name, BASELINES[0]))
+    own, first = (read_yaml(find_config(f"crafting/{n}", "model")) for n in (name, BASELINES[0]))
     own["model"]["class_path"] = first["model"]["class_path"]
     assert own == first
 
