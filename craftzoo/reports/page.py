@@ -19,12 +19,6 @@ def write_report(
     sections: Sequence[Mapping[str, object]],
     stages: Sequence[object] = (),
 ) -> None:
-    write_text(folder / REPORT_NAME, render_page(title, sections, stages))
-
-
-def render_page(
-    title: str, sections: Sequence[Mapping[str, object]], stages: Sequence[object] = ()
-) -> str:
     """A section's `kind` names its template. The `stages` of a run are listed at the end.
 
     A section's `script` names one of ours. The page's policy lets those run, and nothing else.
@@ -41,7 +35,8 @@ def render_page(
     template = environment.get_template("page.html.jinja")
     names = dict.fromkeys(str(section["script"]) for section in sections if "script" in section)
     scripts = {_hash(code): code for code in (loader.get_source(environment, n)[0] for n in names)}
-    return template.render(title=title, sections=sections, stages=stages, scripts=scripts)
+    page = template.render(title=title, sections=sections, stages=stages, scripts=scripts)
+    write_text(folder / REPORT_NAME, page)
 
 
 def _hash(code: str) -> str:
