@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from craftzoo.actions import ActionSpace
+from craftzoo.orphans import tie_worker
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.segmenting.features import FeatureFile, FeatureStore
 from craftzoo.pipelines.segmenting.job import Job, make_job
@@ -46,7 +48,7 @@ class Decoder(IterableDataset[Message]):
         self,
         sources: Sequence[Source],
         method: Method,
-        action_space: str | None,
+        action_space: ActionSpace | None,
         store: FeatureStore,
         batch: int,
     ) -> None:
@@ -98,6 +100,7 @@ class Decoder(IterableDataset[Message]):
                 prefetch_factor=_BATCHES_AHEAD,
                 pin_memory=pin,
                 in_order=False,
+                worker_init_fn=tie_worker,
                 generator=torch.Generator(),  # leaves the caller's random state alone
             )
             return

@@ -65,8 +65,8 @@ class Predictor:
             policy.predict(torch.zeros(1, 1, *encoder.shape).to(next(policy.parameters())))
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
         arithmetic = "winograd" if winograd else precision
-        self.key = digest(weights_key(policy), temperatures, arithmetic)
-        encoder_key = digest(weights_key(encoder), arithmetic)
+        self.key = digest(weights_key(policy), policy.architecture, temperatures, arithmetic)
+        encoder_key = digest(weights_key(encoder), policy.architecture.get("encoder"), arithmetic)
         self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
         self._encoder = (
             WinogradEncoder(encoder)
@@ -80,7 +80,7 @@ class Predictor:
         self, sources: Sequence[Source], method: Method, advance: Callable[[str, float], None]
     ) -> Generator[Ready | Failure]:
         """Make sure that each recording's features are on disk."""
-        decoder = Decoder(sources, method, self.space.name, self._store, self._encoder.batch)
+        decoder = Decoder(sources, method, self.space, self._store, self._encoder.batch)
         messages = decoder.in_background(self._workers, pin=self._on_gpu)
         with self._encoder.running(), closing(messages):
             yield from keep_features(messages, self._encoder, advance)
