@@ -10,6 +10,7 @@ import time
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -44,10 +45,12 @@ class Stopwatch(Callback):
         self.rates.append(STEPS / (time.process_time() - self._start))
 
 
-def make_shards(recording: Path, folder: Path) -> None:
+def make_shards(
+    recording: Path, folder: Path, recordings: int, frames: int, side: int = 128
+) -> None:
     """With goals of zeros, which take as long to read as any."""
-    make_corpus(recording, FRAMES, RECORDINGS, folder / "in")
-    pack(folder / "in", folder / "shards", encoding="compact", workers=1)
+    make_corpus(recording, frames, recordings, folder / "in")
+    pack(folder / "in", folder / "shards", size=(side, side), encoding="compact")
     shards, key = Shards(folder / "shards"), "0" * 32
     for entry in shards.entries.values():
         path = embeddings.array_path(folder / "goals", key, entry.digest)
@@ -63,14 +66,23 @@ def make_data(config: dict[str, Any], folder: Path, **changes: Any) -> Any:
     return resolve_name(config["data"]["class_path"])(folder / "shards", **settings)
 
 
+def quiet_trainer(**settings: Any) -> Trainer:
+    extras = ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary")
+    return Trainer(**settings, **dict.fromkeys(extras, False))
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        yield
+
+
 def model_rate(model: Any, config: dict[str, Any], folder: Path, *callbacks: Callback) -> float:
     """The rate of the second step."""
     length = "window" if "window" in config["data"]["init_args"] else "max_length"
-    quiet = ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary")
     watch = Stopwatch()
-    trainer = Trainer(
-        accelerator="cpu", max_steps=2, callbacks=[watch, *callbacks], **dict.fromkeys(quiet, False)
-    )
+    trainer = quiet_trainer(accelerator="cpu", max_steps=2, callbacks=[watch, *callbacks])
     model.trainer = None
     gc.collect()  # An earlier Trainer is in a cycle, and holds gigabytes of AdamW's state.
     trainer.fit(model, make_data(config, folder, batch_size=1, **{length: STEPS}))
@@ -94,12 +106,11 @@ def build_model(config: dict[str, Any], **changes: Any) -> Any:
 
 
 def measure(args: Namespace) -> Iterator[str]:
-    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+    with TemporaryDirectory() as scratch, silenced():
         folder = Path(scratch)
-        make_shards(args.recording, folder)
+        make_shards(args.recording, folder, RECORDINGS, FRAMES)
         yield "Fitting, frames a core-second: the loader against the model"
         for name in CONFIGS:
             config = read_config(name)
@@ -107,8 +118,9 @@ def measure(args: Namespace) -> Iterator[str]:
             rate = model_rate(model, config, folder)
             yield compared(name, [loader_rate(model, config, folder)], [rate])
         yield "With a frozen encoder: kept features against none"
-        config = read_config("steve1/paper")
-        model, keeping = build_model(config, freeze_encoder=True), [KeptFeatures(folder / "kept")]
-        none, _, kept = (model_rate(model, config, folder, *c) for c in ([], keeping, keeping))
-        yield compared("steve1/paper", [kept], [none])
+        for name in CONFIGS[1:]:
+            config, keeping = read_config(name), [KeptFeatures(folder / "kept")]
+            model = build_model(config, freeze_encoder=True)
+            none, _, kept = (model_rate(model, config, folder, *c) for c in ([], keeping, keeping))
+            yield compared(name, [kept], [none])
     torch.set_num_threads(threads)

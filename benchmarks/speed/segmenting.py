@@ -32,11 +32,11 @@ from craftzoo.zoo.vpt import VPT
 
 TOGETHER = 8  # One short recording fills the transformer badly, and pays for hashing the weights.
 MODES: dict[str, dict[str, dict[str, Any]]] = {
-    "cpu": {"default": {}, "--winograd": {"winograd": True}},
+    "cpu": {"default": {}, "winograd": {"winograd": True}},
     "cuda": {
         "default": {},
-        "--precision float16": {"precision": "float16"},
-        "--precision float16 --compile": {"precision": "float16", "compile": True},
+        "float16": {"precision": "float16"},
+        "compiled": {"precision": "float16", "compile": True},
     },
 }
 
@@ -72,7 +72,9 @@ def measure(args: Namespace) -> Iterator[str]:
 
 
 def _measure_size(args: Namespace, size: int, folder: Path) -> Iterator[str]:
-    policy, modes = build(size, args.device), MODES[args.device]
+    policy, offered = build(size, args.device), MODES[args.device]
+    modes = {name: offered[name] for name in args.modes or offered}
+    plainest = next(iter(modes))
     corpus = [args.recording]
     if args.frames or args.copies > 1:
         frames = args.frames or len(craftzoo.read(args.recording))
@@ -80,7 +82,7 @@ def _measure_size(args: Namespace, size: int, folder: Path) -> Iterator[str]:
     together = [_namesake(corpus[0], folder / f"again-{number}") for number in range(TOGETHER)]
     segment = partial(craftzoo.segment, checkpoint=policy, method="sbd-upstream", events=False)
     fastest = partial(segment, **list(modes.values())[-1])
-    fastest(make_corpus(args.recording, 8, 1, folder / "warm-up"))  # compiles its kernels
+    fastest(make_corpus(args.recording, 8, 1, folder / "warm-up"), skip_idle=False)  # compiles
     gap = args.gap or fastest(corpus[0], mean_length=100).summary["method"]["gap"]
 
     rates: dict[str, list[float]] = defaultdict(list)
@@ -91,8 +93,8 @@ def _measure_size(args: Namespace, size: int, folder: Path) -> Iterator[str]:
         # Idle frames cost neither side anything, and its stretch may have another share of them.
         seconds_a_step = seconds / _scored_before(corpus[0], reached)
         runs = {name: (corpus, options) for name, options in modes.items()}
-        runs["cutting again"] = corpus, {}
-        runs[f"cutting again, {TOGETHER} recordings"] = together, {}
+        runs["cutting again"] = corpus, modes[plainest]
+        runs[f"cutting again, {TOGETHER} recordings"] = together, modes[plainest]
         for name, (inputs, options) in runs.items():
             ours = partial(segment, inputs, gap=gap, cache=folder / str(repeat), **options)
             seconds, result = timed(ours)
@@ -109,8 +111,8 @@ def _measure_size(args: Namespace, size: int, folder: Path) -> Iterator[str]:
         yield compared(name, values, baseline)
     yield f"  Upstream's cuts before frame {reached}: {cuts.pop('upstream')[:8]}"
     for name, found in cuts.items():
-        same = len({*found} & {*cuts["default"]})
-        listed = f": {found[:8]}" if name == "default" else f", {same} as by default"
+        same = len({*found} & {*cuts[plainest]})
+        listed = f": {found[:8]}" if name == plainest else f", {same} as with {plainest}"
         yield f"  {name}: {len(found)} cuts{listed}"
 
 

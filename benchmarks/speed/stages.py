@@ -9,6 +9,7 @@ import torch
 
 from benchmarks.common import timed
 from benchmarks.speed.shared import build, compared, make_corpus
+from craftzoo.actions import MINECRAFT
 from craftzoo.pipelines.inputs import find_sources
 from craftzoo.pipelines.segmenting.decoding import Decoder
 from craftzoo.pipelines.segmenting.encoding import BatchEncoder, WinogradEncoder
@@ -36,7 +37,7 @@ def decoding_rate(recording: Path, device: str) -> float:
     with TemporaryDirectory() as folder:
         sources = find_sources(make_corpus(recording, FRAMES[device], workers, Path(folder)))
         store = FeatureStore(Path(folder), "none", (128, 128), (256,))
-        decoder = Decoder(sources, Method(), "minecraft", store, 128 if on_gpu else 4)
+        decoder = Decoder(sources, Method(), MINECRAFT, store, 128 if on_gpu else 4)
         seconds, _ = timed(lambda: sum(1 for _ in decoder.in_background(workers, on_gpu)))
     return workers * FRAMES[device] / seconds
 
