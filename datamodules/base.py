@@ -48,6 +48,10 @@ class ShardDataModule(LightningDataModule):
         self.val_fraction, self.test_fraction = val_fraction, test_fraction
         self.mask_idle = mask_idle
 
+    def __str__(self) -> str:
+        """Lightning's own builds every loader, and fails on ours."""
+        return f"{type(self).__name__}({str(self.root)!r})"
+
     @cached_property
     def shards(self) -> Shards:
         return Shards(self.root)
@@ -205,6 +209,7 @@ class ShardDataModule(LightningDataModule):
             pin_memory=self.trainer is not None
             and self.trainer.strategy.root_device.type == "cuda",
             position=self._position if training else lambda: None,
+            remembers=lambda: getattr(self._model, "remembers", False),
         )
 
     def _position(self) -> tuple[int, int] | None:

@@ -203,7 +203,7 @@ class _Batches:
     def __len__(self) -> int:
         return len(self.places)
 
-    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+    def read(self, reader: Reader, index: int) -> dict[str, Any]:
         places = self.places[index]
         rows = self.rows[places]
         batch = {name: rows[name].astype(np.int64) for name in ("recording", "step", "caption")}

@@ -178,8 +178,8 @@ class _WithGoals:
     def __len__(self) -> int:
         return len(self.windows)
 
-    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
-        batch = self.windows.read(reader, index, resumed=resumed)
+    def read(self, reader: Reader, index: int) -> dict[str, Any]:
+        batch = self.windows.read(reader, index)
         batch["goal"] = np.zeros((*batch["mask"].shape, self.embeddings.width), np.float32)
         if len(self._kept) > _KEPT:
             self._kept.clear()

@@ -107,7 +107,7 @@ class _Steps:
     def __len__(self) -> int:
         return len(self.places)
 
-    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+    def read(self, reader: Reader, index: int) -> dict[str, Any]:
         places = self.places[index][self.places[index] >= 0]
         # A rank with nothing left gets one row that is masked, and so keeps step with the others.
         rows = self.rows[places if len(places) else [0]].tolist()

@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
+from craftzoo.orphans import tie_worker
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.resize import Size
 
@@ -71,8 +72,8 @@ class Plan(Protocol):
 
     def __len__(self) -> int: ...
 
-    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
-        """Batch `index`. It is `resumed` if the model has not just seen the one before."""
+    def read(self, reader: Reader, index: int) -> dict[str, Any]:
+        """Batch `index`, which depends on nothing that was read before."""
         ...
 
 
@@ -80,11 +81,10 @@ class Plan(Protocol):
 class _Batches(Dataset[Any]):
     plan: Plan
     reader: Reader
-    start: int
 
     def __getitem__(self, index: int) -> Any:
         try:
-            return self.plan.read(self.reader, index, resumed=index == self.start)
+            return self.plan.read(self.reader, index)
         except InputError as error:
             return error  # If it were raised, DataLoader would put a traceback into its message.
 
@@ -99,6 +99,7 @@ class Loader:
         plan: Makes the plan of the pass that began after this many batches.
         position: The batches consumed before this pass and in it, if a Trainer is counting.
             Otherwise each iteration is a new pass.
+        remembers: Whether the model has its memory of the batch before, when a pass is resumed.
     """
 
     def __init__(
@@ -109,9 +110,11 @@ class Loader:
         workers: int,
         pin_memory: bool,
         position: Callable[[], tuple[int, int] | None],
+        remembers: Callable[[], bool],
     ) -> None:
         self._plan, self._reader, self._position = plan, reader, position
         self._workers, self._pin_memory = workers, pin_memory
+        self._remembers = remembers
         self._length = len(plan(0))
         self._passes = 0
 
@@ -125,16 +128,19 @@ class Loader:
         self._passes += 1
         indices = range(start, len(self))
         batches = DataLoader(
-            _Batches(self._plan(before), self._reader, start),
+            _Batches(self._plan(before), self._reader),
             batch_size=None,  # each item is a batch, whose arrays become tensors
             sampler=indices,
             num_workers=min(self._workers, len(indices)),
             pin_memory=self._pin_memory,
+            worker_init_fn=tie_worker,
             generator=torch.Generator(),  # leaves the model's random numbers alone
         )
-        for batch in batches:
+        for index, batch in enumerate(batches, start):
             if isinstance(batch, InputError):
                 raise batch
+            if index == start and "first" in batch and not (start and self._remembers()):
+                batch["first"][:, 0] = True
             yield batch
 
     # These two tell Lightning that the loader resumes. Its position is in Lightning's own state.

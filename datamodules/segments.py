@@ -139,7 +139,7 @@ class _Rows:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+    def read(self, reader: Reader, index: int) -> dict[str, Any]:
         pieces = self.pieces[self.rows[index][self.rows[index] >= 0]]
         clips = [
             clip_steps(first, last, len(reader.episode(recording)), self.clip_length)

@@ -116,7 +116,7 @@ class _Rows:
     def __len__(self) -> int:
         return len(self.places)
 
-    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+    def read(self, reader: Reader, index: int) -> dict[str, Any]:
         ours = self.rows[self.places[index][self.places[index] >= 0]]
         # A rank with nothing left repeats a row that does not count, to keep step with the others.
         rows = ours if len(ours) else self.rows[:1]

@@ -99,7 +99,7 @@ class _Lanes:
     def __len__(self) -> int:
         return self.count
 
-    def read(self, reader: Reader, index: int, *, resumed: bool) -> dict[str, Any]:
+    def read(self, reader: Reader, index: int) -> dict[str, Any]:
         batch = reader.blank(len(self.lanes), self.window)
         for row, (begin, end) in enumerate(self.lanes.tolist()):
             here = begin + index * self.window
@@ -111,7 +111,6 @@ class _Lanes:
                     batch["frames"][row, column] = frame
                     column += 1
         batch["first"] = batch["step"] <= 0  # a recording's start, and padding
-        batch["first"][:, 0] |= resumed
         return batch
 
     def _run(self, place: int, most: int) -> tuple[int, range]:

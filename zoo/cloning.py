@@ -54,6 +54,11 @@ class Cloning(Model):
         self.recipe = replace(self.recipe, skip_still_camera=skip_still_camera)
         self._memories: dict[str, Memory] = {}  # Not buffers: DDP would copy those of rank 0.
 
+    @property
+    def remembers(self) -> bool:
+        """Whether it has a memory of the last training batch."""
+        return "train" in self._memories
+
     def build_heads(
         self, width: int, temperature: float, logits: Mapping[str, int] | None = None
     ) -> ActionHeads:

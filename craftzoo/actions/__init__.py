@@ -7,6 +7,7 @@ from craftzoo.actions.custom import CustomSpace
 from craftzoo.actions.minecraft import MINECRAFT
 from craftzoo.actions.space import AUTO, ActionSpace, Definition
 from craftzoo.errors import InputError
+from craftzoo.spelling import check_keys
 
 __all__ = ["CRAFTER", "MINECRAFT", "ActionSpace"]
 
@@ -22,11 +23,7 @@ def find_space(definition: Definition) -> ActionSpace:
             f"The action space {AUTO!r} needs shards to take it from. Give `craftzoo fit` a "
             "--data.root, or in Python pass `Shards(root).action_space.definition`."
         )
-    if definition not in SPACES:
-        raise InputError(
-            f"Unknown action space {definition!r}. Choose one of: {', '.join(SPACES)}, or {AUTO} "
-            "for that of the shards."
-        )
+    check_keys([definition], [*SPACES, AUTO], noun="action space")
     return SPACES[definition]
 
 

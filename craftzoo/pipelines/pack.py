@@ -133,6 +133,7 @@ def write_shards(
                 else:
                     receipts[result.entry.name] = result
                 progress(phase, len(receipts) + len(failures), len(sources))
+        remove_partial_files(packer.folder / SHARD_FOLDER)  # those of workers that died
         failures.sort(key=lambda failure: failure.file)
         write_failures(packer.folder, failures)
         if not receipts:

@@ -98,13 +98,17 @@ def test_idle_steps_can_be_masked(corpora, kind):
     assert seen == [pair for pair in all_steps(data, "train") if pair[1] % 5 != 4]
 
 
+def test_a_datamodule_can_be_printed(corpora):
+    assert str(datamodule(corpora, "segments")).startswith("SegmentDataModule('")
+
+
 def test_what_a_worker_keeps_is_bounded_and_can_be_sent_to_it(corpora, monkeypatch):
     monkeypatch.setattr(loader, "_KEPT_STEPS", 300)
     batches = datamodule(corpora, "segments").predict_dataloader()
     plan, reader = pickle.loads(pickle.dumps((batches._plan(0), batches._reader)))
 
     for index in range(len(plan)):
-        plan.read(reader, index, resumed=False)
+        plan.read(reader, index)
         assert 1 <= len(reader._episodes) <= 2
 
 

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo.datamodules import Shards
 from craftzoo.errors import InputError
+from craftzoo.files import digest
 from craftzoo.pipelines.inputs import find_sources
 from craftzoo.pipelines.pack import pack, write_shards
 from tests.data.corpus import episode, source, write_corpus
@@ -161,6 +163,13 @@ def test_a_changed_byte_is_noticed(tmp_path, before_index):
         ({"shard": "pipe:true a.tar"}, "inside this folder"),
         ({"shard": "memory://a.tar"}, "inside this folder"),
         ({"steps": "3"}, "impossible value"),
+        ({"steps": 10**9}, "steps is 1,000,000,000, and the limit"),
+        ({"steps": 10**6}, "does not fit its shard's size"),
+        ({"size": [10**5, 10**5]}, "pixels in a frame"),
+        ({"bytes": 10**12}, "does not fit its shard's size"),
+        ({"index": [1, 10**12]}, "size of the index"),
+        ({"action_space": "minecraft"}, "describes it wrongly"),
+        ({"game": 0}, "not a manifest"),
         ({"steps": 2}, "describes it wrongly"),
         ({"encoding": "av1"}, "Upgrade craftzoo"),
         ({"format": 3}, "Upgrade craftzoo"),
@@ -174,6 +183,37 @@ def test_a_wrong_manifest_is_refused(tmp_path, change, message):
 
     with pytest.raises(InputError, match=message):
         find_sources(tmp_path)[0].open()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"declared": 2**40}, "size of its index is 1,099,511,627,776"),
+        ({"block": 10**9}, "not those of its steps"),
+        ({"blocks": []}, "not those of its steps"),
+        ({"blocks": [[512, 2**40, 0]]}, "do not follow one another"),
+        ({"actions": {"action": [0, 99, 0]}}, "outside 0 to 16"),
+        ({"actions": {"action": [0]}}, "3 frames and 1 steps"),
+        ({"events": [[-1, ["a"]]]}, "at step -1"),
+        ({"fps": 0}, "0 frames a second"),
+        ({"actions": None}, "damaged"),
+    ],
+)
+def test_a_wrong_index_is_refused_even_with_the_right_digest(tmp_path, change, message):
+    path = write_corpus(tmp_path, [3]) / "manifest.json"
+    manifest = json.loads(path.read_text())
+    (entry,) = manifest["recordings"]
+    data, (offset, length) = (tmp_path / entry["shard"]).read_bytes(), entry["index"]
+    row = json.loads(zstandard.decompress(data[offset : offset + length]))
+    index = zstandard.compress(json.dumps(row | change).encode())
+    if "declared" in change:  # Zstandard's mark, and a header with 8 bytes for the size
+        index = index[:4] + b"\xc0\x00" + change["declared"].to_bytes(8, "little")
+    (tmp_path / entry["shard"]).write_bytes(data[:offset] + index)
+    entry.update(index=[offset, len(index)], bytes=offset + len(index), digest=digest(index))
+    path.write_text(json.dumps(manifest))
+
+    with pytest.raises(InputError, match=message):
+        Shards(tmp_path).read(entry["name"])
 
 
 def test_shards_without_a_manifest_are_called_unfinished(tmp_path):

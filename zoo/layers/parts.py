@@ -5,6 +5,7 @@ from inspect import signature
 from typing import Any, TypeVar
 
 from craftzoo.errors import InputError
+from craftzoo.spelling import check_keys, suggestion
 
 Part = TypeVar("Part")
 
@@ -15,11 +16,10 @@ def build_part(
     """Call the one of `kinds` that `settings["kind"]` names with `given` and the other settings."""
     arguments = dict(settings)
     kind = arguments.pop("kind", None)
-    if kind not in kinds:
-        raise InputError(f"Unknown {role} kind {kind!r}. Choose one of: {', '.join(kinds)}.")
+    check_keys([kind], kinds, noun=f"{role} kind")
     known = list(signature(kinds[kind]).parameters)[len(given) :]
-    if unknown := sorted(arguments.keys() - set(known)):
+    if unknown := sorted(arguments.keys() - set(known), key=str):
         raise InputError(
-            f"The {kind} {role} has no setting {unknown[0]!r}. It has: {', '.join(known)}."
+            f"The {kind} {role} has no setting {unknown[0]!r}. {suggestion(unknown[0], known)}"
         )
     return kinds[kind](*given, **arguments)

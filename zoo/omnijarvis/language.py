@@ -14,6 +14,7 @@ from torch import Tensor
 
 from craftzoo.downloads.connection import is_offline
 from craftzoo.errors import InputError
+from craftzoo.spelling import suggestion
 from craftzoo.zoo.mineclip.tokenizers import Tokenizer, WordTokenizer
 
 MODEL_TYPES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
@@ -120,8 +121,8 @@ def _config(settings: Mapping[str, Any]) -> Any:
     known = _declared(model_type)
     if unknown := sorted(arguments.keys() - set(known)):
         raise InputError(
-            f"A {model_type} language model has no setting {unknown[0]!r}. It has: "
-            f"{', '.join(known)}."
+            f"A {model_type} language model has no setting {unknown[0]!r}. "
+            f"{suggestion(unknown[0], known)}"
         )
     # We use no such tokens, and the defaults may lie outside a small vocabulary.
     arguments |= dict.fromkeys({"bos_token_id", "eos_token_id", "pad_token_id"} & set(known))
