@@ -12,7 +12,7 @@ from craftzoo.datamodules import SegmentDataModule
 from craftzoo.errors import InputError, folded
 from craftzoo.pipelines.inputs import FAILURES_NAME, find_sources
 from craftzoo.pipelines.segment import FEATURES_FOLDER, Segmentation, segment
-from craftzoo.pipelines.segmenting.running import check_speed_settings
+from craftzoo.pipelines.segmenting.devices import check_speed_settings
 from craftzoo.progress import ProgressLines, silent
 from craftzoo.segmentation.method import Method
 from craftzoo.segmentation.table import TABLE_NAME

@@ -9,6 +9,7 @@ from typing import Any
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
+from craftzoo.documents import MALFORMED, parse_json
 from craftzoo.files import write_json_lines
 
 CURVES_NAME = "curves.jsonl"
@@ -55,9 +56,9 @@ class CurvesLogger(Logger):
             return
         for line in self._path.read_bytes().splitlines():
             try:
-                row = json.loads(line)
+                row = parse_json(line)
                 # What callbacks log after step n, Lightning files under n - 1, with the epoch.
                 if row["step"] + ("epoch" in row) <= self._resumed_at:
                     yield row
-            except (ValueError, TypeError, KeyError):
-                continue  # cut short by a kill
+            except MALFORMED:
+                continue  # cut short by a kill or a full disk

@@ -15,7 +15,7 @@ from torch import Tensor
 from craftzoo.datamodules.base import ShardDataModule
 from craftzoo.errors import InputError
 from craftzoo.files import digest
-from craftzoo.pipelines.segmenting.running import weights_key
+from craftzoo.pipelines.segmenting.devices import weights_key
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.vpt import VPT
@@ -75,7 +75,8 @@ class KeptFeatures(Callback):
     def _name_files(self, trainer: Any, policy: VPT | GROOT) -> list[Path]:
         """A file for each recording. Only at the first batch are the weights sure to be loaded."""
         folder = Path(self.folder or Path(trainer.default_root_dir, "features")).expanduser()
-        key = digest(_VERSION, weights_key(policy.encoder), policy.encoder.size, trainer.precision)
+        encoder = weights_key(policy.encoder), policy.encoder.size, policy.hparams.get("encoder")
+        key = digest(_VERSION, *encoder, trainer.precision)
         entries = trainer.datamodule.shards.entries.values()
         return [folder / f"{digest(key, entry.digest)}.rows" for entry in entries]
 

@@ -3,6 +3,7 @@
 import errno
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 __all__ = ["InputError"]
 
@@ -17,6 +18,15 @@ class InputError(ValueError):
     The message names the file, the cause and the way out. The command line prints it without a
     traceback, and a job over a corpus records it against the one recording and carries on.
     """
+
+
+@contextmanager
+def blamed_on(where: object) -> Iterator[None]:
+    """Start the message of an `InputError` with `where`, which the code inside does not know."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:

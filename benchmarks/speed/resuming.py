@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import craftzoo
 from benchmarks.speed.shared import alone, compared, make_corpus, narrow
 from craftzoo.pipelines.inputs import find_sources
-from craftzoo.pipelines.segmenting.predictive import PredictiveCutter
+from craftzoo.pipelines.segmenting.predictive_cutter import PredictiveCutter
 from craftzoo.pipelines.segmenting.predictor import Predictor
 from craftzoo.pipelines.segmenting.results import ResultStore, load_timeline
 from craftzoo.pipelines.team import Team

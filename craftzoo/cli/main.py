@@ -1,17 +1,18 @@
 """The entry point: choose a command, and turn bad input or a fault into a message and a status."""
 
-import argparse
 import pkgutil
 import sys
 import threading
 import warnings
+from argparse import Action, ArgumentParser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.metadata import version
+from types import ModuleType
 
 from craftzoo.cli import commands
 from craftzoo.cli.allocator import keep_freed_memory
+from craftzoo.cli.options import CommandParser
 from craftzoo.errors import InputError, causes, full_disk, is_dead_process
 from craftzoo.orphans import is_started_rank, tying_ranks
 
@@ -75,24 +76,40 @@ def _show_warning(message: object, *_: object, **__: object) -> None:
 
 
 def _dispatch(argv: list[str]) -> int:
-    modules = {
-        name: import_module(f"{commands.__name__}.{name}")
-        for _, name, _ in pkgutil.iter_modules(commands.__path__)
-    }
+    modules = _command_modules()
     if argv and hasattr(modules.get(argv[0]), "run_raw"):
         return int(modules[argv[0]].run_raw(argv[1:]))
+    args = build_parser().parse_args(argv)
+    return int(modules[args.command].run(args))
 
-    parser = argparse.ArgumentParser(
+
+def _command_modules() -> dict[str, ModuleType]:
+    names = (name for _, name, _ in pkgutil.iter_modules(commands.__path__))
+    return {name: import_module(f"{commands.__name__}.{name}") for name in names}
+
+
+class _ShowVersion(Action):
+    """Looks it up only when asked: a package that is merely on the path has none."""
+
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(version("craftzoo"))
+        parser.exit()
+
+
+def build_parser() -> CommandParser:
+    """A command with a `run_raw` is only listed here, and parses its own arguments."""
+    parser = CommandParser(
         "craftzoo", description="Cut recorded play into skills, and train agents that follow them."
     )
-    parser.add_argument("--version", action="version", version=version("craftzoo"))
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in modules.items():
+    for name, module in _command_modules().items():
         text = module.__doc__ or ""
         command = choices.add_parser(
             name, help=text.splitlines()[0], description=text, allow_abbrev=False
         )
         if hasattr(module, "configure"):
             module.configure(command)
-    args = parser.parse_args(argv)
-    return int(modules[args.command].run(args))
+    return parser

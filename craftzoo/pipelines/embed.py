@@ -17,6 +17,7 @@ from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.files import owning, remove_partial_files
 from craftzoo.pipelines.inputs import Failure, write_failures
+from craftzoo.pipelines.segmenting.devices import find_device
 from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
@@ -80,7 +81,7 @@ def embed(
         raise InputError(f"batch_size is {batch_size}. Make it 1 or more.")
     corpus, folder, model = Shards(shards), Path(out).expanduser(), _load(checkpoint)
     key = model.fingerprint()
-    _place(model, device)
+    model.to(find_device(device))
     with ExitStack() as stack, torch.inference_mode():
         team = stack.enter_context(joined(distributed))
 
@@ -184,12 +185,3 @@ def _load(checkpoint: str | Path) -> MineCLIP:
             "such as mineclip-attn or the last.ckpt of `craftzoo fit --config mineclip/crafter`."
         )
     return model
-
-
-def _place(model: MineCLIP, device: str | None) -> None:
-    try:
-        model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(
-            f"The device {device} cannot be used. Give cpu, cuda or cuda:N."
-        ) from error

@@ -13,10 +13,10 @@ from craftzoo.actions.space import ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.files import digest, remove_partial_files
 from craftzoo.pipelines.inputs import Failure
-from craftzoo.pipelines.segmenting.cutting import Tally
+from craftzoo.pipelines.segmenting.cutter import Tally
+from craftzoo.pipelines.segmenting.devices import weights_key
 from craftzoo.pipelines.segmenting.predictor import evaluating
 from craftzoo.pipelines.segmenting.results import failure_of
-from craftzoo.pipelines.segmenting.running import weights_key
 from craftzoo.pipelines.team import Team
 from craftzoo.progress import Progress
 from craftzoo.recordings import labels as stored

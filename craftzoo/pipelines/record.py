@@ -124,7 +124,7 @@ def record(
         out,
         size=size,
         workers=workers,
-        note=_true_segments,
+        note=partial(_true_segments, folder / TRUTH_NAME),
         keep_others=False,
         progress=progress,
         phase="Recording",
@@ -162,8 +162,10 @@ def _protect_other_recordings(folder: Path, world: str) -> None:
             )
 
 
-def _true_segments(episode: Episode) -> list[dict[str, Any]]:
+def _true_segments(truth: Path, episode: Episode) -> list[dict[str, Any]]:
+    """Called before each new shard is written, which outdates the folder's `truth`."""
     assert isinstance(episode, Demonstration)
+    truth.unlink(missing_ok=True)
     rows = []
     for label, first, last in episode.skills:
         results = (episode.events.get(step + 1, ()) for step in range(first, last + 1))

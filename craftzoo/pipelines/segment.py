@@ -2,29 +2,28 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from craftzoo.errors import InputError
-from craftzoo.files import owning, remove_partial_files, write_json, write_text
-from craftzoo.pipelines.inputs import Failure, Inputs, find_sources, write_failures
+from craftzoo.files import owning, remove_partial_files
+from craftzoo.pipelines.inputs import Failure, Inputs, find_sources
+from craftzoo.pipelines.segmenting.backbone_choice import check_backbone, find_viewer
 from craftzoo.pipelines.segmenting.clips import write_clips
-from craftzoo.pipelines.segmenting.cutting import Cutter
-from craftzoo.pipelines.segmenting.labels import read_labels
-from craftzoo.pipelines.segmenting.predictive import PredictiveCutter
-from craftzoo.pipelines.segmenting.reading import Reader
+from craftzoo.pipelines.segmenting.cutter import Cutter
+from craftzoo.pipelines.segmenting.output import Segmentation, give_up, write_page, write_tables
+from craftzoo.pipelines.segmenting.predictive_cutter import PredictiveCutter
 from craftzoo.pipelines.segmenting.results import RESULTS_FOLDER, Recording
-from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME, summarise
+from craftzoo.pipelines.segmenting.signal_reader import Reader
+from craftzoo.pipelines.segmenting.summary import summarise
 from craftzoo.pipelines.segmenting.sweep import check_sweep, sweep_gaps
-from craftzoo.pipelines.segmenting.tuned import TunedCutter
-from craftzoo.pipelines.segmenting.viewer import check_backbone, find_viewer
+from craftzoo.pipelines.segmenting.tuned_cutter import TunedCutter
+from craftzoo.pipelines.segmenting.user_labels import read_labels
 from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
-from craftzoo.reports.page import REPORT_NAME, render_page
-from craftzoo.segmentation import table
 from craftzoo.segmentation.method import LABELLED_GAP, Method
 
 if TYPE_CHECKING:
@@ -34,33 +33,6 @@ if TYPE_CHECKING:
 __all__ = ["Failure", "Recording", "Segmentation", "segment"]
 
 FEATURES_FOLDER = "features"
-RECORDINGS_SHOWN, SEGMENTS_SHOWN = 8, 400  # in the report
-_FAILURES_QUOTED = 10
-
-
-@dataclass(frozen=True)
-class Segmentation:
-    """What `segment` found.
-
-    Attributes:
-        recordings: Those that were segmented, in name order.
-        failures: Those that were not, each with its `file` and `error`.
-        summary: The contents of `summary.json`.
-    """
-
-    recordings: list[Recording]
-    failures: list[Failure]
-    summary: dict[str, Any]
-
-    @property
-    def segments(self) -> dict[str, list[table.Segment]]:
-        """Each recording's segments, by its name."""
-        return {recording.file: recording.segments for recording in self.recordings}
-
-    @property
-    def boundaries(self) -> dict[str, list[list[int]]]:
-        """The first and last frame of each segment, by recording, as in `boundaries.jsonl`."""
-        return {file: [[s.first, s.last] for s in found] for file, found in self.segments.items()}
 
 
 def segment(
@@ -106,7 +78,7 @@ def segment(
         idm: An inverse dynamics model, to infer the actions of videos that have none.
         idm_model_file: Its `.model` file, if that has another stem than its weights.
         resample: Whether to pass over frames of a video that is faster than the IDM's `fps`.
-        method: `sbd` (the paper), `sbd-plus` (ours), or another of those in docs/boundaries.md. The
+        method: `sbd` (the paper), `sbd-plus` (ours), or another of those in docs/methods.md. The
             default is `sbd` with a checkpoint, an IDM or a gap, and otherwise `sbd-plus`.
         backbone: What gives features when there is no checkpoint: a pretrained model in `timm`,
             `pixels`, or `none`. The default is a ResNet-18, or `pixels` if that cannot be had.
@@ -221,10 +193,8 @@ def segment(
         if clips:
             mine = write_clips(recordings, team.mine(sources), folder / "clips", progress)
             failures += [failure for part in team.gather(mine) for failure in part]
-        if team.on_first(lambda: bool(recordings) or not (folder / SUMMARY_NAME).exists()):
-            team.on_first(lambda: write_failures(folder, failures))
         if not recordings:
-            raise _nothing_done(failures)
+            team.on_first(lambda: give_up(folder, failures))
         heads = predictor.space.heads if predictor else {}
         target = mean_length if gap is None and method != "fixed" else None
         summary = summarise(
@@ -240,9 +210,9 @@ def segment(
             )
         result = Segmentation(recordings, failures, summary)
         if out is not None:
-            team.on_first(lambda: _write_tables(folder, result))
+            team.on_first(lambda: write_tables(folder, result))
         if out is not None and report:
-            team.on_first(lambda: _write_report(folder, result, sources))
+            team.on_first(lambda: write_page(folder, result, sources))
         return result
 
 
@@ -255,29 +225,3 @@ def _all_labelled(sources: Sequence[Source]) -> bool:
                 return False
             found = True
     return found
-
-
-def _nothing_done(failures: Sequence[Failure]) -> InputError:
-    if len(failures) == 1:
-        return InputError(failures[0].error)
-    quoted = [failure.error for failure in failures[:_FAILURES_QUOTED]]
-    if len(failures) > len(quoted):
-        quoted.append(f"... and {len(failures) - len(quoted)} more")
-    return InputError("\n  ".join([f"None of the {len(failures)} recordings is usable.", *quoted]))
-
-
-def _write_tables(folder: Path, result: Segmentation) -> None:
-    (folder / REPORT_NAME).unlink(missing_ok=True)  # An earlier one shows other boundaries.
-    table.write_boundaries(folder / table.BOUNDARIES_NAME, result.segments)
-    table.write_table(folder / table.TABLE_NAME, result.segments)
-    write_json(folder / SUMMARY_NAME, result.summary)
-
-
-def _write_report(folder: Path, result: Segmentation, sources: Sequence[Source]) -> None:
-    from craftzoo.pipelines.segmenting.preview import make_previews
-    from craftzoo.reports.segmentation import section
-
-    previews = make_previews(result.segments, sources, folder, RECORDINGS_SHOWN, SEGMENTS_SHOWN)
-    lengths = [len(found) for recording in result.recordings for found in recording.segments]
-    shown = section(result.summary, lengths, previews, errors=[f.error for f in result.failures])
-    write_text(folder / REPORT_NAME, render_page("Skill boundaries", [shown]))

@@ -11,7 +11,7 @@ import pytest
 
 import craftzoo
 from craftzoo.cli.main import main
-from craftzoo.pipelines.segmenting import backbone, tuned
+from craftzoo.pipelines.segmenting import backbone, tuned_cutter
 from craftzoo.recordings.video import write_video
 from craftzoo.segmentation.catalogue import KINDS
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
@@ -134,7 +134,7 @@ def test_what_was_learnt_is_kept_until_the_corpus_changes(corpus, tmp_path, monk
 
 
 def test_recordings_longer_than_their_share_of_the_sample_are_cut_whole(segment, monkeypatch):
-    monkeypatch.setattr(tuned, "SAMPLE_FRAMES", 3 * 80)
+    monkeypatch.setattr(tuned_cutter, "SAMPLE_FRAMES", 3 * 80)
 
     result = segment(backbone="pixels", mean_length=10)
 

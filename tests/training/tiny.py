@@ -96,5 +96,5 @@ class AwaitsTermination(Callback):
     def on_train_batch_start(self, trainer, *_):
         Path(trainer.default_root_dir, "waiting").touch()
         deadline = time.monotonic() + 60
-        while not trainer.received_sigterm and time.monotonic() < deadline:
+        while not trainer.checkpoint_callback.terminated and time.monotonic() < deadline:
             time.sleep(0.01)

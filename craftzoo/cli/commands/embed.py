@@ -4,7 +4,6 @@ There is one for the clip that ends at each frame, and one for each caption of e
 again, it computes only what is new.
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -45,8 +44,7 @@ def run(args: Namespace) -> int:
         )
     if not is_first:
         return 0  # Any other status would have Lightning kill the first rank.
-    for warning in result.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+    print_problems("warning", result.warnings, args.out)
     print_problems("failed", [f.error for f in result.failures], args.out / FAILURES_NAME)
     captions = sum(map(len, result.captions.values()))
     print(

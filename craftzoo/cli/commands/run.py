@@ -5,7 +5,7 @@ changed, it and those after it are done again, and their earlier results move to
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 _WAIT = 5.0  # seconds; runs that share a folder may start at the same moment
@@ -36,6 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.cli.config_files import find_config
+    from craftzoo.cli.main import NOTHING_DONE
     from craftzoo.cli.stages.plan import read_plan, select
     from craftzoo.cli.stages.sequence import run_stages
     from craftzoo.files import owning
@@ -52,8 +53,11 @@ def run(args: Namespace) -> int:
         if stages[0].shared:  # Each stage has a lock of its own.
             held.close()
         finished, status = run_stages(stages, chosen, out)
-        write_run_report(out, finished)
-    print(f"{len(finished)} of {len(stages)} stages are done. Report: {out / 'report.html'}")
+        told = f"{len(finished)} of {len(stages)} stages are done."
+        with suppress(*[OSError] * (status == NOTHING_DONE)):  # The stage has told of a full disk.
+            write_run_report(out, finished)
+            told += f" Report: {out / 'report.html'}"
+    print(told)
     return status
 
 

@@ -1,1 +1,1 @@
-"""`craftzoo run`: a plain sequence of our own commands (docs/training.md)."""
+"""`craftzoo run`: a plain sequence of our own commands (docs/pipelines.md)."""

@@ -1,24 +1,22 @@
 """What each stage's folder was made from, so that only what is still valid is kept."""
 
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
-from itertools import count, pairwise
+from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from craftzoo.cli.config_files import find_config, read_config
+from craftzoo.cli.stages.keys import input_keys
 from craftzoo.cli.stages.plan import SUPERSEDED, Stage
+from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
-from craftzoo.files import digest, stamp, write_json
+from craftzoo.files import write_json
 
 FORMAT = 1
-_WRITTEN = ("--out", "--cache", "--trainer.default_root_dir")
 _LOCKS = ".locks"
-_CONFIG = ("--config", "-c")
 
 
 @dataclass
@@ -32,6 +30,7 @@ class Entry:
         inputs: A key for each config, and each path outside the pipeline, that they name.
         seconds: The time spent on it, over all attempts.
         status: Its exit status, once it has finished.
+        results: A key for each of its main files, at that time.
     """
 
     token: str
@@ -40,6 +39,7 @@ class Entry:
     inputs: dict[str, str]
     seconds: float = 0.0
     status: int | None = None
+    results: dict[str, str] = field(default_factory=dict)
 
 
 class Ledger:
@@ -51,19 +51,14 @@ class Ledger:
     def _read(self) -> dict[str, Entry]:
         if not self._path.exists():
             return {}
-        try:
-            saved = json.loads(self._path.read_bytes())
-            if saved["format"] <= FORMAT:
-                return {name: Entry(**entry) for name, entry in saved["stages"].items()}
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise InputError(
-                f"{self._path}: not a record of stages ({error}). Choose another --out."
-            ) from error
-        raise InputError(f"{self._path} is from a newer craftzoo. Upgrade, or change --out.")
+        with expecting(self._path, "a record of stages", "Choose another --out."):
+            saved = read_json(self._path)
+            check_format(saved, FORMAT, self._path)
+            return {name: Entry(**entry) for name, entry in saved["stages"].items()}
 
     def check(self, stage: Stage) -> None:
         """Refuse a config that cannot be read, and a folder that holds someone else's files."""
-        dict(_inputs(stage, self.out))
+        input_keys(stage, self.out)
         folder = self.out / stage.name
         filled = folder.exists() and any(folder.iterdir())
         if stage.name not in self._read() and filled:
@@ -92,8 +87,10 @@ class Ledger:
         if old.command != stage.portable:
             return None, "its settings have changed"
         # An input that has since been deleted does not spoil what was made from it.
-        for name, key in _inputs(stage, self.out):
-            if old.inputs.get(name, key) != key:
+        # One that was missing, and so failed, does.
+        for name, key in input_keys(stage, self.out).items():
+            was_missing = old.status and name in stage.portable
+            if old.inputs.get(name, None if was_missing else key) != key:
                 return None, f"{name} has changed"
         return (old, None) if old.after == after else (None, "the stages before it have changed")
 
@@ -115,7 +112,7 @@ class Ledger:
                             f"for {user.name}. Wait for that run, or choose another --out."
                         )
             note += f", so its earlier results were moved to {self._set_aside(folder)}"
-        entry = Entry(uuid4().hex, after, stage.portable, dict(_inputs(stage, self.out)))
+        entry = Entry(uuid4().hex, after, stage.portable, input_keys(stage, self.out))
         self.save(stage, entry)
         folder.mkdir(exist_ok=True)
         return entry, note
@@ -131,26 +128,3 @@ class Ledger:
         place = next(place for place in places if not place.exists())
         place.parent.mkdir(exist_ok=True)
         return folder.rename(place)
-
-
-def _inputs(stage: Stage, out: Path) -> Iterator[tuple[str, str]]:
-    for before, word in pairwise(stage.portable):
-        option, _, value = word.partition("=") if word.startswith("--") else (before, "", word)
-        if not value or "{out}" in value or option in _WRITTEN:
-            continue
-        if option in _CONFIG:
-            yield value, digest(repr(read_config(find_config(value, "model"))))
-        elif files := _files(Path(value), out.resolve()):
-            yield value, digest([stamp(file) for file in files])
-
-
-def _files(path: Path, out: Path) -> list[Path]:
-    """The files under `path`. A file brings those of its stem: a video's log, say."""
-    try:
-        if path.is_file():
-            found = [other for other in path.parent.iterdir() if other.stem == path.stem]
-        else:
-            found = [*path.glob("**/[!.]*")] if path.is_dir() else []
-    except OSError:  # a word too long to be a path
-        return []
-    return sorted(file for file in found if file.is_file() and out not in file.resolve().parents)

@@ -17,6 +17,7 @@ from craftzoo.cli.main import NOTHING_DONE, main
 
 SOME_FAILED = 1
 _SOME_FAILED_INSIDE = 3  # Python itself exits with 1 when it crashes.
+_KILLED = "error: the stage's process died ({}), perhaps for lack of memory."
 _TICK, _GRACE = 5.0, 120.0  # seconds
 
 
@@ -36,7 +37,8 @@ def run_stage(command: list[str], tick: Callable[[], None]) -> int:
         try:
             while True:
                 with suppress(subprocess.TimeoutExpired):
-                    status = process.wait(_TICK)
+                    if (status := process.wait(_TICK)) < 0:
+                        print(_KILLED.format(signal.strsignal(-status)), file=sys.stderr)
                     return {0: 0, _SOME_FAILED_INSIDE: SOME_FAILED}.get(status, NOTHING_DONE)
                 tick()
         except _TerminatedError:  # as on pre-emption: give a fit the time to save

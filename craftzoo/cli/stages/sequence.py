@@ -4,13 +4,17 @@ import shlex
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from craftzoo.cli.main import NOTHING_DONE
+from craftzoo.cli.stages.keys import result_keys
 from craftzoo.cli.stages.ledger import Entry, Ledger
 from craftzoo.cli.stages.plan import Stage
 from craftzoo.cli.stages.process import run_stage
+from craftzoo.pipelines.metrics import METRICS_NAME
+from craftzoo.reports.page import REPORT_NAME
 
 _PATIENCE = 2.0  # seconds between looks at a stage that another run has
 
@@ -57,12 +61,25 @@ def _finish(stage: Stage, stages: list[Stage], after: str, ledger: Ledger) -> En
         _say(f"{heading}: {note}.")
     if entry.status is None:
         _say(f"{heading}: craftzoo {shlex.join(stage.command)}")
+        for name in (METRICS_NAME, REPORT_NAME):  # They tell of the stages as they were.
+            (ledger.out / name).unlink(missing_ok=True)
         _attempt(stage, entry, ledger)
     else:
         _say(f"{heading}: already done{', but for some inputs' if entry.status else ''}.")
+        _warn_of_changes(ledger.out / stage.name, entry)
     if entry.status is None:
         _say(f"The stage {stage.name} did not finish. The same command resumes from there.")
     return entry
+
+
+def _warn_of_changes(folder: Path, entry: Entry) -> None:
+    """A user may mean it, as in giving a fit more steps, so nothing is set aside for it."""
+    for name, key in result_keys(folder).items():
+        if entry.results.get(name, key) != key:
+            _say(
+                f"warning: {folder / name} has changed since its stage finished. Later stages that "
+                "are done may rest on the earlier one: delete their folders to do them again."
+            )
 
 
 def _finished(stages: list[Stage], ledger: Ledger) -> list[Finished]:
@@ -87,9 +104,12 @@ def _attempt(stage: Stage, entry: Entry, ledger: Ledger) -> None:
         entry.seconds = round(time.monotonic() - began, 2)
         ledger.save(stage, entry)
 
-    status = run_stage(stage.command, keep_time)
-    entry.status = None if status == NOTHING_DONE else status
-    keep_time()
+    if (status := run_stage(stage.command, keep_time)) == NOTHING_DONE:
+        with suppress(OSError):  # If the disk is full, the stage has said so.
+            keep_time()
+    else:
+        entry.status, entry.results = status, result_keys(ledger.out / stage.name)
+        keep_time()
 
 
 def _say(message: str) -> None:

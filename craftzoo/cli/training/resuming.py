@@ -1,6 +1,7 @@
 """Whether a fit starts or resumes, and whether the checkpoint that it finds is its own."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.native import SUFFIX, build_native, read_native
 from craftzoo.datamodules.embeddings import INDEX_NAME
 from craftzoo.datamodules.manifest import MANIFEST_NAME
+from craftzoo.datamodules.store import Store, is_url
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp
 from craftzoo.segmentation.table import TABLE_NAME
@@ -17,6 +19,8 @@ from craftzoo.zoo.model import Model
 
 _CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME, "embeddings": INDEX_NAME}
 _FREE = ("embedded_by", "gradient_checkpointing")  # Neither changes what is learnt.
+_BY_NAME = "init_from (by its name)"
+_TRAINER = ("precision", "accumulate_grad_batches", "gradient_clip_val", "gradient_clip_algorithm")
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,10 @@ def _resume(
             f"{path} was trained with other model settings: {next(iter(changes.values()))}. {anew}"
         )
     earlier = saved.get(SETTINGS_KEY, {})
-    compared = (name for name in origin if name in earlier and name != "ckpt_path")
-    if not insist and (changed := [name for name in compared if origin[name] != earlier[name]]):
+    from_nothing = "data" in earlier and "init_from" not in earlier  # Older files lack `data`.
+    noted = {"init_from": None, _BY_NAME: None} | earlier if from_nothing else earlier
+    compared = (name for name in origin if name in noted and name != "ckpt_path")
+    if not insist and (changed := [name for name in compared if origin[name] != noted[name]]):
         raise InputError(
             f"{path} was trained with another --{changed[0]}. To resume all the same, add "
             f"--ckpt_path {path}. {anew}"
@@ -86,9 +92,9 @@ def differences(there: Mapping[str, Any], here: Mapping[str, Any]) -> dict[str, 
     }
 
 
-def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Files are known by their contents or stamps, so that they can be moved."""
-    origin = {"seed_everything": settings["seed_everything"]}
+def data_origin(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The datamodule's settings. Files are known by their contents, so that they can be moved."""
+    origin = {"data": settings["data"]["class_path"].rpartition(".")[2]}
     for name, value in settings["data"].get("init_args", {}).items():
         if name in _CONTENTS and value:
             path = Path(value).expanduser()
@@ -96,6 +102,16 @@ def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
             origin[f"data.{name}"] = digest(path.read_bytes() if path.is_file() else value)
         elif name != "num_workers":
             origin[f"data.{name}"] = value
+        if name == "root" and is_url(value):
+            with suppress(FileNotFoundError):  # The datamodule says so.
+                origin["data.root (its manifest)"] = digest(Store(value).read(MANIFEST_NAME))
+    return origin
+
+
+def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What a fit's results depend on besides the model's settings."""
+    origin = {"seed_everything": settings["seed_everything"], **data_origin(settings)}
+    origin |= {f"trainer.{name}": settings["trainer"][name] for name in _TRAINER}
     for name in ("init_from", "ckpt_path", "mineclip", "prior"):
         if not settings[name]:
             continue
@@ -104,4 +120,6 @@ def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
             origin[name] = stamp(path)
         elif settings[name] in registry.entries():
             origin[name] = settings[name]
+        elif name == "init_from":  # on the Hub, or a file that has gone since the fit began
+            origin[_BY_NAME] = settings[name]
     return origin

@@ -4,15 +4,17 @@ import logging
 import shutil
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from math import isfinite
+from pathlib import Path
 from typing import Any
 
 import yaml
 from lightning import Callback, LightningDataModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import LambdaCallback
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_info, rank_zero_warn
 from lightning.pytorch.utilities.exceptions import SIGTERMException
@@ -21,16 +23,22 @@ from craftzoo.callbacks.budget import CoreMinutes
 from craftzoo.callbacks.curves import CurvesLogger
 from craftzoo.callbacks.last_checkpoint import LastCheckpoint
 from craftzoo.callbacks.predictions import PredictionTable
+from craftzoo.checkpoints.native import LAST_NAME
 from craftzoo.checkpoints.transfer import start_from
 from craftzoo.cli.training.companions import attach, find_companions
-from craftzoo.cli.training.parsing import LAST_NAME, Arguments, Parser
-from craftzoo.cli.training.resuming import Start, differences, find_start
+from craftzoo.cli.training.parsing import Arguments, Parser
+from craftzoo.cli.training.resuming import Start, data_origin, differences, find_start
+from craftzoo.cli.training.scores import write_scores
 from craftzoo.datamodules.base import ShardDataModule
-from craftzoo.errors import InputError
-from craftzoo.files import owning, write_json, write_text
+from craftzoo.errors import InputError, blamed_on
+from craftzoo.files import digest, owning, replacing, stamp, write_text
+from craftzoo.orphans import is_started_rank
+from craftzoo.pipelines.metrics import METRICS_NAME
+from craftzoo.pipelines.segmenting.devices import weights_key
 from craftzoo.zoo.model import Model
 
 TERMINATED = 128 + signal.SIGTERM
+_CHATTER = ("Tip: ", "TPU available", "Detected KeyboardInterrupt")
 _NOISE = (".*LeafSpec", r"Found \d+ module", ".*logging interval", "Total length of `list`")
 
 
@@ -44,12 +52,10 @@ def run_command(command: str, description: str, argv: list[str]) -> int:
                 raise
             raise InputError(f"The trainer's settings cannot be used: {error}") from error
         except SIGTERMException:  # whose own exit status is 0
+            if is_started_rank():
+                return 0  # Any other status would have Lightning kill the first rank.
             print("Terminated. Run the same command again to resume.", file=sys.stderr)
             return TERMINATED
-        except SystemExit as error:
-            if isinstance(error.__context__, KeyboardInterrupt):
-                raise error.__context__ from None
-            raise
     return 0
 
 
@@ -57,6 +63,7 @@ def _fit(parser: Parser) -> None:
     settings, last = parser.settings(), parser.folder / LAST_NAME
     model, data = parser.build_parts()
     attach(model, companions := find_companions(settings, model, last))
+    found = _stamp_of(last)
     start = find_start(settings, model, last)
     if settings["init_from"] and not start.checkpoint:
         _initialise(model, parser, settings["init_from"])
@@ -67,10 +74,13 @@ def _fit(parser: Parser) -> None:
     _check_before_launch(trainer, model, data, "fit")
     with owning(parser.folder) if trainer.is_global_zero else nullcontext():
         if trainer.is_global_zero and not parser.config.trainer.fast_dev_run:
+            if _stamp_of(last) != found:
+                raise InputError(f"{last}: another run has just saved it. Run the command again.")
             saved = settings | {"ckpt_path": None}  # Later commands mean this fit's own checkpoint.
             write_text(parser.folder / "config.yaml", yaml.safe_dump(saved, sort_keys=False))
-            if start.checkpoint and last.exists() and not start.checkpoint.samefile(last):
-                kept = shutil.copy(last, last.with_name("last-replaced.ckpt"))
+            if start.checkpoint and found and not start.checkpoint.samefile(last):
+                with replacing(kept := last.with_name("last-replaced.ckpt")) as temporary:
+                    shutil.copyfile(last, temporary)
                 rank_zero_warn(f"{last} will be replaced. A copy is in {kept}.")
         trainer.fit(model, datamodule=data, ckpt_path=start.checkpoint, weights_only=True)
     if trainer.is_global_zero and last.exists():
@@ -78,12 +88,14 @@ def _fit(parser: Parser) -> None:
         print(f"{done} step {trainer.global_step}: {last}")
 
 
+def _stamp_of(path: Path) -> str | None:
+    return stamp(path) if path.exists() else None
+
+
 def _initialise(model: Model, parser: Parser, checkpoint: str) -> None:
     source = parser.load(checkpoint)
-    try:
+    with blamed_on(checkpoint):
         rank_zero_info(f"Took {start_from(model, source)} from {checkpoint}.")
-    except InputError as error:
-        raise InputError(f"{checkpoint}: {error}") from error
     changes = differences(source.architecture, model.architecture)
     changes.pop("encoder", None)  # Its sizes fit, however they were spelt.
     if changes and source.family == model.family:
@@ -134,24 +146,33 @@ def _evaluate(parser: Parser) -> None:
         raise InputError(
             f"{type(model).__name__} predicts no actions. Score it with `craftzoo test`."
         )
-    result = folder / ("predictions.csv" if predicting else "metrics.json")
+    result = folder / ("predictions.csv" if predicting else METRICS_NAME)
+    hook = f"on_{'validation' if parser.command == 'validate' else parser.command}_start"
+    callbacks: list[Callback] = [LambdaCallback(**{hook: _heed_sigterm})]
     trainer = parser.build_trainer(
-        [PredictionTable(result)] if predicting else [],
+        [*callbacks, PredictionTable(result)] if predicting else callbacks,
         logger=parser.config_init.trainer.logger or False,
     )
     _check_before_launch(trainer, model, data, parser.command)
     folder.mkdir(parents=True, exist_ok=True)
-    if predicting:
-        trainer.predict(model, datamodule=data, return_predictions=False)
+    if predicting:  # The folder's own lock is a fit's, which may go on meanwhile.
+        with owning(folder, job="predict") if trainer.is_global_zero else nullcontext():
+            trainer.predict(model, datamodule=data, return_predictions=False)
     else:
+        key = digest(weights_key(model), model.architecture, data_origin(settings))
         metrics = getattr(trainer, parser.command)(model, datamodule=data)
         if not metrics:
             raise InputError("No batch was scored. Raise the trainer's limit on batches.")
         if trainer.is_global_zero:
-            finite = {name: x if isfinite(x) else None for name, x in metrics[0].items()}
-            write_json(result, {"format": 1, "checkpoint": checkpoint, **finite})
+            write_scores(folder, parser.command, checkpoint, key, metrics[0])
     if trainer.is_global_zero:
         print(f"Wrote {result}, for {checkpoint or 'random weights'}")
+
+
+def _heed_sigterm(*_: object) -> None:
+    """Lightning puts the signal off until a training step ends, and here none does."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _check_before_launch(
@@ -186,7 +207,7 @@ def _plain_messages() -> Iterator[None]:
     """Keep back Lightning's advertising, and its warnings about what we do on purpose."""
 
     def is_wanted(record: logging.LogRecord) -> bool:
-        return not any(text in record.getMessage() for text in ("Tip: ", "TPU available"))
+        return not any(text in record.getMessage() for text in _CHATTER)
 
     log = logging.getLogger("lightning.pytorch.utilities.rank_zero")
     log.addFilter(is_wanted)

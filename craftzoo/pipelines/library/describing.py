@@ -16,7 +16,7 @@ from craftzoo.datamodules.clips import clip_steps
 from craftzoo.errors import InputError
 from craftzoo.files import digest, replacing
 from craftzoo.pipelines.segmenting.backbone import pretrained_encoder
-from craftzoo.pipelines.segmenting.running import find_device, weights_key
+from craftzoo.pipelines.segmenting.devices import find_device, weights_key
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
 from craftzoo.segmentation.table import Segment

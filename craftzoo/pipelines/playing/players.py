@@ -124,7 +124,7 @@ def requested_policy(request: Request) -> "Policy":
     if not given.get("checkpoint"):
         raise InputError("A policy needs --checkpoint. Give one, or use --agent demonstrator.")
     from craftzoo.checkpoints.loading import load_policy
-    from craftzoo.pipelines.segmenting.running import find_device
+    from craftzoo.pipelines.segmenting.devices import find_device
 
     device, companions = find_device(request.device), {n: given.get(n) for n in _COMPANIONS}
     return load_policy(given["checkpoint"], **companions).to(device)

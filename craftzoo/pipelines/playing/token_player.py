@@ -5,7 +5,7 @@ from craftzoo.agents.tokens import TokenAgent
 from craftzoo.checkpoints.loading import load_family
 from craftzoo.errors import InputError
 from craftzoo.pipelines.playing.players import Made, Request, blamed_on
-from craftzoo.pipelines.segmenting.running import find_device
+from craftzoo.pipelines.segmenting.devices import find_device
 
 _SETTINGS = ("horizon", "until_event", "temperature")
 

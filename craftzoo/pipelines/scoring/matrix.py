@@ -16,7 +16,7 @@ from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.play import play_matrix
 from craftzoo.pipelines.playing.players import blamed_on
 from craftzoo.pipelines.prompts import goal_kind, held_out, policy_prompts
-from craftzoo.pipelines.segmenting.running import find_device
+from craftzoo.pipelines.segmenting.devices import find_device
 from craftzoo.progress import Progress, silent
 from craftzoo.reports import following
 from craftzoo.reports.page import write_report

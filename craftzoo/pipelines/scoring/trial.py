@@ -18,7 +18,7 @@ from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError
 from craftzoo.files import owning, replacing, write_json
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
-from craftzoo.pipelines.segmenting.running import find_device
+from craftzoo.pipelines.segmenting.devices import find_device
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.video import video_writer
 from craftzoo.reports.success_table import film_paths

@@ -1,7 +1,8 @@
-"""The stages behind `craftzoo.segment`.
+"""The parts of `craftzoo.segment`.
 
-A recording is opened as a `job`. Its frames arrive by `decoding`, become `features` that are kept
-on disk, by the `predictor` or a `backbone`. `cutting` drives all that: `predictive` for a detector
-that asks for losses as it goes, and `tuned` for one that gets all its signals from `reading`. It
-leaves `results`, of which come the `summary`, the `sweep`, the report's `preview` and the `clips`.
+A recording is opened as a `job`. Its frames arrive by `decoding`, and `encoding` turns them into
+`features` on disk, with the `predictor` or a `backbone`. A `cutter` drives all that: the predictive
+one for a detector that asks for losses as it goes, in `lanes`, and the tuned one for a detector
+that gets all its signals from the `signal_reader`. It keeps `results`, of which come the `summary`,
+the `sweep`, the `clips`, the report's `preview` and the `output`.
 """

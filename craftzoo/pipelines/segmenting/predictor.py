@@ -14,16 +14,16 @@ from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.segmenting.decoding import Decoder, Ready
-from craftzoo.pipelines.segmenting.encoding import BatchEncoder, WinogradEncoder, keep_features
-from craftzoo.pipelines.segmenting.features import FeatureStore
-from craftzoo.pipelines.segmenting.lanes import Found, search_together
-from craftzoo.pipelines.segmenting.running import (
+from craftzoo.pipelines.segmenting.devices import (
     PRECISIONS,
     check_speed_settings,
     count_workers,
     find_device,
     weights_key,
 )
+from craftzoo.pipelines.segmenting.encoding import BatchEncoder, WinogradEncoder, keep_features
+from craftzoo.pipelines.segmenting.features import FeatureStore
+from craftzoo.pipelines.segmenting.lanes import Found, search_together
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.detector import PredictiveDetector
 from craftzoo.segmentation.method import Method

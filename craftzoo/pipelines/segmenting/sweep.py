@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from craftzoo.errors import InputError
-from craftzoo.pipelines.segmenting.cutting import Cutter
+from craftzoo.pipelines.segmenting.cutter import Cutter
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.calibration import mean
 from craftzoo.segmentation.method import Method

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from craftzoo.files import digest
 from craftzoo.pipelines.inputs import Failure
-from craftzoo.pipelines.segmenting.cutting import Cutter, Outcome, Tally, sample_of
-from craftzoo.pipelines.segmenting.reading import Reader, Reading
+from craftzoo.pipelines.segmenting.cutter import Cutter, Outcome, Tally, sample_of
+from craftzoo.pipelines.segmenting.signal_reader import Reader, Reading
 from craftzoo.pipelines.team import Team
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source
@@ -16,6 +16,7 @@ from craftzoo.segmentation.calibration import find_gap, mean
 from craftzoo.segmentation.detector import Detection, Detector, Signals, TunableDetector
 from craftzoo.segmentation.detectors.ranking import usual_length
 from craftzoo.segmentation.method import Method
+from craftzoo.segmentation.table import spelt_as
 
 SAMPLE_FRAMES = 200_000  # Each recording of the sample gives its share of these, from its start.
 _VERSION = 1  # Raise it when one of these detectors learns or cuts otherwise.
@@ -43,7 +44,8 @@ class TunedCutter(Cutter):
     def warnings(self, sources: Sequence[Source]) -> list[str]:
         viewer, labels = self._reader.viewer, self._reader.labels
         found = [viewer.warning] if viewer and viewer.warning else []
-        if labels and (spare := sorted(labels.table.keys() - {source.name for source in sources})):
+        names = {source.name for source in sources}
+        if labels and (spare := sorted(spelt_as(labels.table, names).keys() - names)):
             found.append(
                 f"{labels.path}: {len(spare):,} of the recordings that it labels are not among the "
                 f"inputs, such as {spare[0]}."

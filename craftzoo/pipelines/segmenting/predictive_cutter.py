@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from craftzoo.files import digest
 from craftzoo.pipelines.inputs import Failure
-from craftzoo.pipelines.segmenting.cutting import Cutter, Outcome, Tally, sample_of
+from craftzoo.pipelines.segmenting.cutter import Cutter, Outcome, Tally, sample_of
 from craftzoo.pipelines.team import Team
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source

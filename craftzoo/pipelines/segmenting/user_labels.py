@@ -8,7 +8,7 @@ from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.method import Method
-from craftzoo.segmentation.table import Segment, Table, read_table
+from craftzoo.segmentation.table import Segment, Table, read_table, spelt_as
 from craftzoo.segmentation.timings import read_timings
 
 _TICKS = 1_000_000  # a second. Times are read in these, since each video has a rate of its own.
@@ -29,12 +29,13 @@ class Labels:
 
     def of(self, signals: Signals) -> list[Segment]:
         """A recording's labels, in order."""
-        if signals.name not in self.table:
+        table = spelt_as(self.table, [signals.name])
+        if signals.name not in table:
             raise InputError(
                 f"{self.path}: it has no labels for {signals.name}. Add some under that name, or "
                 "leave the recording out."
             )
-        labels = sorted(self.table[signals.name], key=lambda label: label.first)
+        labels = sorted(table[signals.name], key=lambda label: label.first)
         for one, other in pairwise(labels):
             if other.first <= one.last:
                 raise InputError(

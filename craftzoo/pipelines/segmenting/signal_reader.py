@@ -10,10 +10,10 @@ import numpy as np
 from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.pipelines.inputs import Failure
+from craftzoo.pipelines.segmenting.backbone_choice import Viewer
 from craftzoo.pipelines.segmenting.job import Job, make_job
-from craftzoo.pipelines.segmenting.labels import Labels
 from craftzoo.pipelines.segmenting.results import failure_of
-from craftzoo.pipelines.segmenting.viewer import Viewer
+from craftzoo.pipelines.segmenting.user_labels import Labels
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.detectors.surprise import NeverCut
 from craftzoo.segmentation.method import Method
