@@ -4,7 +4,7 @@ import pkgutil
 import sys
 import threading
 import warnings
-from argparse import Action, ArgumentParser
+from argparse import SUPPRESS, Action, ArgumentParser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -103,7 +103,13 @@ def build_parser() -> CommandParser:
     parser = CommandParser(
         "craftzoo", description="Cut recorded play into skills, and train agents that follow them."
     )
-    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "--version",
+        action=_ShowVersion,
+        nargs=0,
+        default=SUPPRESS,
+        help="show the version and exit",
+    )
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _command_modules().items():
         text = module.__doc__ or ""
