@@ -23,7 +23,7 @@ data:
   init_args:
     max_length: 128
     batch_size: 8
-    num_workers: 8  # Frames of 224x224 load slowly.
+    num_workers: 8  # Pack with --size 224, or resizing halves their speed.
 trainer:
   devices: 4
   max_epochs: 3
