@@ -5,7 +5,6 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,7 @@ _BIT = {key: 1 << place for place, key in enumerate(KEYS)}
 _KEY_BITS = {f"key.keyboard.{name}": _BIT[key] for name, key in _KEYBOARD.items()}
 _BUTTON_BITS = {0: _BIT["attack"], 1: _BIT["use"]}
 _COUNTERS = tuple(f"minecraft.{kind}:" for kind in EVENT_KINDS)
+_NUMBER = (int, float)
 _MAX_PIXELS = 1e9
 _FIELDS = frozenset(("mouse", "keyboard", "isGuiOpen", "hotbar", "stats", "tick"))
 _SEAM = re.compile(r"}\s*{")
@@ -97,7 +97,7 @@ class _Reader:
 
     def _buttons(self, mouse: Line, lost_start: bool) -> int:
         """A recording that starts with a click holds that button until it is pressed again."""
-        fresh, held = _listed(mouse, "newButtons", Real), _listed(mouse, "buttons", Real)
+        fresh, held = _listed(mouse, "newButtons", _NUMBER), _listed(mouse, "buttons", _NUMBER)
         if not self.keys:  # A first line that is lost, or has no mouse, nearly always was one.
             self._attack_is_stuck = 0 not in fresh if lost_start else fresh == [0] or not mouse
         elif 0 in fresh:
@@ -128,7 +128,7 @@ class _Reader:
         return tuple(sorted(risen)) if before else ()
 
 
-def _listed(device: Line, name: str, kind: type) -> list[Any]:
+def _listed(device: Line, name: str, kind: type | tuple[type, ...]) -> list[Any]:
     values = device.get(name) or []
     if type(values) is not list or (values and not all(isinstance(one, kind) for one in values)):
         raise ValueError(f"`{name}` is not a list of {'names' if kind is str else 'numbers'}")
@@ -153,7 +153,7 @@ def read_log(path: Path, lengths: Sequence[int] = ()) -> Log:
             if ledger.hopeless:
                 break
         else:
-            ledger.good(number, line.get("tick"))
+            ledger.good(number, line)
             has_input = has_input or "mouse" in line or "keyboard" in line
         if len(reader.keys) > most:
             raise InputError(

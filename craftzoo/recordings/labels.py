@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from craftzoo.actions import find_space
 from craftzoo.actions.space import Actions, ActionSpace
 from craftzoo.documents import check_format, expecting, read_json
-from craftzoo.errors import InputError
+from craftzoo.errors import InputError, blamed_on
 from craftzoo.files import write_text
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import PickedFrames
@@ -100,10 +100,8 @@ def _parse(row: dict[str, Any], path: Path) -> Labels:
 
 def stored_actions(row: dict[str, Any], path: Path) -> tuple[ActionSpace, Actions]:
     """The `action_space` and the `actions` that the file `path` holds in `row`."""
-    try:
+    with blamed_on(path):
         space = find_space(row["action_space"])
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     return space, {head: _indices_below(row["actions"][head], n) for head, n in space.heads.items()}
 
 

@@ -1,7 +1,7 @@
 """Keeping a log's good lines with their frames, when others are damaged, missing or repeated."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import nan
 from pathlib import Path
 
@@ -26,6 +26,8 @@ class Ledger:
         self._numbers, self._ticks = array("q"), array("d")  # of the good lines
         self._seems_lost: dict[int, int] = {}  # steps in the damaged text before a good line
         self._damaged, self.first_damage = 0, ""
+        self._last: Mapping[str, object] = {}
+        self._ticks_count = True
 
     @property
     def lost_its_start(self) -> bool:
@@ -35,7 +37,11 @@ class Ledger:
     def hopeless(self) -> bool:
         return self._damaged > len(self._ticks) + _PATIENCE
 
-    def good(self, number: int, tick: object) -> None:
+    def good(self, number: int, line: Mapping[str, object]) -> None:
+        tick = line.get("tick")
+        if tick is not None and tick == self._last.get("tick") and line != self._last:
+            self._ticks_count = False  # They are a clock that the recorder sometimes outran.
+        self._last = line
         self._numbers.append(number)
         self._ticks.append(tick if isinstance(tick, int | float) and abs(tick) < 2**53 else nan)
 
@@ -70,7 +76,7 @@ class Ledger:
         jumps = np.where(counted, 0, np.nan_to_num(gaps - lost))
         jumps[0] *= hurt[0]
         warnings = []
-        if misfit(lost + jumps) < misfit(lost):
+        if misfit(lost + jumps) <= misfit(lost):
             lost += jumps
             counted |= jumps != 0
             effect = "Missing steps count as idle, and repeated ones are left out."
@@ -107,6 +113,6 @@ class Ledger:
         sound = np.delete(gaps, [0, *(row for row in self._seems_lost if row < len(gaps))])
         sound = sound[~np.isnan(sound)]
         wild = (gaps < -1) | (gaps >= _MOST_LOST) | (gaps % 1 > 0)
-        if wild.any() or np.count_nonzero(sound) > len(sound) / 4:
+        if not self._ticks_count or wild.any() or np.count_nonzero(sound) > len(sound) / 4:
             gaps[:] = nan
         return gaps

@@ -27,7 +27,6 @@ from craftzoo.recordings.resize import Image, Size
 SUFFIXES = (".mp4", ".mkv", ".webm", ".mov", ".avi")
 # A file named .mp4 could be a playlist, which FFmpeg would follow to other files or hosts.
 _OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file"}
-_COVER_ART = av.stream.Disposition.attached_pic
 _WRONG_TAG = 0.05  # as a share of the measured rate
 _MOST_DRIFT = 0.25  # seconds, without a warning
 _SEEK_BEYOND = 64  # frames; over a shorter gap, decoding on is as quick
@@ -48,7 +47,6 @@ class VideoFrames(Frames):
             self._unit = float(stream.time_base or 0)
             stamps = self._stamps(container, stream)
             self._length = len(stamps)
-        with self._opened() as (container, stream):
             first = next(container.decode(stream), None)  # Only a frame tells how it is turned.
             if first is None:
                 raise self._damaged("no frame decodes")
@@ -103,8 +101,7 @@ class VideoFrames(Frames):
             bound = {"max_pixels": str(FRAME_PIXELS)}  # The size can change at any frame.
             location, options = str(self.path.absolute()), _OPEN_OPTIONS | bound
             with av.open(location, options=options, metadata_errors="ignore") as container:
-                films = (s for s in container.streams.video if not s.disposition & _COVER_ART)
-                stream = next(films, None)
+                stream = next(iter(container.streams.video), None)
                 if stream is None or not stream.codec_context:
                     raise self._damaged("it has no video stream that can be decoded")
                 if not (pixels := stream.height * stream.width):  # FFmpeg forgets a refused size.
@@ -135,21 +132,24 @@ class VideoFrames(Frames):
         elif fault := structural_fault(self.path, container.format.name):
             raise self._damaged(fault)
         else:
-            stamps = [p.pts for p in container.demux(stream) if p.size and not p.is_discard]
+            stamps = [time for time, _ in self._packets()]
         if not stamps:
             raise self._damaged("it has no frames")
-        # AVI has no presentation times.
-        return np.array([None] * len(stamps) if "avi" in container.format.name else stamps, float)
+        return np.array(stamps, np.float64)
+
+    def _packets(self) -> list[tuple[int | None, bool]]:
+        """Each frame's timestamp and whether it is a keyframe, in the order of the file."""
+        with self._opened() as (container, stream):
+            timed = "avi" not in container.format.name  # AVI has no presentation times
+            packets = (p for p in container.demux(stream) if p.size and not p.is_discard)
+            return [(p.pts if timed else None, p.is_keyframe) for p in packets]
 
     @cached_property
     def _timeline(self) -> tuple[list[int], list[int]]:
         """Each frame's timestamp, and the steps that are keyframes. Empty if unfit for seeking."""
-        with self._opened() as (container, stream):
-            packets = (p for p in container.demux(stream) if p.size and not p.is_discard)
-            stamps = sorted((p.pts, p.is_keyframe) for p in packets if p.pts is not None)
-            ordered = "avi" not in container.format.name  # AVI has no presentation times
+        stamps = sorted((time, is_key) for time, is_key in self._packets() if time is not None)
         times = [time for time, _ in stamps]
-        if not ordered or len(set(times)) < max(len(self), len(times)):
+        if len(set(times)) < max(len(self), len(times)):
             return [], []
         return times, [step for step, (_, is_key) in enumerate(stamps) if is_key]
 

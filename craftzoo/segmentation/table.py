@@ -9,6 +9,7 @@ from unicodedata import normalize
 from craftzoo.documents import check_format, expecting, parse_json, text_lines
 from craftzoo.errors import InputError
 from craftzoo.files import write_json_lines
+from craftzoo.limits import FRAMES, check_limit
 
 __all__ = ["Segment", "read_table"]
 
@@ -52,7 +53,7 @@ class Segment:
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> "Segment":
-        first, last = row["first"], row["last"]
+        first, last = _whole(row["first"]), _whole(row["last"])
         if not (type(first) is int and type(last) is int and 0 <= first <= last):
             raise ValueError(f"[{first!r}, {last!r}] is not a range of frames")
         for name, kind in _OPTIONAL.items():
@@ -60,6 +61,11 @@ class Segment:
                 raise ValueError(f"its {name} is {row[name]!r}")
         events = tuple(map(str, row.get("events") or ()))
         return cls(first, last, row.get("reason"), row.get("surprise"), events, row.get("label"))
+
+
+def _whole(number: object) -> object:
+    """pandas writes the whole numbers of some columns with a point."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
 Table = Mapping[str, Sequence[Segment]]
@@ -102,7 +108,11 @@ def read_table(path: str | Path) -> dict[str, list[Segment]]:
             check_format({"format": FORMAT} | row, FORMAT, where)
             if not isinstance(row["file"], str):
                 raise ValueError(f"its file is {row['file']!r}")
-            table.setdefault(row["file"], []).extend(map(Segment.from_json, _entries(row)))
+            if "\ufffd" in line and "\ufffd" in row["file"]:
+                raise InputError(f"{where}: {row['file']!r} is not UTF-8. Save the table as UTF-8.")
+            segments = [Segment.from_json(entry) for entry in _entries(row)]
+            check_limit("its last frame", max((s.last for s in segments), default=0), FRAMES, where)
+            table.setdefault(row["file"], []).extend(segments)
     refuse_repeats(table, path)
     return table
 

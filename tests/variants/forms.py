@@ -29,6 +29,7 @@ def film(
     codec = codec or {".webm": "libvpx-vp9", ".avi": "mpeg4"}.get(path.suffix, "libx264")
     quick = {
         "libx264": {"preset": "veryfast"},
+        "libx264rgb": {"preset": "ultrafast", "crf": "0"},
         "libvpx-vp9": {"deadline": "realtime", "speed": "8"},
     }
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -55,6 +55,9 @@ SAME = {
     "missing fields": when_idle(lambda row: {"mouse": {}}),
     "no ticks": "".join(log_lines(ticks=False)),
     "ticks of another clock": rewritten(lambda row: row | {"tick": 500 + 3 * row["tick"]}),
+    "ticks that jitter": rewritten(
+        lambda row: row | {"tick": row["tick"] - (row["tick"] % 9 == 8)}
+    ),
     "keys in another order": rewritten(lambda row: dict(reversed(row.items()))),
     "lines run together": TEXT.replace("}\n", "}", 9),
     "gzip under the plain name": gzip.compress(TEXT.encode()),
@@ -99,6 +102,7 @@ def test_a_title_is_no_step(read, clean, title, ticks):
         ([*LINES[:10], LINES[10][:60], *LINES[11:]], [10, 11], "2 lost step"),
         ([*LINES[:10], "\n", *LINES[12:]], [10, 11], "ticks jump.*line 12"),
         ([*LINES[:11], *LINES[10:]], [], "ticks jump or repeat.*line 12"),
+        ([*LINES[:10], *LINES[11:21], *LINES[20:]], [10], "ticks jump or repeat.*line 11"),
         ([*LINES[:10], "Saving...\n", *LINES[10:]], [], "0 lost step"),
         (["\0" * 500 + "\n", *LINES[3:]], [0, 1, 2], "3 lost step"),
     ],

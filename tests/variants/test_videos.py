@@ -71,6 +71,26 @@ def test_a_download_with_a_hole_is_named(tmp_path, name, stop):
         craftzoo.read(tmp_path / name)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_sound_that_comes_first_and_lasts_longer_changes_nothing(
+    clean_video, tmp_path, clean, name
+):
+    with av.open(str(clean_video)) as old, av.open(str(tmp_path / name), "w") as new:
+        sound = new.add_stream("aac", 8000, layout="mono")
+        picture = new.add_stream_from_template(old.streams.video[0])
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 60_000), np.float32), "fltp", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        new.mux([*sound.encode(silence), *sound.encode()])
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            packet.stream = picture
+            new.mux(packet)
+
+    episode = craftzoo.read(with_log(tmp_path / name))
+
+    assert_clean(episode, clean)
+    assert episode.warnings == ()
+
+
 @pytest.mark.parametrize("name", ["a.MP4", "fragments.mp4", "a.mkv", "a.avi"])
 def test_what_a_camera_appends_is_passed_over(tmp_path, name):
     path = film(tmp_path / name, **CONTAINERS[name])
