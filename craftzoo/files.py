@@ -1,18 +1,22 @@
 """Writing files so that a killed run never leaves a partial one under its final name."""
 
 import hashlib
+import io
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from craftzoo.errors import InputError, full_disk
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _SAMPLES, _SAMPLE_BYTES = 32, 16_384
 _PROBE_BYTES = 2**20  # more than a block of any file system
@@ -42,7 +46,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _lack_of_room(temporary: Path, error: Exception) -> OSError | None:
-    """NumPy and PyTorch say that a write fell short, but not why. One more write tells."""
+    """PyTorch, for one, says that a write fell short, but not why. One more write tells."""
     try:
         if getattr(error, "errno", None) is None:
             with temporary.open("ab") as file:
@@ -77,6 +81,14 @@ def _claim(file: BinaryIO) -> bool:
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(content)
+
+
+def write_npy(path: Path, array: "NDArray[Any]") -> None:
+    """Given a file, `np.save` does not notice when its last bytes find no room."""
+    import numpy as np
+
+    np.save(content := io.BytesIO(), array)
+    write_bytes(path, content.getvalue())
 
 
 def write_text(path: Path, text: str) -> None:
