@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.actions import ActionSpace, find_space, names_apart
+from craftzoo.actions import ActionSpace, names_apart
 from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
 from craftzoo.recordings.contractor import with_exact_camera
@@ -37,13 +37,10 @@ class Job:
 
 
 def make_job(
-    source: Source, episode: Episode, method: Method, action_space: ActionSpace | str | None
+    source: Source, episode: Episode, method: Method, action_space: ActionSpace | None
 ) -> Job:
     """Apply the method's settings. `action_space` is the predictor's, if there is one."""
     _check_log(source, episode, method)
-    if isinstance(action_space, str):
-        same = episode.action_space and episode.action_space.name == action_space
-        action_space = episode.action_space if same else find_space(action_space)
     if episode.action_space and action_space and action_space != episode.action_space:
         ours, theirs = names_apart(episode.action_space, action_space)
         raise InputError(
