@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from craftzoo.datamodules.shards import Shards
 from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
-from craftzoo.files import digest, replacing, write_json
+from craftzoo.files import digest, write_json, write_npy
 
 __all__ = ["Embeddings"]
 
@@ -105,8 +105,7 @@ def open_array(path: Path, shape: tuple[int, int]) -> NDArray[np.float16] | None
 
 
 def write_array(path: Path, rows: NDArray[np.float32]) -> None:
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        np.save(file, rows.astype(np.float16))
+    write_npy(path, rows.astype(np.float16))
 
 
 def write_index(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.segmentation.table import read_table
+from craftzoo.segmentation.table import read_table, spelt_as
 
 Pieces = NDArray[np.void]
 """Each is `length` steps of a `recording` from `start`, in the segment from `first` to `last`."""
@@ -19,7 +19,7 @@ _PIECE = np.dtype([(name, np.int32) for name in ("recording", "start", "length",
 
 def table_pieces(path: str | Path, shards: Shards, max_length: int) -> Pieces:
     """The segments of a table. It may cover more recordings than the shards hold, or fewer."""
-    table = read_table(path)
+    table = spelt_as(read_table(path), shards.names)
     usable = {name for name, entry in shards.entries.items() if entry.action_space}
     parts = []
     for recording, (name, entry) in enumerate(shards.entries.items()):

@@ -67,10 +67,15 @@ def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> Indices:
     clock = np.array(table.clock)
     if game.clock is None:
         _check_count(table, game, len(video))
-    elif game.start is None and "frame" in game.columns and clock[0] == 1:
+    elif game.start is None and "frame" in game.columns and clock[0] != 0:
         raise InputError(
-            f"{table.path}: its first row has {game.clock} 1. If frames count from 1, write "
-            f"`start: 1` in {game.path}. If they count from 0, write `start: 0`."
+            f"{table.path}: its first row has {game.clock} {clock[0]:.15g}. Say in {game.path} "
+            f"where the frames count from: `start: 0`, `start: 1` or `start: {FIRST}`."
+        )
+    elif game.start == FIRST and table.starts_damaged:
+        raise InputError(
+            f"{table.path}: {table.first_damage} is damaged, and with `start: {FIRST}` all rows "
+            "are placed by it. Mend that line."
         )
     clock -= clock[0] if game.start == FIRST else float(game.start or 0)
     if "time" in game.columns:

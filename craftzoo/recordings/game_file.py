@@ -14,11 +14,12 @@ from craftzoo.actions.custom import CustomSpace
 from craftzoo.documents import expecting, read_bytes
 from craftzoo.errors import InputError
 from craftzoo.limits import SETTINGS_BYTES
+from craftzoo.recordings.beside import find_beside
 from craftzoo.spelling import check_keys
 from craftzoo.yaml_files import read_yaml
 
 _NAMES = ("game.yaml", "game.yml")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".CSV", ".csv.gz", ".tsv.gz", ".jsonl.gz")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".csv.gz", ".tsv.gz", ".jsonl.gz")
 _KEYS = (*custom.KEYS, "columns", "table", "start", "time_unit", "gaps", "extra_frames")
 _ROLES = ("frame", "time", "events", "rewards", "menu")
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
@@ -56,11 +57,8 @@ class Game:
     def tables(self, video: Path) -> list[Path]:
         """The files that could be the table of `video`. There should be one at most."""
         if self.table is not None:
-            places = [video.parent / self.table.replace("NAME", video.stem)]
-        else:
-            places = [video.with_name(video.stem + suffix) for suffix in _TABLE_SUFFIXES]
-        # Where case does not count, two of the names are one file.
-        return list({str(path).lower(): path for path in filter(isfile, places)}.values())
+            return list(filter(isfile, [video.parent / self.table.replace("NAME", video.stem)]))
+        return list(filter(None, (find_beside(video, [suffix]) for suffix in _TABLE_SUFFIXES)))
 
 
 def find_game(video: Path) -> Path | None:

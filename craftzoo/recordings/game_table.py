@@ -26,6 +26,7 @@ class Table:
         events: Those of each row that has any, by its place in `clock`.
         length: The rows, damaged ones included.
         damaged: How many those are. `first_damage` says where and what the first is.
+        starts_damaged: Whether the first row is one of them.
         unseen: The columns that no row has. JSON may leave out those that are empty.
     """
 
@@ -35,6 +36,7 @@ class Table:
         self.actions = {head: array("i") for head in game.space.heads}
         self.events: dict[int, tuple[str, ...]] = {}
         self.length, self.damaged, self.first_damage = 0, 0, ""
+        self.starts_damaged = False
         self.unseen: set[str] = set()
         self._readers = {head: partial(game.space.index, head) for head in self.actions}
         self._read()
@@ -69,6 +71,7 @@ class Table:
 
     def _note_damage(self, where: str) -> None:
         self.damaged += 1
+        self.starts_damaged |= not self.clock
         self.first_damage = self.first_damage or where
 
     def _add(self, cells: Mapping[str, object]) -> None:

@@ -1,23 +1,18 @@
 """The named cells of each row of a CSV or JSONL file, one row in memory at a time."""
 
-import csv
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from itertools import dropwhile, islice
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
-from craftzoo.actions.cells import fold
 from craftzoo.documents import parse_json, text_lines
 from craftzoo.errors import InputError
+from craftzoo.recordings.sheets import Sheet
 from craftzoo.spelling import suggestion
 
-_DELIMITERS = ",;\t|"
-_TITLE_LINES = 50  # above a header, at most
 _MOST_KEYS = 10_000  # that are remembered, to find the one nearest to a misspelt column
 _ALIKE = 0.8  # A key that is this much like an absent column shows that one to be misspelt.
-_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
 
 
 class Row(NamedTuple):
@@ -49,69 +44,20 @@ def _no_column(path: Path, column: str, found: Sequence[str]) -> InputError:
 
 
 def _csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
-    header_line, delimiter, names = _header(path, columns)
-    places = _places(names, columns)
+    sheet = Sheet(path, columns)
+    if not sheet.names:
+        raise InputError(f"{path}: it is empty. It needs a header, and a row for each frame.")
     for column in columns:
-        if column not in places:
-            raise _no_column(path, column, [name for name in names if name])
-        if names.count(names[places[column]]) > 1:
-            raise InputError(f"{path}: two columns are named {column!r}. Rename one of them.")
-    width = max(place for place, name in enumerate(names) if name) + 1
-    line = header_line
-
-    def body() -> Iterator[str]:
-        nonlocal line
-        for line, text in text_lines(path):
-            if line > header_line and not text.startswith("# "):
-                yield text
-
-    try:
-        for fields in csv.reader(body(), delimiter=delimiter, skipinitialspace=True):
-            if not any(map(str.strip, fields)) or list(map(str.strip, fields)) == names:
-                continue
-            if len(fields) < width or any(map(str.strip, fields[len(names) :])):
-                yield Row(line, {}, f"it has {len(fields)} cells, and the header {width}")
-                continue
-            cells = {column: fields[place] for column, place in places.items()}
-            if delimiter != ";":
-                _refuse_thousands(path, line, cells)
+        if column not in sheet.places:
+            raise _no_column(path, column, [name for name in sheet.names if name])
+    width = max(place for place, name in enumerate(sheet.names) if name) + 1
+    for line, fields in sheet.rows():
+        if len(fields) < width or any(map(str.strip, fields[len(sheet.names) :])):
+            yield Row(line, {}, f"it has {len(fields)} cells, and the header {width}")
+        else:
+            cells = {column: fields[place] for column, place in sheet.places.items()}
+            sheet.refuse_thousands(line, cells)
             yield Row(line, cells)
-    except csv.Error as error:
-        raise InputError(
-            f"{path}: line {line} is not CSV ({error}). Look for an open quote before it."
-        ) from error
-
-
-def _header(path: Path, columns: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The line, the delimiter and the cells of the first row that has the most of `columns`."""
-    readings = [
-        (line, delimiter, [name.strip() for name in names])
-        for line, text in islice(text_lines(path), _TITLE_LINES)
-        for delimiter in _DELIMITERS
-        for start in [text[: csv.field_size_limit()].removeprefix("# ")]  # as NumPy writes it
-        for names in csv.reader([start], delimiter=delimiter, skipinitialspace=True)
-    ]
-    if not readings:
-        raise InputError(
-            f"{path}: the table is empty. It needs a header, and a row for each frame."
-        )
-    return max(readings, key=lambda one: (len(_places(one[2], columns)), sum(map(bool, one[2]))))
-
-
-def _places(names: Sequence[str], columns: Sequence[str]) -> dict[str, int]:
-    """Where each of `columns` is among `names`. Case matters only where it tells two apart."""
-    loose = {fold(name): place for place, name in enumerate(names) if name not in columns}
-    found = {c: names.index(c) if c in names else loose.get(fold(c)) for c in columns}
-    return {column: place for column, place in found.items() if place is not None}
-
-
-def _refuse_thousands(path: Path, line: int, cells: Mapping[str, str]) -> None:
-    for column, cell in cells.items():
-        if "," in cell and _THOUSANDS.fullmatch(cell):
-            raise InputError(
-                f"{path}: line {line}, column {column!r}: {cell!r} could be "
-                f"{cell.replace(',', '.')} or {cell.replace(',', '')}. Write it as one of those."
-            )
 
 
 def _json_rows(path: Path, columns: Sequence[str], sparse: Sequence[str]) -> Iterator[Row]:

@@ -176,9 +176,15 @@ def test_json_lines_without_events_only_warn(read):
 def test_frames_from_1_are_not_guessed_at(read):
     rows = [row | {"frame": row["frame"] + 1} for row in ROWS]
 
-    with pytest.raises(InputError, match="start: 1"):
-        read(rows)
+    for given_rows in (rows, rows[1:]):
+        with pytest.raises(InputError, match="start: 1"):
+            read(given_rows)
     assert_is_the_run(read(rows, toy.GAME + "start: 1"))
+
+
+def test_rows_are_not_placed_by_a_damaged_first_one(read, text):
+    with pytest.raises(InputError, match=r"line 2 .* is damaged"):
+        read(text.replace("\n0,", "\n", 1), toy.GAME + "start: first")
 
 
 def test_times_go_to_the_nearest_frame(read):
