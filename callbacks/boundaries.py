@@ -24,8 +24,8 @@ __all__ = ["SkillBoundaries"]
 class SkillBoundaries(Callback):
     """Segments the training data with the predictor's weights when its fit ends.
 
-    It calls `craftzoo.segment`, which describes the arguments not listed here, and all ranks share
-    the work. A fit that is run again takes up an unfinished segmentation, or finds it done.
+    It calls `craftzoo.segment`, and all ranks share the work. A fit that is run again takes up an
+    unfinished segmentation, or finds it done.
 
     Args:
         out: The folder for the tables and the report. By default, `segments` in the trainer's
@@ -33,6 +33,18 @@ class SkillBoundaries(Callback):
         inputs: The recordings or shards to segment. By default, the datamodule's `root`.
         every_n_epochs: Segment after every N epochs too, replacing the table before.
         next_data: The next stage's datamodule, which is given each new table.
+        method: How to cut: `sbd`, or another of those in docs/methods.md.
+        gap: The threshold. For `sbd`, how many nats above its running mean a loss must be to cut.
+        mean_length: Find the gap that gives segments this many frames long.
+        events: Whether events cut too.
+        skip_idle: Whether steps without input are hidden from the predictor.
+        gui_discount: What the loss is multiplied by while a menu is open.
+        truncate_camera: Whether camera motion is cut to whole degrees before it is binned.
+        min_length: Merge shorter segments into those that follow.
+        max_length: Split longer segments.
+        cache: The folder for kept features. By default, `features` in `out`.
+        report: Whether to write `report.html`.
+        precision: Of the frame encoder: `float32`, or `float16` on a GPU.
 
     Attributes:
         result: What was last found, or None.
