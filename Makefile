@@ -4,6 +4,7 @@ OUT ?= runs/demo
 
 # The demo's and the tests' models are tiny. More threads gain little, and stall on a busy machine.
 ONE_THREAD := OMP_NUM_THREADS=1
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: install demo test test-slow lint
 
@@ -18,10 +19,10 @@ demo: install
 	$(ONE_THREAD) $(BIN)/craftzoo run demo --out $(OUT)
 
 test: install
-	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(ONE_THREAD) $(PYTEST)
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(ONE_THREAD) $(PYTEST) -m slow
 
 lint: install
 	$(BIN)/ruff check
