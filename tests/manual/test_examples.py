@@ -1,0 +1,112 @@
+"""Every block of the README and the manual, in order, in an empty folder for each page.
+
+To write an example that these tests can follow, see docs/architecture.md.
+"""
+
+import re
+from unittest.mock import patch
+
+import pytest
+
+from craftzoo.checkpoints import families, registry
+from craftzoo.segmentation import catalogue
+from craftzoo.worlds import WORLDS
+from craftzoo.worlds.crafting.instructions import placing, to_text
+from craftzoo.worlds.crafting.recipes import recipes_for
+from craftzoo.zoo.mineclip.tokenizers import ClipTokenizer
+from tests.agents.chat_server import chatting
+from tests.downloads.host import serving
+from tests.manual.pages import MANUAL, PAGES, README, Block
+from tests.manual.readers import NOT_RUN, Runner, Skimmer
+from tests.manual.stand_ins import Store, without_checksums
+
+
+def answer(request):
+    """As a language model would that knows the recipes, a sum, and half of a plan."""
+    question = request["messages"][-1]["content"]
+    if asked := re.fullmatch(r"How do I craft (\w+)\?", question):
+        return to_text(placing(recipes_for(asked[1])[0].grid()))
+    return "7" if "3 + 4" in question else "collect_wood 5\nplace_table 1\nplace_furnace 1"
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    with serving() as host:
+        yield Store(tmp_path_factory.mktemp("stand_ins"), host)
+
+
+@pytest.fixture
+def runner(store, tmp_path, monkeypatch):
+    published = without_checksums(registry.published())
+    monkeypatch.setattr(registry, "published", lambda: published)
+    # CLIP's vocabulary is a download too.
+    monkeypatch.setattr(ClipTokenizer, "split", lambda _, texts: [[*t.encode()] for t in texts])
+    monkeypatch.setenv("CRAFTZOO_CACHE", str(store.folder / "cache"))
+    monkeypatch.chdir(tmp_path)
+    with (
+        chatting(answer) as chat,
+        patch.dict(families.FAMILIES),  # The page on the architecture adds to these.
+        patch.dict(catalogue.KINDS),
+        patch.dict(WORLDS),
+    ):
+        yield Runner(store, chat)
+
+
+def test_every_example_parses_and_each_reason_for_not_running_one_is_used(
+    subtests, tmp_path_factory, monkeypatch
+):
+    commands = []
+    for page in PAGES:
+        monkeypatch.chdir(tmp_path_factory.mktemp("page"))
+        with subtests.test(str(page)):
+            (reader := Skimmer()).read(page)
+        commands += reader.commands
+
+    assert [p for p in NOT_RUN if not any(re.match(p, command) for command in commands)] == []
+
+
+def test_the_readme_runs(runner):
+    runner.read(README)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in MANUAL if page.blocks], ids=str)
+def test_a_page_runs(runner, page):
+    runner.read(page)
+
+
+class OneBlock:
+    path = README.path
+
+    def __init__(self, language, text):
+        self.blocks = [Block(self, 1, language, text, None)]
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("bash", "craftzoo segment wood.mp4 --mean_lenght 9 --out cuts"),
+        ("bash", "craftzoo segment wood.mp4 --checkpoint vpt-early-game --out cuts"),
+        ("bash", "craftzoo fit --config vpt/small --data.root data --model.depth 2"),
+        ("bash", "craftzoo play minecraft/chop --out played"),
+        ("bash", "craftzoo run demo --set epochs=2 --out demo"),
+        ("bash", "srun craftzoo segment wood.mp4 --gpus 8 --out cuts"),
+        ("bash", "python -m benchmarks.worlds sped"),
+        ("bash", "make dmeo"),
+        ("bash", "unknown-program"),
+        ("python", "from craftzoo.datamodules import Shard"),
+        ("csv", "a,b\n1\n"),
+        ("", "craftzoo list"),
+    ],
+)
+def test_a_wrong_example_fails(language, text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    with pytest.raises((Exception, SystemExit)):
+        Skimmer().read(OneBlock(language, text))
+
+
+@pytest.mark.parametrize("text", ["craftzoo pack nowhere --out shards", "ls nowhere"])
+def test_an_example_that_parses_and_does_not_work_fails(runner, text):
+    with pytest.raises(AssertionError):
+        runner.read(OneBlock("bash", f"{text}\ncraftzoo list"))
