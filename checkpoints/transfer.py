@@ -32,15 +32,11 @@ def start_from(policy: Model, source: Model) -> str:
     own: tuple[str, ...]
     ours, theirs = policy.state_dict(), source.state_dict()
     other_game = getattr(policy, "action_space", None) != getattr(source, "action_space", None)
-    if isinstance(policy, STEVE1) and source.family == "vpt":
-        if policy.film is not None:  # The same convolutions, with a goal.
+    if isinstance(policy, STEVE1 | ConditionedVPT) and source.family == "vpt":
+        if isinstance(policy, STEVE1) and policy.film is not None:  # The same convolutions.
             theirs = {key.replace("encoder.readout.", "film."): theirs[key] for key in theirs}
-        own = (*_GOAL_LAYERS, "heads.") if other_game else _GOAL_LAYERS
-        keys = [key for key in ours if not key.startswith(own)]
-        taken = f"all shared weights ({len(theirs.keys() & keys)} of its {len(theirs)} tensors)"
-    elif isinstance(policy, ConditionedVPT) and source.family == "vpt":
-        new_heads = other_game or policy.hparams["mouse_only"]
-        own = (*policy.OWN_LAYERS, "heads.") if new_heads else policy.OWN_LAYERS
+        own = _GOAL_LAYERS if isinstance(policy, STEVE1) else policy.OWN_LAYERS
+        own += ("heads.",) if other_game or policy.hparams.get("mouse_only") else ()
         keys = [key for key in ours if not key.startswith(own)]
         taken = f"all shared weights ({len(theirs.keys() & keys)} of its {len(theirs)} tensors)"
     elif policy.family != source.family:

@@ -6,7 +6,6 @@ from pathlib import Path
 from craftzoo import configs
 from craftzoo.errors import InputError
 from craftzoo.spelling import nearest
-from craftzoo.yaml_files import read_yaml as read_config  # noqa: F401
 
 _FOLDER = Path(configs.__file__).parent
 

@@ -77,6 +77,10 @@ def test_a_language_model_is_measured_although_it_is_built_later():
         build(f"--model.language={json.dumps(language)}", config="omnijarvis/crafter")
 
 
+def test_a_model_that_gets_its_encoder_later_is_let_through():
+    assert build(config="omnijarvis/crafter")[0].behaviours is None
+
+
 def test_a_model_that_this_machine_cannot_hold_is_refused(monkeypatch):
     monkeypatch.setattr("os.sysconf", lambda name: 1000)
 

@@ -94,6 +94,28 @@ def test_a_section_may_be_a_file_beside_the_config(read, tmp_path):
     assert read("fit", text)["trainer"]["max_steps"] == 7
 
 
+def test_a_trainer_whose_lines_are_all_comments_has_the_defaults(read):
+    text = TEXTS["fit"].partition("trainer:")[0] + "trainer:\n  # max_steps: 7\n"
+
+    assert read("fit", text)["trainer"]["max_steps"] == -1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\ntrainer:", "\ntrainer: 3\nrest:", "`trainer` must be followed by lines"),
+        ("\ntrainer:", "\nmax_epochs: 3\ntrainer:", "Did you mean 'trainer.max_epochs'"),
+        ("max_steps: 300", "max_steps: many", "trainer.max_steps: Expected a whole number"),
+        ("max_steps: 300", "precision: 17", r"precision: Expected one of \[64.*bf16-mixed"),
+        ("max_steps: 300", "callbacks: [{gap: 3}]", "'gap' is given, but no `class_path`"),
+        ("craftzoo.zoo.vpt.VPT", "GROT", "Did you mean 'craftzoo.zoo.groot.GROOT'"),
+    ],
+)
+def test_a_config_of_the_wrong_shape_gets_one_plain_sentence(old, new, message, read):
+    with pytest.raises(InputError, match=message):
+        read("fit", TEXTS["fit"].replace(old, new))
+
+
 @pytest.mark.parametrize(
     ("kind", "right", "wrong"),
     [

@@ -16,10 +16,10 @@ from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from craftzoo.checkpoints.loading import load
-from craftzoo.checkpoints.native import LAST_NAME as LAST_NAME
+from craftzoo.checkpoints.native import LAST_NAME
 from craftzoo.cli.config_files import config_name, find_config, shipped_configs
 from craftzoo.cli.training.auto_space import resolve_auto_space
-from craftzoo.cli.training.mistakes import check_classes, explain, refusing
+from craftzoo.cli.training.mistakes import check_shape, explain, refusing
 from craftzoo.cli.training.progress import ProgressLines
 from craftzoo.cli.training.sizes import check_sizes
 from craftzoo.cli.training.usage import configs_note, own_options
@@ -72,7 +72,10 @@ class _ReadingParser(LightningArgumentParser):
 
     def parse_path(self, path: Any, *args: Any, **options: Any) -> Any:
         file = Path(path).absolute()
-        text = yaml.safe_dump(read_yaml(file), sort_keys=False, default_style='"')
+        config = read_yaml(file)
+        if config.get("trainer", {}) is None:  # All of its lines are comments.
+            del config["trainer"]
+        text = yaml.safe_dump(config, sort_keys=False, default_style='"')
         with chdir(file.parent):
             return self.parse_string(text, file.name, *args, **options)
 
@@ -201,7 +204,7 @@ def _sections(path: Path, config: dict[str, Any]) -> dict[str, Any]:
     """A config's entries, two levels deep, under dotted names."""
     if "stages" in config:
         raise InputError(f"{path} is a pipeline of stages. Give it to `craftzoo run`.")
-    check_classes(config, path)
+    check_shape(config, path)
     found = dict(config)
     for name, section in config.items():
         if isinstance(section, dict):

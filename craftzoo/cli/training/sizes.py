@@ -10,6 +10,7 @@ from craftzoo import limits
 from craftzoo.checkpoints.sizes import TooLarge, blueprint, check_settings
 from craftzoo.checkpoints.tensors import BUILD_ERRORS
 from craftzoo.errors import InputError
+from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.omnijarvis.language import new_model
 
@@ -19,9 +20,10 @@ def check_sizes(config: Mapping[str, Any], loaded: Model | None) -> None:
     data = _own_settings(config["data"])
     check_settings([data, {"devices": _whole(config["trainer"]["devices"])}], others=None)
     model = loaded or _outline(config["model"])
-    if size := getattr(getattr(model, "encoder", None), "size", None):
+    encoder = dict(model.named_children()).get("encoder") if model else None
+    if isinstance(encoder, FrameEncoder):
         steps = data.get("window") or data.get("clip_length") or 1
-        batch = data.get("batch_size", 1) * steps * prod(size) * 3
+        batch = data.get("batch_size", 1) * steps * prod(encoder.size) * 3
         limits.check_limit("the size in bytes of a batch's frames", batch, limits.BATCH_BYTES)
 
 
