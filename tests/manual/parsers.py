@@ -1,6 +1,7 @@
 """Commands put to their real parsers, and not run."""
 
 import io
+import os
 import runpy
 import shlex
 import subprocess
@@ -77,7 +78,8 @@ def parse(words):
 def commands_of_make(words):
     """The `craftzoo` commands that `make` would run, once all is installed."""
     dry = ["make", "--dry-run", "--no-print-directory", "--assume-old=install", *words]
-    printed = subprocess.run(dry, cwd=ROOT, check=True, capture_output=True, text=True).stdout
+    # The Makefile would take settings from the environment.
+    printed = subprocess.check_output(dry, cwd=ROOT, env={"PATH": os.environ["PATH"]}, text=True)
     commands = (line.partition("bin/craftzoo ")[2] for line in printed.splitlines())
     return [["craftzoo", *shlex.split(command)] for command in commands if command]
 

@@ -48,7 +48,7 @@ class Skimmer:
         self.module = ModuleType("example")
 
     def read(self, page):
-        Path(".venv/bin").mkdir(parents=True)
+        Path(".venv/bin").mkdir(parents=True, exist_ok=True)
         Path(".venv/bin/activate").touch()
         sys.modules["example"] = self.module
         try:

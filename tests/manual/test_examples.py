@@ -83,27 +83,27 @@ class OneBlock:
 
 
 @pytest.mark.parametrize(
-    ("language", "text"),
+    ("language", "text", "right", "wrong"),
     [
-        ("bash", "craftzoo segment wood.mp4 --mean_lenght 9 --out cuts"),
-        ("bash", "craftzoo segment wood.mp4 --checkpoint vpt-early-game --out cuts"),
-        ("bash", "craftzoo fit --config vpt/small --data.root data --model.depth 2"),
-        ("bash", "craftzoo play minecraft/chop --out played"),
-        ("bash", "craftzoo run demo --set epochs=2 --out demo"),
-        ("bash", "srun craftzoo segment wood.mp4 --gpus 8 --out cuts"),
-        ("bash", "python -m benchmarks.worlds sped"),
-        ("bash", "make dmeo"),
-        ("bash", "unknown-program"),
-        ("python", "from craftzoo.datamodules import Shard"),
-        ("csv", "a,b\n1\n"),
-        ("", "craftzoo list"),
+        ("bash", "craftzoo segment a.mp4 --{} 9 --out cuts", "mean_length", "mean_lenght"),
+        ("bash", "craftzoo segment a.mp4 --checkpoint {} --out cuts", "crafter-vpt", "crafter"),
+        ("bash", "craftzoo fit --config vpt/small --data.root a --model.{} 2", "blocks", "depth"),
+        ("bash", "craftzoo play minecraft/{} --out played", "sleep", "snore"),
+        ("bash", "craftzoo run demo --set {}=2 --out demo", "episodes", "epochs"),
+        ("bash", "srun craftzoo segment a.mp4 --{} 8 --out cuts", "devices", "gpus"),
+        ("bash", "python -m benchmarks.worlds {}", "speed", "sped"),
+        ("bash", "make {}", "demo", "dmeo"),
+        ("bash", "{} list", "craftzoo", "craftzo"),
+        ("python", "from craftzoo.datamodules import {}", "Shards", "Shard"),
+        ("csv", "a,b\n{}\n", "1,2", "1"),
     ],
 )
-def test_a_wrong_example_fails(language, text, tmp_path, monkeypatch):
+def test_a_slip_in_an_example_fails(language, text, right, wrong, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Skimmer().read(OneBlock(language, text.format(right)))
 
     with pytest.raises((Exception, SystemExit)):
-        Skimmer().read(OneBlock(language, text))
+        Skimmer().read(OneBlock(language, text.format(wrong)))
 
 
 @pytest.mark.parametrize("text", ["craftzoo pack nowhere --out shards", "ls nowhere"])
