@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo import limits
-from craftzoo.errors import InputError
+from craftzoo.errors import InputError, blamed_on
 from craftzoo.spelling import check_keys, suggestion
 from craftzoo.worlds import find_world
 from craftzoo.worlds.task_keys import LIST, SWITCH, TEXT, WHOLE_NUMBER, Kinds, check_kinds
@@ -98,10 +98,8 @@ def load_task(task: str | Path) -> Task:
     for key in fields.keys() & {"event", "description", "text"} if item else ():
         words = str(item) if key == "event" else str(item).replace("_", " ")
         fields[key] = fields[key].replace("{item}", words)
-    try:
+    with blamed_on(path):
         return Task(name=f"{name}/{item}" if item else name, **fields)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _located(task: str | Path) -> tuple[str, Path]:
@@ -114,10 +112,8 @@ def _located(task: str | Path) -> tuple[str, Path]:
 
 def _read(path: Path) -> dict[str, Any]:
     fields = read_yaml(path)
-    try:
+    with blamed_on(path):
         _check(fields)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     return fields
 
 

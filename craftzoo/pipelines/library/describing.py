@@ -14,7 +14,7 @@ from torch import Tensor
 from craftzoo.checkpoints.loading import load
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.errors import InputError
-from craftzoo.files import digest, replacing
+from craftzoo.files import digest, write_npy
 from craftzoo.pipelines.segmenting.backbone import pretrained_encoder
 from craftzoo.pipelines.segmenting.devices import find_device, weights_key
 from craftzoo.recordings.frames import Frames
@@ -79,8 +79,7 @@ class Describer:
         try:
             np.load(path, mmap_mode="r")
         except (OSError, ValueError, EOFError):
-            with replacing(path) as temporary, temporary.open("wb") as file:
-                np.save(file, self(frames, segments))
+            write_npy(path, self(frames, segments))
         return path
 
     def _steps(self, segment: Segment, length: int) -> list[int]:

@@ -1,14 +1,13 @@
 """The agents that `play` offers, and how each is made from its options."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from craftzoo.agents.rollout import Agent, DemonstratorAgent
-from craftzoo.errors import InputError
+from craftzoo.errors import InputError, blamed_on
 from craftzoo.pipelines.prompts import goal_kind, policy_prompts
 from craftzoo.spelling import check_keys
 from craftzoo.worlds.tasks import Task
@@ -142,12 +141,3 @@ def steering(policy: "Policy", request: Request) -> tuple[str, float | None]:
         )
         check_prompted(policy, prompted=kind != "none")
         return kind, guidance_of(policy, given.get("guidance"))
-
-
-@contextmanager
-def blamed_on(checkpoint: object) -> Iterator[None]:
-    """Name the checkpoint in a refusal, which a loaded model cannot do."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{checkpoint}: {error}") from error

@@ -3,8 +3,8 @@
 from craftzoo.agents.policy import check_fit, task_text
 from craftzoo.agents.tokens import TokenAgent
 from craftzoo.checkpoints.loading import load_family
-from craftzoo.errors import InputError
-from craftzoo.pipelines.playing.players import Made, Request, blamed_on
+from craftzoo.errors import InputError, blamed_on
+from craftzoo.pipelines.playing.players import Made, Request
 from craftzoo.pipelines.segmenting.devices import find_device
 
 _SETTINGS = ("horizon", "until_event", "temperature")

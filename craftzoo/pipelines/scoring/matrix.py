@@ -10,11 +10,10 @@ from craftzoo.agents.following import following_scores, right_and_wrong, share_o
 from craftzoo.agents.policy import PolicyAgent, Prompt, check_fit, check_prompted, guidance_of
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.checkpoints.loading import load_policy
-from craftzoo.errors import InputError
+from craftzoo.errors import InputError, blamed_on
 from craftzoo.files import owning, write_bytes, write_json
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.play import play_matrix
-from craftzoo.pipelines.playing.players import blamed_on
 from craftzoo.pipelines.prompts import goal_kind, held_out, policy_prompts
 from craftzoo.pipelines.segmenting.devices import find_device
 from craftzoo.progress import Progress, silent
