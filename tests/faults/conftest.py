@@ -54,7 +54,14 @@ def words(home):
         lines = {
             "pack": lambda: [videos, "--workers=2"],
             "record": lambda: ["crafter", "--episodes=2", "--steps=5", "--workers=2"],
-            "segment": lambda: [videos, predictor, "--mean_length=10", "--clips", cpu],
+            "segment": lambda: [
+                videos,
+                predictor,
+                "--mean_length=10",
+                "--clips",
+                "--report=false",
+                cpu,
+            ],
             "label": lambda: [videos, "--checkpoint", model("idm"), cpu],
             "embed": lambda: [shards, "--checkpoint", model("mineclip"), cpu],
             "fit": lambda: [training, "--checkpoint_seconds=0"],

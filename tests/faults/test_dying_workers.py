@@ -52,7 +52,7 @@ def test_the_shard_of_a_killed_worker_is_written_by_another(command, words, tmp_
 @pytest.mark.parametrize(
     ("command", "flags", "method"),
     [
-        ("segment", ["--workers=2", "--report=false"], DECODING),
+        ("segment", ["--workers=2"], DECODING),
         ("fit", ["--data.num_workers=2"], LOADING),
     ],
 )

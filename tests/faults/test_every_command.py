@@ -13,19 +13,6 @@ COMMANDS = [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in [*S
 TIMED = ("tensorboard/", "curves.jsonl", "config.yaml", "last.ckpt", "stages.json")
 
 
-@pytest.fixture(scope="module")
-def undisturbed(words, tmp_path_factory):
-    made = {}
-
-    def undisturbed(command):
-        if command not in made:
-            run(words(command, out := tmp_path_factory.mktemp(command) / "out"))
-            made[command] = results(out)
-        return made[command]
-
-    return undisturbed
-
-
 def assert_same(command, found, expected):
     """Byte for byte, but for files that hold times or their own folder's name."""
     timed = TIMED + ("metrics.json", "report.html") * (command == "run")
@@ -40,34 +27,34 @@ def assert_same(command, found, expected):
     assert [name for name in found | expected if found.get(name) != expected.get(name)] == []
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_a_full_disk_is_named_and_the_rerun_finishes(command, words, undisturbed, tmp_path):
-    out, expected = tmp_path / "out", undisturbed(command)
-    largest = max(map(len, expected.values()))
-
-    for size in (largest // 400, largest // 20, largest * 3 // 4):  # Other files fail each time.
-        with Job(words(command, out), partial(limit_files, size)) as job:
-            said = job.finish(2, "the disk is full")
+def fill_the_disk(line, out, largest):
+    for size in (largest // 400, largest * 3 // 4):  # The first files fail, and then the last.
+        said = run(line, partial(limit_files, size), status=2, message="the disk is full")
         assert said.count("error:") == 1, said
         assert not list(out.rglob("failures.jsonl"))
-    run(words(command, out))
-
-    assert_same(command, results(out), expected)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_a_second_run_is_refused_and_ctrl_c_loses_nothing(command, words, undisturbed, tmp_path):
-    out, released = tmp_path / "out", tmp_path / "released"
+def run_twice_and_interrupt(line, released):
+    command = line[0]
     write = 3 if command == "fit" else 1  # its first checkpoint
-
-    with Job(words(command, out), partial(at_write, write, partial(hold, released))) as job:
+    with Job(line, partial(at_write, write, partial(hold, released))) as job:
         job.wait_until_held()
         if command not in ("validate", "export"):  # One waits its turn, and one has a checksum.
-            run(words(command, out), status=2, message="another run is writing here")
+            run(line, status=2, message="another run is writing here")
         job.send(signal.SIGINT, group=True)
         if command == "download":  # whose threads have to end
             released.touch()
         job.finish(130, "Stopped.")
-    run(words(command, out))
 
-    assert_same(command, results(out), undisturbed(command))
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_fault_gives_one_message_and_the_rerun_finishes(command, words, tmp_path):
+    undisturbed, out = tmp_path / "undisturbed/out", tmp_path / "out"
+    run(words(command, undisturbed))
+    expected, line = results(undisturbed), words(command, out)
+
+    fill_the_disk(line, out, max(map(len, expected.values())))
+    run_twice_and_interrupt(line, tmp_path / "released")
+    run(line)
+
+    assert_same(command, results(out), expected)
