@@ -21,6 +21,7 @@ _FLOAT = re.compile(
     r"|\.nan|\.NaN|\.NAN"
 )
 _POWER = re.compile(r"[-+]?[0-9](?:\.[0-9]+)?[eE]\+?(?:0?[1-9]|1[0-4])")  # `max_steps: 2.5e5`
+_NO_BREAK_SPACE = re.compile(r"^ *(?:- +)?(?:[\w.+-]+:)?\xa0", re.MULTILINE)  # from a web page
 _PLAIN_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "str", "seq", "map")}
 
 
@@ -62,6 +63,9 @@ def _located(error: yaml.MarkedYAMLError) -> str:
 class _Loader(yaml.SafeLoader):
     def __init__(self, text: str | bytes, as_typed: bool) -> None:
         super().__init__(text)
+        if pasted := _NO_BREAK_SPACE.search(self.buffer):
+            line = self.buffer.count("\n", 0, pasted.start()) + 1
+            raise ValueError(f"line {line}: it has a no-break space, where YAML needs a plain one")
         self._as_typed = as_typed
         self._open = 0
         self._extents: dict[yaml.Node, tuple[int, int]] = {}  # size and depth, aliases written out

@@ -60,6 +60,7 @@ def doubling(levels):
     ("text", "message"),
     [
         (b"a:\n\tb: 1", "line 2: it has a tab"),
+        ("a: b\xa0c\nd:\xa01".encode("utf-16"), "line 2: it has a no-break space"),
         (b"a: 1\nb: 2\na: 3", "'a' is given twice, on lines 1 and 3"),
         (b"a: caf\xe9\n", "save it as UTF-8"),
         (b"a: [1, 2\nb: 3", "line 2: .* from line 1"),

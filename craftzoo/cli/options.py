@@ -29,7 +29,11 @@ class CommandParser(ArgumentParser):
         is_leaf = self._subparsers is None and not {"-h", "--help"} & set(args or ())
         if is_leaf and (problem := self.misspelt_flag(args or ())):
             self.error(problem)
-        return super().parse_known_args(args, namespace)
+        parsed, rest = super().parse_known_args(args, namespace)
+        for name in ("workers", "devices"):
+            if isinstance(count := getattr(parsed, name, None), int):
+                limits.check_limit(f"--{name}", count, limits.PROCESSES)
+        return parsed, rest
 
     def error(self, message: str) -> NoReturn:
         found = re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message)

@@ -6,6 +6,7 @@ import re
 import shutil
 import struct
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from craftzoo import InputError, limits
 from craftzoo.checkpoints.model_file import read_model_file
 from craftzoo.checkpoints.sizes import blueprint
 from craftzoo.cli.config_files import shipped_configs
+from craftzoo.cli.main import main
 from craftzoo.cli.stages.plan import read_plan
 from craftzoo.cli.training.parsing import Arguments, Parser
 from craftzoo.cli.training.sizes import check_sizes
@@ -68,6 +70,14 @@ def test_a_model_past_the_limits_is_refused_wherever_it_is_declared(change, mess
 def test_a_batch_or_a_number_of_processes_past_the_limits_is_refused(flags, message):
     with pytest.raises(InputError, match=message):
         build(*flags.split())
+
+
+@pytest.mark.parametrize("flag", ["--workers=100000", "--size=100000"])
+def test_other_commands_refuse_such_numbers_too(flag, tmp_path, capsys):
+    with suppress(SystemExit):
+        main(["pack", "a.mp4", "--out", str(tmp_path), flag])
+
+    assert "the limit" in capsys.readouterr().err
 
 
 def test_a_language_model_is_measured_although_it_is_built_later():
