@@ -69,6 +69,8 @@ def parse(words):
         case ["make", *rest]:
             for command in commands_of_make(rest):
                 parse(command)
+        case ["pytest", *rest]:
+            assert all((ROOT / word).exists() for word in rest if word.startswith("tests"))
         case ["pip", "install", "."]:
             pass
         case _:

@@ -26,7 +26,7 @@ NOT_RUN = {
     r"craftzoo segment .*--(precision float16|compile)": "needs a GPU",
     r"craftzoo .*--language_model Qwen/": "downloads 15 GB",
     r"python -m benchmarks\.": "is a long benchmark",
-    r"make test": "is running now",
+    r"make test|pytest ": "runs tests, as this does",
     r"pip install \.": "is what tests/test_install.py does",
 }
 _DATA = {
@@ -36,6 +36,7 @@ _DATA = {
     "csv": lambda text: list(zip(*csv.reader(text.splitlines()), strict=True)),
 }
 _PROSE = ("text", "bibtex")
+_COMMAND = re.compile(r"^(\$ |\w+=\S* )*(\S*/)?(craftzoo|make|pip|pytest|python) ", re.MULTILINE)
 
 
 class Skimmer:
@@ -74,6 +75,7 @@ class Skimmer:
                 Path(block.file).write_text(text)
         else:
             assert block.language in _PROSE, f"{block}: say what language the block is in."
+            assert not _COMMAND.search(text), f"{block}: a command belongs in a bash block."
 
     def _execute(self, words):
         self.commands.append(shlex.join(words))

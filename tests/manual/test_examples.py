@@ -95,6 +95,7 @@ class OneBlock:
         ("bash", "make {}", "demo", "dmeo"),
         ("bash", "{} list", "craftzoo", "craftzo"),
         ("python", "from craftzoo.datamodules import {}", "Shards", "Shard"),
+        ("text", "{} list", "a", "craftzoo"),
         ("csv", "a,b\n{}\n", "1,2", "1"),
     ],
 )
