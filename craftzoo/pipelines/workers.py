@@ -71,11 +71,11 @@ def _run(
                 running[pipe] = waiting.popleft()
                 with suppress(ConnectionError):  # Its death is seen below.
                     pipe.send(running[pipe])
-            for ready in wait(list(running)):
-                assert not isinstance(ready, int)
+            answered: list[Any] = wait(list(running))
+            for ready in answered:
                 job = running.pop(ready)
                 try:
-                    result, error = ready.recv()  # type: ignore[union-attr]
+                    result, error = ready.recv()
                 except (EOFError, OSError):
                     lost.append(job)
                     _end(ready, processes.pop(ready))

@@ -5,7 +5,7 @@ changed, it and those after it are done again, and their earlier results move to
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 _WAIT = 5.0  # seconds; runs that share a folder may start at the same moment
@@ -39,6 +39,7 @@ def run(args: Namespace) -> int:
     from craftzoo.cli.main import NOTHING_DONE
     from craftzoo.cli.stages.plan import read_plan, select
     from craftzoo.cli.stages.sequence import run_stages
+    from craftzoo.errors import full_disk
     from craftzoo.files import owning
     from craftzoo.pipelines.run_report import write_run_report
 
@@ -53,11 +54,13 @@ def run(args: Namespace) -> int:
         if stages[0].shared:  # Each stage has a lock of its own.
             held.close()
         finished, status = run_stages(stages, chosen, out)
-        told = f"{len(finished)} of {len(stages)} stages are done."
-        with suppress(*[OSError] * (status == NOTHING_DONE)):  # The stage has told of a full disk.
+        try:
             write_run_report(out, finished)
-            told += f" Report: {out / 'report.html'}"
-    print(told)
+        except OSError as error:
+            if status == NOTHING_DONE and full_disk(error):
+                return status  # The stage that stopped has said so.
+            raise
+    print(f"{len(finished)} of {len(stages)} stages are done. Report: {out / 'report.html'}")
     return status
 
 

@@ -33,7 +33,7 @@ def input_keys(stage: Stage, out: Path) -> dict[str, str]:
         if option in _CONFIG:
             config = read_yaml(find_config(value, "model"))
             keys[value] = digest(repr(config))
-            paths += [path for name, path in _paths_in(config) if name not in flagged]
+            paths += [path for name, path in _paths_in(config) if path and name not in flagged]
         else:
             paths.append(value)
     for value in paths:
@@ -61,9 +61,8 @@ def _paths_in(config: dict[str, object]) -> Iterator[tuple[str, str]]:
     data = config.get("data")
     data = data.get("init_args", data) if isinstance(data, dict) else None
     for section, names in ((config, _MODEL_PATHS), (data, _DATA_PATHS)):
-        for name in names if isinstance(section, dict) else ():
-            if isinstance(path := section.get(name), str) and path:  # type: ignore[union-attr]
-                yield name, path
+        if isinstance(section, dict):
+            yield from ((n, path) for n in names if isinstance(path := section.get(n), str))
 
 
 def _files(path: Path) -> list[Path]:
