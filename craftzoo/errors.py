@@ -2,6 +2,7 @@
 
 import errno
 import re
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -43,9 +44,18 @@ def full_disk(error: BaseException | None) -> OSError | None:
     return next((e for e in causes(error) if isinstance(e, OSError) and e.errno in _NO_ROOM), None)
 
 
-def is_dead_process(error: BaseException) -> bool:
+def is_dead_process(error: BaseException | None) -> bool:
     """Whether `error` comes of the death of a loader's worker or of another rank."""
-    return any(isinstance(e, RuntimeError) and _DEATH.search(str(e)) for e in causes(error))
+    return any(
+        _DEATH.search(str(cause)) if isinstance(cause, RuntimeError) else is_cut_off(cause)
+        for cause in causes(error)
+    )
+
+
+def is_cut_off(error: BaseException) -> bool:
+    """Whether a loader's worker went while it was handing a tensor over."""
+    functions = (frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, EOFError | ConnectionError) and "rebuild_storage_fd" in functions
 
 
 def folded(warnings: Iterable[str]) -> list[str]:

@@ -6,10 +6,12 @@ An orphan would keep writing, or wait for ever with its memory and its GPU.
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _FIRST_RANK = "CRAFTZOO_FIRST_RANK"
 _LOOK_EVERY = 0.2  # seconds
@@ -24,6 +26,7 @@ def tie_worker(_number: int = 0) -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.excepthook = _show_unless_cut_off
     if hasattr(signal, "sigwaitinfo"):
 
         def dismissed() -> None:
@@ -60,6 +63,12 @@ def tying_ranks() -> Iterator[None]:
             yield
         finally:
             os.environ.pop(_FIRST_RANK, None)
+
+
+def _show_unless_cut_off(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+    """The thread that hands tensors over would report a parent that died while it took one."""
+    if not isinstance(error, ConnectionError | EOFError):
+        sys.__excepthook__(kind, error, trace)
 
 
 def _exit_after(wait: Callable[[], None]) -> None:

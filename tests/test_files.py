@@ -1,5 +1,6 @@
 import os
 
+from craftzoo.cli.main import main
 from craftzoo.errors import folded
 from craftzoo.files import fingerprint, remove_partial_files, replacing
 
@@ -33,3 +34,9 @@ def test_routine_warnings_fold_and_come_last():
         "z.jsonl: damaged.",
         "a.mp4: 9 frames. (2 more like it.)",
     ]
+
+
+def test_a_home_folder_of_nobody_is_one_message(tmp_path, capsys):
+    assert main(["pack", "~no-such-user/play", "--out", str(tmp_path)]) == 2
+
+    assert "Write ~/NAME" in capsys.readouterr().err

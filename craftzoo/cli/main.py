@@ -3,6 +3,7 @@
 import pkgutil
 import sys
 import threading
+import time
 import warnings
 from argparse import SUPPRESS, Action, ArgumentParser
 from collections.abc import Iterator, Sequence
@@ -13,11 +14,12 @@ from types import ModuleType
 from craftzoo.cli import commands
 from craftzoo.cli.allocator import keep_freed_memory
 from craftzoo.cli.options import CommandParser
-from craftzoo.errors import InputError, causes, full_disk, is_dead_process
+from craftzoo.errors import InputError, causes, full_disk, is_cut_off, is_dead_process
 from craftzoo.orphans import is_started_rank, tying_ranks
 
 NOTHING_DONE = 2
 INTERRUPTED = 130
+_DYING = 2.0  # seconds
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,13 +55,17 @@ def _explain(error: BaseException) -> str | None:
         )
     if isinstance(error, OSError):
         return f"{error.filename or 'a file'}: {error.strerror or error}. Mend that, {again}"
+    if isinstance(error, RuntimeError) and "home directory" in str(error):  # from `expanduser`
+        return "a path starts with ~NAME, and there is no such user. Write ~/NAME."
     return str(error) if isinstance(error, InputError) else None
 
 
 @contextmanager
 def _plain_messages() -> Iterator[None]:
+    """Warnings as one line, and a fault once. The main thread hears of those in the others."""
+
     def show_thread_error(raised: threading.ExceptHookArgs) -> None:
-        if not full_disk(raised.exc_value):  # TensorBoard raises it again in the main thread.
+        if not (full_disk(raised.exc_value) or is_dead_process(raised.exc_value)):
             usual(raised)
 
     usual, threading.excepthook = threading.excepthook, show_thread_error
@@ -67,6 +73,10 @@ def _plain_messages() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             yield
+    except (EOFError, ConnectionError) as error:
+        if is_cut_off(error):
+            time.sleep(_DYING)  # PyTorch raises again when the worker has gone: not in our message.
+        raise
     finally:
         threading.excepthook = usual
 

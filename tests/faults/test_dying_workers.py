@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import threading
 from contextlib import suppress
 from functools import partial
 from pkgutil import resolve_name
@@ -66,6 +67,17 @@ def test_a_killed_decoder_stops_the_job_and_blames_no_recording(
 
     assert not (tmp_path / "out/failures.jsonl").exists()
     run(line)
+
+
+def hang_up_and_die():
+    threading.Timer(0.3, die).start()
+    raise EOFError
+
+
+def test_a_worker_that_dies_while_it_hands_a_batch_over_is_one_message_too(words, tmp_path):
+    fault = partial(in_workers, "multiprocessing:connection.deliver_challenge", 1, hang_up_and_die)
+
+    run([*words("fit", tmp_path), "--data.num_workers=1"], fault, status=2, message=DIED)
 
 
 @pytest.mark.parametrize(
