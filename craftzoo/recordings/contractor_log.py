@@ -167,7 +167,8 @@ def read_log(path: Path, lengths: Sequence[int] = ()) -> Log:
             f"no line is usable, from {ledger.first_damage} on" if ledger.first_damage else found
         )
         raise InputError(
-            f"{path}: not a contractor log ({found}). It needs a JSON object on each line."
+            f"{path}: not a contractor log ({found}). It needs a JSON object on each line. If it "
+            "is of another game, describe that in a game.yaml with `heads` (docs/your_game.md)."
         )
     places, warnings = ledger.places(lengths)
     steps, rows = np.unique(places, return_index=True)

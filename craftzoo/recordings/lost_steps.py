@@ -59,7 +59,8 @@ class Ledger:
         """Each good line's step, and warnings. `lengths` are those that would fit the video.
 
         Ticks say how many steps damaged text held. Without them its looks do, if the video agrees.
-        Ticks that jump with no damage in sight count only if the video has frames for them.
+        Ticks that jump with no damage in sight count only if the video has frames for them. They
+        are ignored if it has a frame for each line as it is. Any other length leaves it in doubt.
         """
         rows, gaps = len(self._ticks), self._gaps()
         lost, hurt = np.zeros(rows + 1), np.zeros(rows + 1, np.bool_)
@@ -74,19 +75,27 @@ class Ledger:
         counted[0] &= gaps[0] == lost[0]  # A trimmed log starts at a later tick.
         lost[counted] = gaps[counted]
         jumps = np.where(counted, 0, np.nan_to_num(gaps - lost))
-        jumps[0] *= hurt[0]
-        warnings = []
+        # A late first tick may be a trimmed log's, or a count from 1, unless the video shows more.
+        jumps[0] *= hurt[0] or (jumps[0] > 1 and misfit(lost + jumps) == 0 < misfit(lost))
+        moved = np.flatnonzero(jumps[int(hurt[0]) :]) + int(hurt[0])
+        first = f"first at line {self._numbers[moved[0]]}" if len(moved) else ""
+        jumping = f"{self._path}: its ticks jump or repeat, {first}."
         if misfit(lost + jumps) <= misfit(lost):
             lost += jumps
             counted |= jumps != 0
             effect = "Missing steps count as idle, and repeated ones are left out."
-        else:
-            effect = "The video's length does not bear that out, so no line was moved for it."
-        if jumps[1:].any():
-            number = self._numbers[1 + int(np.flatnonzero(jumps[1:])[0])]
-            warnings.append(
-                f"{self._path}: its ticks jump or repeat, first at line {number}. {effect}"
+        elif first and misfit(lost):
+            raise InputError(
+                f"{jumping} The video's length fits the log neither with those steps nor without, "
+                "so later actions could miss their frames. Copy both again, or trim them to the "
+                "same span."
             )
+        else:
+            effect = (
+                "The video's length does not bear that out, so no line was moved for it. If lines "
+                "were lost or repeated there, later actions miss their frames."
+            )
+        warnings = [f"{jumping} {effect}"] if first else []
 
         steps, guesses = int(lost[lost > 0].sum()), np.count_nonzero(hurt & ~counted)
         problem = f"{self._path}: {steps} line(s) are missing, by its ticks"
@@ -112,7 +121,9 @@ class Ledger:
             gaps[0] = nan
         sound = np.delete(gaps, [0, *(row for row in self._seems_lost if row < len(gaps))])
         sound = sound[~np.isnan(sound)]
-        wild = (gaps < -1) | (gaps >= _MOST_LOST) | (gaps % 1 > 0)
+        # Ticks go back where lines were written twice. Back to the start, they count anew.
+        steps = np.arange(len(gaps)) + np.nancumsum([0, *gaps[1:]])
+        wild = (gaps < -1) & (steps <= 0) | (gaps >= _MOST_LOST) | (gaps % 1 > 0)
         if not self._ticks_count or wild.any() or np.count_nonzero(sound) > len(sound) / 4:
             gaps[:] = nan
         return gaps

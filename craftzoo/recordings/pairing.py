@@ -39,6 +39,12 @@ def pair(video: VideoFrames, rows: int, rate: float, log: Path) -> tuple[Frames,
             + f" {repeats:,} line(s) have the frame of the one before."
             * bool(repeats),
         )
+    if by_time < by_place and not video.steady:
+        raise InputError(
+            f"{counts}. Its frames are unevenly spaced, as if some were dropped, and it lasts as "
+            f"long as {steps} lines, so neither count places the lines of {log}. Trim both to the "
+            "same span."
+        )
     if by_place > min(_MOST_TRIMMED, max(2, frames // 4)):
         timed = f" (at {video.fps:.4g} frames a second, it lasts as long as {steps} lines)"
         raise InputError(

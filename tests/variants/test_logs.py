@@ -103,6 +103,9 @@ def test_a_title_is_no_step(read, clean, title, ticks):
         ([*LINES[:10], "\n", *LINES[12:]], [10, 11], "ticks jump.*line 12"),
         ([*LINES[:11], *LINES[10:]], [], "ticks jump or repeat.*line 12"),
         ([*LINES[:10], *LINES[11:21], *LINES[20:]], [10], "ticks jump or repeat.*line 11"),
+        ([*LINES[:20], *LINES[10:]], [], "ticks jump or repeat.*line 21"),
+        ([*LINES[:10], LINES[11], LINES[10], *LINES[12:]], [], "ticks jump or repeat.*line 11"),
+        (LINES[3:], [0, 1, 2], "ticks jump or repeat.*line 1\\."),
         ([*LINES[:10], "Saving...\n", *LINES[10:]], [], "0 lost step"),
         (["\0" * 500 + "\n", *LINES[3:]], [0, 1, 2], "3 lost step"),
     ],
@@ -123,6 +126,26 @@ def test_lines_cut_from_the_video_too_are_not_made_up(read, clean):
 
     assert steps_of(episode) == steps_of(clean)
     assert "no line was moved" in episode.warnings[0]
+
+
+@pytest.mark.parametrize("start", [1, 5])
+def test_a_late_first_tick_alone_moves_no_line(read, clean, start):
+    lines = rewritten(lambda row: row | {"tick": row["tick"] + start}).splitlines(keepends=True)
+
+    assert steps_of(read("".join(lines[:-1]))) == steps_of(clean)[:-1]
+
+
+def test_ticks_that_count_anew_move_no_line(read, clean):
+    assert steps_of(read(rewritten(lambda row: row | {"tick": row["tick"] % 50}))) == steps_of(
+        clean
+    )
+
+
+def test_a_jump_is_refused_if_the_video_neither_confirms_nor_denies_it(read):
+    longer = log_lines(STEPS + 10)
+
+    with pytest.raises(InputError, match=r"line 11.*fits the log neither"):
+        read("".join(longer[:10] + longer[11:]))
 
 
 @pytest.fixture(scope="module")

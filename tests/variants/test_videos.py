@@ -236,6 +236,16 @@ def test_dropped_frames_shift_no_later_ones(tmp_path, name):
     assert "5 line(s) have the frame of the one before" in episode.warnings[0]
 
 
+def test_dropped_frames_are_not_taken_for_a_trimmed_end(tmp_path):
+    kept = [step for step in EVERY if not 20 < step < 36]
+    path = film(tmp_path / "a.mp4", [FRAMES[step] for step in kept], times=np.divide(kept, 20))
+
+    with pytest.raises(
+        InputError, match=r"85 frames and its log 96 lines.*as if some were dropped"
+    ):
+        craftzoo.read(with_log(path, log_lines(96)))
+
+
 @pytest.mark.parametrize(
     "options",
     [{"fps": 30}, {"fps": 60}, {"times": UNEVEN[70:170]}],
