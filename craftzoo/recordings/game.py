@@ -16,6 +16,8 @@ Indices = NDArray[np.int64]
 
 _FEW = 3  # So many lost frames or spare rows are always borne.
 _MOST_LOST, _MOST_SPARE = 0.05, 0.25  # as shares of the frames, and of the rows
+_ODD = 4  # times: a gap longer than any other, or rows more than their distinct times
+_CROWDED = 0.1  # Rows that pile up in this share of the frames have times in another unit.
 
 
 def read_game(path: Path, game_file: Path) -> Episode:
@@ -79,6 +81,12 @@ def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> Indices:
         )
     clock -= clock[0] if game.start == FIRST else float(game.start or 0)
     if "time" in game.columns:
+        if len(clock) > _ODD * (distinct := len(np.unique(clock))):
+            raise InputError(
+                f"{table.path}: its {len(clock):,} rows have only {distinct:,} different "
+                f"{game.clock} value(s), too few to place them. A spreadsheet may have rounded "
+                "them: save the table with all their digits."
+            )
         times, step = video.times(), 1 / video.fps
         edges = np.concatenate([[times[0] - step], times, [times[-1] + step]])
         clock = np.floor(np.interp(clock * game.seconds, edges, np.arange(len(edges))) - 0.5)
@@ -135,8 +143,29 @@ def _verdict(table: Table, game: Game, own: Indices, inside: int) -> tuple[str, 
         f"`gaps: idle` or `gaps: repeat` in {game.path}.",
     )
     shared = inside - int(np.count_nonzero(own >= 0))
-    note(shared, rows, f"{shared:,} row(s) share a frame with a later one", "The last one acts.")
-    return tuple(warnings)
+    reach = int(np.flatnonzero(own >= 0)[-1]) + 1
+    note(
+        shared,
+        rows / 2 if reach < _CROWDED * len(own) else rows,
+        f"{shared:,} row(s) share a frame with a later one",
+        "The last one acts.",
+        f"None is past frame {reach - 1} of {len(own):,}. Check `time_unit` in {game.path}.",
+    )
+    return (*warnings, *_odd_gap(table, game, acting))
+
+
+def _odd_gap(table: Table, game: Game, own: Indices) -> tuple[str, ...]:
+    """`gaps` would hide a table that is cut short, or has a hole."""
+    edges = np.concatenate([[-1], np.flatnonzero(own >= 0), [len(own)]])
+    lengths = np.diff(edges) - 1
+    place = int(lengths.argmax())
+    usual = np.delete(lengths, place).max(initial=1)
+    if game.gaps is None or lengths[place] <= max(_MOST_LOST * len(own), _ODD * usual):
+        return ()
+    return (
+        f"{table.path}: frames {edges[place] + 1} to {edges[place + 1] - 1} have no row, far more "
+        f"than anywhere else. `gaps: {game.gaps}` fills them, so check that no rows were lost.",
+    )
 
 
 def _events(table: Table, frames: Indices, length: int) -> Events:

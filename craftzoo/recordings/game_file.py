@@ -1,8 +1,10 @@
 """`game.yaml`: a game's action space, and how its tables are laid out (docs/your_game.md)."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from os.path import abspath, isfile
 from pathlib import Path
@@ -11,19 +13,21 @@ from typing import Any
 from craftzoo.actions import custom
 from craftzoo.actions.cells import token
 from craftzoo.actions.custom import CustomSpace
-from craftzoo.documents import expecting, read_bytes
-from craftzoo.errors import InputError
+from craftzoo.documents import expecting, read_bytes, text_lines
+from craftzoo.errors import InputError, blamed_on
 from craftzoo.limits import SETTINGS_BYTES
 from craftzoo.recordings.beside import find_beside
 from craftzoo.spelling import check_keys
 from craftzoo.yaml_files import read_yaml
 
 _NAMES = ("game.yaml", "game.yml")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".csv.gz", ".tsv.gz", ".jsonl.gz")
+_SHEET_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
+_TABLE_SUFFIXES = (*_SHEET_SUFFIXES, ".jsonl", ".jsonl.gz")
 _KEYS = (*custom.KEYS, "columns", "table", "start", "time_unit", "gaps", "extra_frames")
 _ROLES = ("frame", "time", "events", "rewards", "menu")
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _GAPS = ("idle", "repeat")
+_ALIKE = 0.8  # `haeds` is this much like `heads`, and `headless` is not.
 FIRST = "first"
 
 
@@ -62,10 +66,33 @@ class Game:
 
 
 def find_game(video: Path) -> Path | None:
-    """The nearest `game.yaml` in the video's folder or above it."""
+    """The nearest `game.yaml` in the video's folder or above it.
+
+    Other programs have files of that name too. So one with no `heads` counts only for a video with
+    a spreadsheet, which would otherwise go unread without a word.
+    """
     folders = Path(abspath(video)).parents  # noqa: PTH100
-    places = (folder / name for folder in folders for name in _NAMES)
-    return next(filter(isfile, places), None)
+    found = list(filter(isfile, (folder / name for folder in folders for name in _NAMES)))
+    if ours := next(filter(_has_heads, found), None):
+        return ours
+    return found[0] if found and find_beside(video, _SHEET_SUFFIXES) else None
+
+
+def _has_heads(path: Path) -> bool:
+    """A slip in the key's spelling, or in the YAML, is no reason to pass the file over."""
+    try:
+        keys = _keys(path, read_bytes(path, SETTINGS_BYTES))
+    except (OSError, ValueError):
+        return False
+    return bool(get_close_matches("heads", keys, 1, _ALIKE))
+
+
+@lru_cache(maxsize=16)
+def _keys(path: Path, content: bytes) -> list[str]:
+    try:
+        return [str(key).lower() for key in read_yaml(path)]
+    except InputError:
+        return [key for _, text in text_lines(path) for key in re.findall(r"^\w+", text.lower())]
 
 
 def game_files(video: Path) -> tuple[Path, ...]:
@@ -86,10 +113,8 @@ def load_game(path: Path) -> Game:
 @lru_cache(maxsize=16)
 def _load(path: Path, content: bytes) -> Game:
     document = read_yaml(path)
-    try:
+    with blamed_on(path):
         return _parse(path, document)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _parse(path: Path, document: Mapping[str, Any]) -> Game:

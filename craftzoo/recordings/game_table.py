@@ -3,11 +3,13 @@
 import re
 from array import array
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from craftzoo.actions.cells import FLAGS, as_flag, as_number, is_blank, token
+from craftzoo.documents import parse_json
 from craftzoo.errors import InputError
 from craftzoo.recordings.game_file import Game
 from craftzoo.recordings.rows import read_rows
@@ -45,7 +47,7 @@ class Table:
         game, refusal = self._game, ""
         columns = list(dict.fromkeys([*self.actions, *game.columns.values()]))
         sparse = [c for c in columns if c != game.clock and c not in self.actions]
-        self.unseen.update(sparse)
+        self.unseen.update(columns)
         for line, cells, fault in read_rows(self.path, columns, sparse):
             self.unseen.difference_update(cells)
             if refusal:
@@ -119,6 +121,9 @@ def _events(column: str, value: object) -> tuple[str, ...]:
     """A list of names, or names joined by `|`, `;` or a comma. A flag is named by its column."""
     if token(value) in FLAGS:
         return (column,) * as_flag(value)
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError):  # A list in a CSV's cell, as JSON or as pandas writes it.
+            value = parse_json(value if '"' in value else value.replace("'", '"'))
     names = value if isinstance(value, list) else re.split(r"[|;,]", str(value))
     if isinstance(value, dict) or not all(isinstance(name, str | int) for name in names):
         raise ValueError(f"{value!r:.60} is not the names of events. Write a name, or a list.")

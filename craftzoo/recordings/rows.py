@@ -1,5 +1,6 @@
 """The named cells of each row of a CSV or JSONL file, one row in memory at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import dropwhile
@@ -28,7 +29,8 @@ def read_rows(path: Path, columns: Sequence[str], sparse: Sequence[str] = ()) ->
 
     Args:
         columns: Those to read. One that the file lacks is refused, with the nearest that it has.
-        sparse: Those of them that every line of a JSONL file may leave out.
+        sparse: Those of them that every line of a JSONL file may leave out. The others may be
+            too, in a file that shows that it leaves out what is idle.
     """
     is_json = next(text_lines(path), (0, ""))[1].lstrip().startswith("{")
     if is_json or ".jsonl" in path.name.lower():
@@ -62,16 +64,19 @@ def _csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
 
 def _json_rows(path: Path, columns: Sequence[str], sparse: Sequence[str]) -> Iterator[Row]:
     absent, others, fault = list(columns), dict[str, None](), ""
+    counts = Counter[str]()
     for row in _objects(path):  # This usually ends at the first.
         fault = fault or (row.fault and f" (line {row.line}: {row.fault})")
+        counts.update(column for column in columns if column in row.cells and column not in sparse)
         if len(others) < _MOST_KEYS:
             others |= dict.fromkeys(key for key in row.cells if key not in columns)
         if not (absent := [column for column in absent if column not in row.cells]):
             break
     if len(absent) == len(columns) and not others:
         raise InputError(f"{path}: it has no rows{fault}. It needs a JSON object on each line.")
+    terse = len(set(counts.values())) > 1
     for column in absent:
-        if column not in sparse or get_close_matches(column, others, 1, _ALIKE):
+        if not (terse or column in sparse) or get_close_matches(column, others, 1, _ALIKE):
             raise _no_column(path, column, [*others, *(c for c in columns if c not in absent)])
     begun = False
     for line, cells, fault in _objects(path):

@@ -44,7 +44,7 @@ class Sheet:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line and cells. Comments, blank rows and repeats of the header are none."""
-        line = self._header
+        line = before = self._header
 
         def body() -> Iterator[str]:
             nonlocal line
@@ -54,12 +54,23 @@ class Sheet:
 
         try:
             for fields in csv.reader(body(), delimiter=self._delimiter, skipinitialspace=True):
+                if line > before + 1 and any(map(self._holds_a_row, fields)):
+                    raise InputError(
+                        f"{self._path}: a quote opens in the row after line {before}, and takes in "
+                        f"the rows up to line {line}. Close it, or delete it."
+                    )
+                before = line
                 if any(map(str.strip, fields)) and list(map(str.strip, fields)) != self.names:
                     yield line, fields
         except csv.Error as error:
             raise InputError(
                 f"{self._path}: line {line} is not CSV ({error}). Look for an open quote before it."
             ) from error
+
+    def _holds_a_row(self, cell: str) -> bool:
+        """A note may have line breaks, but hardly a line with as many cells as the header."""
+        later = cell.split("\n")[1:]
+        return any(text.count(self._delimiter) + 1 >= len(self.names) for text in later)
 
     def refuse_thousands(self, line: int, cells: Mapping[str, str]) -> None:
         """Between semicolons a comma is a decimal point. Elsewhere `1,500` could be either."""

@@ -2,6 +2,7 @@ import gzip
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import craftzoo
 from craftzoo import InputError
 from tests.game import toy
+from tests.variants.forms import log_lines, with_log
 
 STEPS = 60
 ROWS = toy.play(STEPS, 0)[1]
@@ -220,6 +222,52 @@ def test_a_table_may_leave_rows_out_on_purpose(read):
     assert repeated.warnings == idle.warnings == ()
 
 
+@pytest.mark.parametrize(
+    ("rows", "frames"), [(ROWS[:20:2], "19 to 59"), (ROWS[:10:2] + ROWS[40::2], "9 to 39")]
+)
+def test_gaps_do_not_hide_lost_rows(read, rows, frames):
+    (warning,) = read(rows, toy.GAME + "gaps: repeat").warnings
+
+    assert f"frames {frames} have no row" in warning
+
+
+@pytest.mark.parametrize(
+    ("time", "message"),
+    [
+        (lambda frame: frame / toy.FPS / 1000, "None is past frame 0 of 60. Check `time_unit`"),
+        (lambda frame: frame // toy.FPS, "60 rows have only 6 different t value"),
+    ],
+    ids=["another unit", "whole seconds"],
+)
+def test_gaps_do_not_hide_times_that_place_nothing(read, time, message):
+    with pytest.raises(InputError, match=message):
+        read([row | {"t": time(row["frame"])} for row in ROWS], TIMED + "gaps: repeat")
+
+
+@pytest.mark.parametrize("write", [json.dumps, str])
+def test_a_cell_may_hold_a_list_of_events(read, write):
+    assert_is_the_run(read([r | {"event": write([r["event"]] * bool(r["event"]))} for r in ROWS]))
+
+
+def test_an_open_quote_does_not_swallow_rows(read, text):
+    notes = text.replace("\n", ",ok\n").replace("ok\n21,", '"oops\n21,')
+
+    with pytest.raises(InputError, match=r"a quote opens in the row after line 21.*line 61"):
+        read(notes, toy.GAME + "gaps: repeat")
+
+
+def test_json_lines_that_leave_out_idle_keys_may_never_have_one(read):
+    whole = [{key: row[key] for key in row if key != "forward"} for row in ROWS]
+    terse = [{key: value for key, value in row.items() if value != "stay"} for row in whole]
+
+    episode = read(terse, name="run.jsonl")
+
+    assert actions(episode) == toy.indices(ROWS) | {"forward": [0] * STEPS}
+    assert episode.warnings[0].endswith("no line has 'forward'.")
+    with pytest.raises(InputError, match="no column 'forward'"):
+        read(whole, name="run.jsonl")
+
+
 def test_a_game_with_no_idle_action_hides_only_its_lost_frames(read):
     game = toy.GAME.replace("idle: {move: stay}", "")
 
@@ -271,6 +319,30 @@ def test_the_nearest_game_file_counts_and_may_say_where_tables_are(original, tmp
     assert plain.action_space is None
     assert "../run_actions.csv" in plain.warnings[0]
     assert_is_the_run(craftzoo.read(video))
+
+
+@pytest.mark.parametrize("other", ["headless: true", "model:\n  heads: 8", "- !u!1 &a\n\tb"])
+def test_another_programs_game_file_is_passed_over(original, tmp_path, other):
+    (folder := tmp_path / "recordings").mkdir()
+    (folder / "game.yaml").write_text(other)
+    video = Path(shutil.copy(original, folder))
+
+    assert craftzoo.read(video).warnings == ()
+    assert craftzoo.read(with_log(video, log_lines(STEPS))).action_space.name == "minecraft"
+
+    video.with_suffix(".jsonl").unlink()
+    toy.write_table(video.with_suffix(".csv"), ROWS)
+    with pytest.raises(InputError, match=r"game\.yaml"):
+        craftzoo.read(video)
+
+    (tmp_path / "game.yaml").write_text(toy.GAME)
+    assert_is_the_run(craftzoo.read(video))
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("heads", "haeds"), ("  forward", "\tforward")])
+def test_a_game_file_with_a_slip_is_not_passed_over(read, right, wrong):
+    with pytest.raises(InputError, match=r"^\S*game\.yaml"):
+        read(game=toy.GAME.replace(right, wrong), name="run.jsonl")
 
 
 def test_two_tables_for_a_video_are_refused(read):
