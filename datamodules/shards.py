@@ -63,7 +63,7 @@ class Shards:
         """Open a recording. Its frames are fetched and decoded only when they are asked for."""
         if name not in self.entries:
             raise InputError(f"{self.root}: no recording named {name!r}. Choose one of `names`.")
-        return _Shard(self._store, self.entries[name]).open()
+        return read_shard(self._store, self.entries[name])
 
     def sources(self) -> list[Source]:
         shards = (_Shard(self._store, entry) for entry in self.entries.values())
@@ -88,6 +88,11 @@ class Shards:
             for entry, size in zip(group, sizes, strict=True):
                 if size != entry.bytes:
                     self.read(entry.name)
+
+
+def read_shard(store: Store, entry: Entry) -> Episode:
+    """One recording, whether or not a manifest lists it yet."""
+    return _Shard(store, entry).open()
 
 
 class _Shard:

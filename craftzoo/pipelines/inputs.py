@@ -109,5 +109,5 @@ def _source(file: Path, name: str, cursor: str | Path | None, cursor_key: str) -
         weight = file.stat().st_size
     except OSError:
         stamps, weight = [], 0
-    key = digest(VERSION, str(file), stamps, cursor_key)
-    return Source(name, str(file), key, weight, partial(read, file, cursor=cursor))
+    parts, opening = (str(file), stamps, cursor_key), partial(read, file, cursor=cursor)
+    return Source(name, str(file), digest(VERSION, *parts), weight, opening, digest(*parts))

@@ -146,7 +146,7 @@ def _sift(sources: Sequence[Source], folder: Path) -> tuple[list[Source], list[F
                     f"{path}: {target} is a different video. Rename this one, or delete that one."
                 )
             plain = partial(video.read_video, path)
-            usable.append(replace(source, stamp=fingerprint(path), open=plain))
+            usable.append(replace(source, stamp=fingerprint(path), open=plain, former_stamp=None))
         except InputError as error:
             failures.append(Failure(source.name, str(error)))
         except OSError as error:

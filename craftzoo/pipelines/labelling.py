@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from craftzoo.actions import names_apart
-from craftzoo.actions.space import ActionSpace
+from craftzoo.actions.space import Actions, ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.files import digest, remove_partial_files
 from craftzoo.pipelines.inputs import Failure
@@ -23,7 +24,7 @@ from craftzoo.recordings import labels as stored
 from craftzoo.recordings import video as videos
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.reading import has_actions
-from craftzoo.recordings.resampling import choose_steps
+from craftzoo.recordings.resampling import Steps, choose_steps
 from craftzoo.recordings.resize import Image
 from craftzoo.zoo.idm import IDM
 
@@ -48,7 +49,8 @@ class Labeller:
         self._idm, self._resample = idm, resample
         self.space = idm.action_space
         self.labelled_by = {"checkpoint": name, "weights": weights_key(idm)}
-        self._key = digest(_VERSION, self.labelled_by["weights"], idm.architecture, resample)
+        settings = self.labelled_by["weights"], idm.architecture, resample
+        self._key, self._former_key = digest(_VERSION, *settings), digest(1, *settings)
 
     def key(self, source: Source) -> str:
         return digest(self._key, source.stamp)
@@ -68,7 +70,7 @@ class Labeller:
         made: list[Done | Failure] = []
         for source in mine:
             try:
-                labels = self._label(source, tally)
+                labels = self._label(source, path_of(source), tally)
             except Exception as error:
                 made.append(failure_of(source, error))
             else:
@@ -85,10 +87,19 @@ class Labeller:
                 return _done(source, labels, reused=True)
         return None
 
-    def _label(self, source: Source, tally: Tally) -> stored.Labels:
-        video = source.open()
-        steps = choose_steps(video, self._idm.fps, resample=self._resample)
+    def _former(self, source: Source, path: Path, steps: Steps) -> Actions | None:
+        """The actions in labels of version 1, if they were inferred from the very same frames."""
+        with suppress(InputError):
+            old = stored.read_labels(path)
+            if (
+                old.key == digest(self._former_key, source.former_stamp or source.stamp)
+                and np.array_equal(old.frames, steps.frames)
+                and not videos.is_turned(source.location)
+            ):
+                return old.actions
+        return None
 
+    def _infer(self, source: Source, video: Episode, steps: Steps, tally: Tally) -> Actions:
         def frames() -> Iterator[Image]:
             for frame in video.frames.read(steps.frames.tolist(), self._idm.encoder.size):
                 yield frame
@@ -96,11 +107,16 @@ class Labeller:
 
         try:
             with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-                actions = self._idm.label(frames())
+                return self._idm.label(frames())
         except torch.OutOfMemoryError as error:
             raise InputError(
                 f"{source.location}: the GPU ran out of memory. Free it, or give --device cpu."
             ) from error
+
+    def _label(self, source: Source, path: Path, tally: Tally) -> stored.Labels:
+        video = source.open()
+        steps = choose_steps(video, self._idm.fps, resample=self._resample)
+        actions = self._former(source, path, steps) or self._infer(source, video, steps, tally)
         on_disk = isinstance(video.frames, videos.VideoFrames)
         return stored.Labels(
             key=self.key(source),

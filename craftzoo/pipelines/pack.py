@@ -1,42 +1,26 @@
 """Recordings to shards, in parallel and resumably (docs/shards.md)."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from craftzoo.actions import names_apart
-from craftzoo.actions.custom import CustomSpace
 from craftzoo.datamodules.encodings import ENCODINGS
-from craftzoo.datamodules.manifest import (
-    MANIFEST_NAME,
-    SHARD_FOLDER,
-    Entry,
-    read_manifest,
-    write_manifest,
-)
-from craftzoo.datamodules.store import Store, is_url
-from craftzoo.datamodules.writer import shard_name, write_shard
-from craftzoo.documents import MALFORMED, read_json
+from craftzoo.datamodules.manifest import SHARD_FOLDER, Entry, write_manifest
+from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
-from craftzoo.files import digest, owning, remove_partial_files, replacing, write_json
+from craftzoo.files import owning, remove_partial_files
 from craftzoo.pipelines.inputs import FAILURES_NAME, Failure, Inputs, find_sources, write_failures
+from craftzoo.pipelines.packer import Packer, SizeChoice
 from craftzoo.pipelines.workers import core_count, run_jobs
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
-from craftzoo.recordings.resize import Size
 
 __all__ = ["Packed", "pack"]
-
-_VPT_SIZE = (128, 128)
-_RECEIPTS = ".packed"
-_VERSION = 1  # Raise it when the same recording would give another shard.
-
-SizeChoice = Size | Literal["native"] | None
 
 
 @dataclass(frozen=True)
@@ -118,7 +102,7 @@ def write_shards(
         phase: What `progress` calls the work.
     """
     _check(sources, out, encoding, size)
-    packer = _Packer(Path(out).expanduser().absolute(), encoding, size, note, keep_others)
+    packer = Packer(Path(out).expanduser().absolute(), encoding, size, note, keep_others)
     with owning(packer.folder):
         entries = packer.earlier_entries()
         receipts = {s.name: receipt for s in sources if (receipt := packer.finished(s))}
@@ -141,18 +125,26 @@ def write_shards(
             raise InputError(f"Nothing could be packed. {failures[0].error}{more}")
         others = [entry for name, entry in entries.items() if name not in receipts]
         done = [receipts[name] for name in sorted(receipts)]
-        kept = others if keep_others else []
+        renamed = packer.renamed(others, done)
+        kept = [entry for entry in others if keep_others and entry.name not in renamed]
         listed = kept + [receipt.entry for receipt in done]
         write_manifest(packer.folder, listed)
-        for entry in [] if keep_others else others:
-            packer.remove(entry)
+        for entry in others:
+            if entry.name in renamed or not keep_others:
+                packer.remove(entry)
+    warnings = [warning for receipt in done for warning in receipt.warnings] + _mixed(listed)
+    warnings += [
+        f"{old} is now named {new}, by the namesakes that it was given with. Segment it again if a "
+        "table has its old name."
+        for old, new in renamed.items()
+    ]
     return Packed(
         steps={receipt.entry.name: receipt.entry.steps for receipt in done},
         bytes=sum(receipt.entry.bytes for receipt in done),
         reused=reused,
         others=len(kept),
         failures=failures,
-        warnings=[warning for receipt in done for warning in receipt.warnings] + _mixed(listed),
+        warnings=warnings,
         notes={receipt.entry.name: receipt.note for receipt in done} if note else {},
     )
 
@@ -186,115 +178,9 @@ def _mixed(entries: Sequence[Entry]) -> list[str]:
     ]
 
 
-def _portable(episode: Episode, source: Source) -> tuple[str, ...]:
-    """Its warnings without this machine's folders. A log may be in a folder beside the video's."""
-    warnings = episode.warnings
-    for folder in Path(source.location).parents[:2]:
-        if folder.name:
-            warnings = tuple(warning.replace(f"{folder}{os.sep}", "") for warning in warnings)
-    return warnings
-
-
 def _crashed(source: Source) -> Failure:
     return Failure(
         source.name,
         f"{source.location}: the process that read it crashed or ran out of memory. Check that "
         "the file is sound.",
     )
-
-
-@dataclass(frozen=True)
-class _Receipt:
-    """Proof that a shard is finished. Paths and times go here, so that shards have none."""
-
-    key: str
-    location: str
-    entry: Entry
-    warnings: Sequence[str]
-    note: Any
-
-    @classmethod
-    def read(cls, path: Path) -> "_Receipt | None":
-        try:
-            row = read_json(path)
-            games = list(map(CustomSpace.parse, row.pop("games", ())))
-            return cls(**row | {"entry": Entry.from_json(row["entry"], games)})
-        except (FileNotFoundError, *MALFORMED):
-            return None
-
-    def write(self, path: Path) -> None:
-        games: list[Any] = []
-        row = vars(self) | {"entry": self.entry.to_json(games)}
-        write_json(path, row | {"games": games} if games else row)
-
-
-@dataclass(frozen=True)
-class _Packer:
-    """An output folder and the settings for it. Workers get a copy."""
-
-    folder: Path
-    encoding: str
-    size: SizeChoice
-    note: Callable[[Episode], Any] | None
-    keep_others: bool
-
-    def _receipt_path(self, name: str) -> Path:
-        return self.folder / _RECEIPTS / f"{Path(shard_name(name)).stem}.json"
-
-    def _key(self, source: Source) -> str:
-        return digest(_VERSION, source.stamp, self.encoding, self.size, self.note is not None)
-
-    def earlier_entries(self) -> dict[str, Entry]:
-        """The recordings of earlier runs, finished or killed, but for deleted shards."""
-        remove_partial_files(self.folder / SHARD_FOLDER)
-        remove_partial_files(self.folder / _RECEIPTS)
-        listed = (self.folder / MANIFEST_NAME).exists()
-        entries = read_manifest(Store(self.folder)) if listed else {}
-        receipts = map(_Receipt.read, (self.folder / _RECEIPTS).glob("*.json"))
-        entries |= {receipt.entry.name: receipt.entry for receipt in receipts if receipt}
-        return {name: e for name, e in entries.items() if (self.folder / e.shard).exists()}
-
-    def finished(self, source: Source) -> _Receipt | None:
-        receipt = _Receipt.read(self._receipt_path(source.name))
-        if receipt is None or receipt.key != self._key(source):
-            return None
-        shard = self.folder / receipt.entry.shard
-        return receipt if shard.exists() and shard.stat().st_size == receipt.entry.bytes else None
-
-    def remove(self, entry: Entry) -> None:
-        (self.folder / entry.shard).unlink(missing_ok=True)
-        self._receipt_path(entry.name).unlink(missing_ok=True)
-
-    def write(self, source: Source) -> _Receipt | Failure:
-        path, receipt_path = self.folder / shard_name(source.name), self._receipt_path(source.name)
-        try:
-            episode = source.open()
-            note = json.loads(json.dumps(self.note(episode))) if self.note else None
-            named = replace(episode, name=source.name, warnings=_portable(episode, source))
-            size = self._size(episode.frames.size)
-            with replacing(path) as temporary:
-                entry = write_shard(temporary, named, self.encoding, size)
-                self._protect_namesake(source, entry)
-                receipt_path.unlink(missing_ok=True)  # It must never vouch for the new shard.
-        except InputError as error:
-            return Failure(source.name, str(error))
-        receipt = _Receipt(self._key(source), source.location, entry, episode.warnings, note)
-        receipt.write(receipt_path)
-        return receipt
-
-    def _size(self, native: Size) -> Size:
-        if self.size is None:
-            return _VPT_SIZE if max(native) > max(_VPT_SIZE) else native
-        return native if self.size == "native" else (int(self.size[0]), int(self.size[1]))
-
-    def _protect_namesake(self, source: Source, entry: Entry) -> None:
-        """A recording may replace itself, changed or moved, but not another one of its name."""
-        old = _Receipt.read(self._receipt_path(source.name))
-        if not (self.keep_others and old and (self.folder / old.entry.shard).exists()):
-            return
-        if old.location != source.location and old.entry.digest != entry.digest:
-            raise InputError(
-                f"{source.location}: the shards hold a different {source.name}, packed from "
-                f"{old.location}. Rename this one, or delete {self.folder / old.entry.shard} to "
-                "replace that one."
-            )

@@ -12,7 +12,8 @@ from craftzoo.datamodules.store import Store
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp
 from craftzoo.pipelines.inputs import Failure
-from craftzoo.pipelines.pack import SizeChoice, write_shards
+from craftzoo.pipelines.pack import write_shards
+from craftzoo.pipelines.packer import SizeChoice
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.segmentation.table import Segment, write_table

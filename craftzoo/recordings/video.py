@@ -38,6 +38,7 @@ class VideoFrames(Frames):
     Attributes:
         fps: How many there are in a second, on average.
         steady: Whether they are evenly spaced in time.
+        turned: Whether they are stored turned or mirrored.
     """
 
     def __init__(self, path: Path) -> None:
@@ -55,7 +56,8 @@ class VideoFrames(Frames):
         self._fingerprint = fingerprint(path)
         if self._orientation.transpose:
             self._size = self._size[::-1]
-        if any(self._orientation):
+        self.turned = any(self._orientation)
+        if self.turned:
             self._fingerprint = digest(self._fingerprint, self._orientation)
         self._measure_rate(stamps)
 
@@ -156,7 +158,7 @@ class VideoFrames(Frames):
     def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
         with self._opened() as (container, stream):
             frames, position = container.decode(stream), 0
-            converter, turned = VideoReformatter(), any(self._orientation)
+            converter = VideoReformatter()
             for step in steps:
                 if step - position > _SEEK_BEYOND:
                     times, keyframes = self._timeline
@@ -175,7 +177,7 @@ class VideoFrames(Frames):
                 # Convert at full size, with the default colour matrix, as OpenCV did for VPT.
                 rgb = converter.reformat(frame, format="rgb24", threads=1)
                 image = np.asarray(rgb.to_ndarray(), np.uint8)
-                yield self._orientation.upright(image) if turned else image
+                yield self._orientation.upright(image) if self.turned else image
 
 
 def read_video(path: Path) -> Episode:
@@ -187,6 +189,12 @@ def read_video(path: Path) -> Episode:
         f"mean of {video.fps:.4g} frames a second, and are up to {drift:.1f} s from a player's."
     )
     return Episode(path.name, video, video.fps, warnings=(warning,) * bool(drift > _MOST_DRIFT))
+
+
+def is_turned(location: str) -> bool:
+    """Whether the recording at `location` is a video that is stored turned or mirrored."""
+    path = Path(location)
+    return path.suffix.lower() in SUFFIXES and VideoFrames(path).turned
 
 
 def _decode_from(

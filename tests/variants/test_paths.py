@@ -190,6 +190,17 @@ def test_paths_that_hold_no_recording_fail_alone_by_their_cause(plain, published
         assert re.search(cause, errors[Path(name).name])
 
 
+def test_a_recording_that_a_new_namesake_renames_is_packed_once(plain, tmp_path, capsys):
+    for day in ("day 1", "day 2"):
+        (tmp_path / "runs" / day).mkdir(parents=True)
+        shutil.copy(plain, tmp_path / "runs" / day)
+        assert run("pack", tmp_path / "runs", "--out", tmp_path / "out", "--workers", 1) == 0
+
+    assert Shards(tmp_path / "out").names == ["day 1/plain.mp4", "day 2/plain.mp4"]
+    assert len(list(tmp_path.glob("out/shards/*"))) == 2
+    assert "plain.mp4 is now named day 1/plain.mp4" in capsys.readouterr().err
+
+
 def test_a_name_of_the_greatest_length_is_read(plain, tmp_path):
     video = with_log(Path(shutil.copy(plain, tmp_path / f"{'x' * 249}.mp4")), log_lines(LENGTH))
 
