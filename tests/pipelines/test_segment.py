@@ -309,6 +309,7 @@ def test_the_status_says_whether_all_some_or_nothing_was_done(corpus, tmp_path, 
     [
         ({"checkpoint": None}, "needs a predictor"),
         ({"device": "abacus"}, "'abacus' cannot be used"),
+        ({"device": "meta"}, "'meta' cannot be used"),
         ({"precision": "float16"}, "not available on cpu"),
         ({"compile": True}, "for a CUDA GPU"),
         ({"cursor": __file__}, "cannot be read as a cursor"),

@@ -29,7 +29,10 @@ def find_device(name: str | None) -> torch.device:
     """By default, a GPU if there is one."""
     name = name or ("cuda" if torch.cuda.is_available() else "cpu")
     try:
-        return torch.empty(0, device=name).device
+        device = torch.empty(0, device=name).device
+        if device.type == "meta":
+            raise RuntimeError("it holds no values")
+        return device
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).splitlines()[0].split(". ")[0]
         raise InputError(f"The device {name!r} cannot be used ({cause}). Try cpu.") from error
