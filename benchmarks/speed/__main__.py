@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.common import machine
+from craftzoo.cli.allocator import keep_freed_memory
 
 PARTS = [
     "segmenting",
@@ -36,6 +37,7 @@ def main() -> None:
     add("--predictor", type=Path, help="for rounding: the last.ckpt of vpt/impala-crafter")
     add("--shards", type=Path, help="for rounding: Crafter recordings that it has not seen")
     args = parser.parse_args()
+    keep_freed_memory()  # as every command does
     print(machine(args.device))
     print(f"{'':<50}{'':<26}{'baseline':<26}ratio")
     for part in args.parts:

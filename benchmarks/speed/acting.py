@@ -10,7 +10,6 @@ from torch import Tensor
 import craftzoo
 from benchmarks.common import timed
 from benchmarks.speed.shared import build, compared
-from craftzoo.cli.allocator import keep_freed_memory
 from craftzoo.zoo.vpt import VPT
 
 GAME_RATE, STEPS = 20.0, 64
@@ -26,7 +25,6 @@ def act(policy: VPT, frames: Tensor) -> None:
 
 
 def measure(args: Namespace) -> Iterator[str]:
-    keep_freed_memory()  # as `craftzoo play` does
     policy, frames = build(1), torch.from_numpy(craftzoo.read(args.recording).frames[:STEPS])
     act(policy, frames[:2])
     rates = [len(frames) / timed(partial(act, policy, frames))[0] for _ in range(args.repeats)]
