@@ -28,6 +28,7 @@ from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.detector import PredictiveDetector
 from craftzoo.segmentation.method import Method
 from craftzoo.zoo.layers.heads import ActionHeads
+from craftzoo.zoo.layers.impala import ImpalaEncoder
 from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
@@ -66,7 +67,9 @@ class Predictor:
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
         arithmetic = "winograd" if winograd else precision
         self.key = digest(weights_key(policy), policy.architecture, temperatures, arithmetic)
-        encoder_key = digest(weights_key(encoder), policy.architecture.get("encoder"), arithmetic)
+        # IMPALA's weights say all about it. Another key would have whole corpora encoded again.
+        rest = [] if isinstance(encoder, ImpalaEncoder) else [policy.architecture.get("encoder")]
+        encoder_key = digest(weights_key(encoder), arithmetic, *rest)
         self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
         self._encoder = (
             WinogradEncoder(encoder)
