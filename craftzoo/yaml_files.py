@@ -28,7 +28,8 @@ _PLAIN_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "str", "
 def read_yaml(path: Path, *, as_typed: bool = False) -> dict[Any, Any]:
     """The mapping in a YAML file, or an `InputError` that names the file and the line.
 
-    With `as_typed`, fractions stay text, for values that are words of a command line.
+    With `as_typed`, `1e-4` stays text, as it is to PyYAML. A pipeline's finished stages are known
+    by their words, their folders' names and the values in their configs, so those must not change.
     """
     with expecting(path, "valid YAML", "Mend the file."):
         document = parse_yaml(read_bytes(path, limits.SETTINGS_BYTES), as_typed=as_typed)
@@ -78,7 +79,8 @@ class _Loader(yaml.SafeLoader):
             return tag
         if _WHOLE.fullmatch(value) or (_POWER.fullmatch(value) and float(value).is_integer()):
             return _TAG + "int"
-        return _TAG + ("float" if _FLOAT.fullmatch(value) and not self._as_typed else "str")
+        is_float = _FLOAT.fullmatch(value) and (tag == _TAG + "float" or not self._as_typed)
+        return _TAG + ("float" if is_float else "str")
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]

@@ -1,8 +1,8 @@
 """The parser, and the options and types that several commands share."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Iterable
+from argparse import ArgumentParser, ArgumentTypeError, _SubParsersAction
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NoReturn
 
@@ -13,8 +13,12 @@ from craftzoo.spelling import nearest
 class CommandParser(ArgumentParser):
     """Answers a misspelt flag, command or choice with the nearest right one."""
 
-    def misspelt_flag(self, words: Iterable[str]) -> str | None:
+    def misspelt_flag(self, words: Sequence[str]) -> str | None:
         """What is wrong with the first of `words` that is meant as a flag and is none."""
+        for action in self._actions:
+            if isinstance(action, _SubParsersAction):  # `skills build` has flags of its own.
+                job: CommandParser | None = action.choices.get(words[0]) if words else None
+                return job.misspelt_flag(words[1:]) if job else None
         known = [flag for action in self._actions for flag in action.option_strings]
         for word in takewhile(lambda word: word != "--", words):
             flag = word.partition("=")[0]

@@ -31,7 +31,7 @@ def input_keys(stage: Stage, out: Path) -> dict[str, str]:
         if not value or "{out}" in value or option in _WRITTEN:
             continue
         if option in _CONFIG:
-            config = read_yaml(find_config(value, "model"))
+            config = read_yaml(find_config(value, "model"), as_typed=True)
             keys[value] = digest(repr(config))
             paths += [path for name, path in _paths_in(config) if path and name not in flagged]
         else:

@@ -159,7 +159,7 @@ def _check_command(command: list[str], where: str) -> None:
     """A slip in the last stage should not wait for the others to finish."""
     if any("\0" in word for word in command):
         raise InputError(f"{where}: no command line can hold a NUL character. Remove it.")
-    if (parser := _parsers()[command[0]]) and (problem := parser.misspelt_flag(command)):
+    if (parser := _parsers()[command[0]]) and (problem := parser.misspelt_flag(command[1:])):
         raise InputError(f"{where}: {problem}")
 
 
