@@ -19,8 +19,8 @@ _FROM_LIGHTNING = (
     ("--trainer.SETTING", "VALUE", "Any of Lightning's Trainer, such as --trainer.devices 2."),
     ("--model.help", "CLASS", "List a model's settings, as of craftzoo.zoo.vpt.VPT."),
     ("--data.help", "CLASS", "List a datamodule's, as of craftzoo.datamodules.WindowDataModule."),
-    ("--trainer.callbacks.help", "CLASS", "List a callback's."),
-    (TRAINER_HELP, None, "List the Trainer's."),
+    ("--trainer.callbacks.help", "CLASS", "List a callback's settings."),
+    (TRAINER_HELP, None, "The full help, which lists the Trainer's settings."),
     ("--print_config", None, "Print every setting as YAML, and run nothing."),
 )
 
