@@ -8,14 +8,21 @@ from functools import cache
 from urllib.parse import urlsplit
 
 import pytest
+from lightning import Callback, LightningDataModule, LightningModule
 
 from craftzoo.cli import commands
 from craftzoo.cli.main import build_parser, main
 from tests.manual.pages import MANUAL, PAGES, README, ROOT, Page
 from tests.manual.parsers import parse
+from tests.released.surface import public_objects, settings_of
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w.]*\w")
 COMMANDS = [name for _, name, _ in pkgutil.iter_modules(commands.__path__)]
+SECTIONS = {
+    "--model": LightningModule,
+    "--data": LightningDataModule,
+    "--trainer.callbacks": Callback,
+}
 
 
 def flags_of(parser):
@@ -37,17 +44,24 @@ def flags():
 
 @cache
 def settings():
-    """The arguments of the models, the datamodules and the callbacks."""
-    paths = (
-        p for name in ("zoo", "datamodules", "callbacks") for p in ROOT.glob(f"{name}/**/*.py")
-    )
-    return {"help", *re.findall(r"(\w+): ", "".join(path.read_text() for path in paths))}
+    """The flags that set an argument of a public model, datamodule or callback."""
+    kinds = [thing for _, thing in public_objects() if isinstance(thing, type)]
+    return {
+        f"{section}.{name}"
+        for section, base in SECTIONS.items()
+        for kind in kinds
+        if issubclass(kind, base)
+        for name in ("help", *(action.dest for action in settings_of(kind)))
+    }
 
 
 def is_flag(flag):
-    section, _, setting = flag.rpartition(".")
-    nested = section in ("--model", "--data", "--trainer.callbacks")
-    return flag in {*flags(), "--trainer.help"} or (nested and setting in settings())
+    return flag in {*flags(), *settings(), "--trainer.help"}
+
+
+def test_a_setting_is_a_flag_only_in_its_own_section():
+    assert is_flag("--model.decay_to")
+    assert not is_flag("--data.decay_to")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=str)
