@@ -7,8 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, default_convert
 
+from craftzoo.datamodules.handover import handed_over
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.orphans import tie_worker
@@ -89,6 +90,10 @@ class _Batches(Dataset[Any]):
             return error  # If it were raised, DataLoader would put a traceback into its message.
 
 
+def _as_tensors(batch: Any) -> Any:
+    return handed_over(default_convert(batch))  # type: ignore[no-untyped-call]
+
+
 class Loader:
     """The batches of a split, for one rank.
 
@@ -129,7 +134,8 @@ class Loader:
         indices = range(start, len(self))
         batches = DataLoader(
             _Batches(self._plan(before), self._reader),
-            batch_size=None,  # each item is a batch, whose arrays become tensors
+            batch_size=None,  # each item is a batch
+            collate_fn=_as_tensors,
             sampler=indices,
             num_workers=min(self._workers, len(indices)),
             pin_memory=self._pin_memory,

@@ -69,6 +69,21 @@ def test_a_killed_decoder_stops_the_job_and_blames_no_recording(
     run(line)
 
 
+def find_no_room():
+    raise RuntimeError("unable to allocate shared memory(shm): No space left on device (28)")
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"), [("segment", "--workers=2"), ("fit", "--data.num_workers=2")]
+)
+def test_full_shared_memory_stops_the_job_and_drops_no_batch(command, flag, words, tmp_path):
+    fault = partial(in_workers, "torch:UntypedStorage._share_fd_cpu_", 1, find_no_room)
+
+    run([*words(command, tmp_path), flag], fault, status=2, message="enlarge /dev/shm")
+
+    assert not (tmp_path / "failures.jsonl").exists()
+
+
 def hang_up_and_die():
     threading.Timer(0.3, die).start()
     raise EOFError

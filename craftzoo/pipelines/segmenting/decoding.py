@@ -3,13 +3,15 @@
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from craftzoo.actions import ActionSpace
+from craftzoo.datamodules.handover import handed_over
+from craftzoo.errors import InputError
 from craftzoo.orphans import tie_worker
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.segmenting.features import FeatureFile, FeatureStore
@@ -92,17 +94,20 @@ class Decoder(IterableDataset[Message]):
         One thread outruns a CPU's encoder and works wherever Python does. A GPU needs processes.
         """
         if workers and len(self._sources) > 1:
-            yield from DataLoader(
+            for sent in DataLoader(
                 self,
                 batch_size=None,
-                collate_fn=_unchanged,
+                collate_fn=handed_over,
                 num_workers=min(workers, len(self._sources)),
                 prefetch_factor=_BATCHES_AHEAD,
                 pin_memory=pin,
                 in_order=False,
                 worker_init_fn=tie_worker,
                 generator=torch.Generator(),  # leaves the caller's random state alone
-            )
+            ):
+                if isinstance(sent, InputError):
+                    raise sent
+                yield sent
             return
         messages = iter(self)
         with ThreadPoolExecutor(1) as thread:
@@ -110,7 +115,3 @@ class Decoder(IterableDataset[Message]):
             while (message := ahead.pop(0).result()) is not None:
                 ahead.append(thread.submit(next, messages, None))
                 yield message
-
-
-def _unchanged(message: Any) -> Any:
-    return message
