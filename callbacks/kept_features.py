@@ -17,6 +17,7 @@ from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.pipelines.segmenting.devices import weights_key
 from craftzoo.zoo.groot import GROOT
+from craftzoo.zoo.layers.encoders import settings_to_key
 from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.vpt import VPT
 
@@ -75,8 +76,8 @@ class KeptFeatures(Callback):
     def _name_files(self, trainer: Any, policy: VPT | GROOT) -> list[Path]:
         """A file for each recording. Only at the first batch are the weights sure to be loaded."""
         folder = Path(self.folder or Path(trainer.default_root_dir, "features")).expanduser()
-        encoder = weights_key(policy.encoder), policy.encoder.size, policy.hparams.get("encoder")
-        key = digest(_VERSION, *encoder, trainer.precision)
+        encoder, rest = policy.encoder, settings_to_key(policy.encoder, policy.hparams)
+        key = digest(_VERSION, weights_key(encoder), encoder.size, *rest, trainer.precision)
         entries = trainer.datamodule.shards.entries.values()
         return [folder / f"{digest(key, entry.digest)}.rows" for entry in entries]
 

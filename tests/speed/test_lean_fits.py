@@ -5,8 +5,10 @@ from torch import nn
 
 import craftzoo
 from craftzoo.callbacks.kept_features import KeptFeatures
-from craftzoo.datamodules import GoalDataModule, SegmentDataModule, WindowDataModule
+from craftzoo.datamodules import GoalDataModule, SegmentDataModule, Shards, WindowDataModule
+from craftzoo.files import digest
 from craftzoo.pipelines.embed import embed
+from craftzoo.pipelines.segmenting.devices import weights_key
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.idm import IDM
 from craftzoo.zoo.layers.recomputing import set_recomputing
@@ -133,6 +135,15 @@ def test_kept_features_give_the_same_losses_and_are_computed_once(fit, family, t
 
     assert first.losses == second.losses == pytest.approx(plain.losses, abs=1e-3)
     assert (first.encoded > 0, second.encoded) == (True, 0)
+
+
+def test_impala_features_keep_the_names_that_they_were_released_with(fit, corpus, tmp_path):
+    fit(STEVE1, KeptFeatures(tmp_path), freeze_encoder=True)
+
+    torch.manual_seed(0)
+    key = digest(1, weights_key(STEVE1(**SHARED | FAMILIES[STEVE1]).encoder), (6, 8), "32-true")
+    released = {f"{digest(key, entry.digest)}.rows" for entry in Shards(corpus).entries.values()}
+    assert set() < {path.name for path in tmp_path.iterdir()} <= released
 
 
 def test_damaged_features_and_those_of_other_weights_are_not_used(fit, tmp_path):

@@ -18,6 +18,14 @@ ENCODERS: dict[str, Callable[..., FrameEncoder]] = {
 }
 
 
+def settings_to_key(encoder: FrameEncoder, hparams: Mapping[str, Any]) -> list[object]:
+    """What a model's kept features depend on, besides its encoder's weights and structure.
+
+    For IMPALA that is nothing, and a longer key would have whole corpora encoded again.
+    """
+    return [] if isinstance(encoder, ImpalaEncoder) else [hparams.get("encoder")]
+
+
 def build_encoder(settings: Mapping[str, Any]) -> FrameEncoder:
     """Build the encoder that `settings["kind"]` names, with the other entries as arguments."""
     return build_part("encoder", ENCODERS, settings)

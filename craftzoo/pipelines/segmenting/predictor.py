@@ -27,8 +27,8 @@ from craftzoo.pipelines.segmenting.lanes import Found, search_together
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.detector import PredictiveDetector
 from craftzoo.segmentation.method import Method
+from craftzoo.zoo.layers.encoders import settings_to_key
 from craftzoo.zoo.layers.heads import ActionHeads
-from craftzoo.zoo.layers.impala import ImpalaEncoder
 from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
@@ -67,8 +67,7 @@ class Predictor:
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
         arithmetic = "winograd" if winograd else precision
         self.key = digest(weights_key(policy), policy.architecture, temperatures, arithmetic)
-        # IMPALA's weights say all about it. Another key would have whole corpora encoded again.
-        rest = [] if isinstance(encoder, ImpalaEncoder) else [policy.architecture.get("encoder")]
+        rest = settings_to_key(encoder, policy.hparams)
         encoder_key = digest(weights_key(encoder), arithmetic, *rest)
         self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
         self._encoder = (
