@@ -16,10 +16,10 @@ import torch
 from lightning import Callback
 
 from benchmarks.speed.fitting import build_model, make_data, make_shards, quiet_trainer, silenced
-from benchmarks.speed.memory import read_config
+from benchmarks.speed.memory import CONFIGS, read_config
 from benchmarks.speed.shared import compared
 
-SIDES = {"vpt/1x": 128, "vpt/3x": 128, "steve1/paper": 128, "groot/paper": 224}  # to pack at
+RUNS = [*((name, 128) for name in CONFIGS), ("groot/paper", 224)]  # and the size to pack at
 RECORDINGS, FRAMES = 80, 1_024
 WARM_UP, TIMED = 10, 60  # batches
 
@@ -76,14 +76,14 @@ def measure(args: Namespace) -> Iterator[str]:
         return
     with TemporaryDirectory() as scratch, silenced():
         yield "Training: the whole fit against its steps alone, and checkpointing against none"
-        for name, side in SIDES.items():
+        for name, side in RUNS:
             config, folder = read_config(name), Path(scratch, str(side))
             if not folder.exists():
                 make_shards(args.recording, folder, RECORDINGS, FRAMES, side)
             is_on = config["model"]["init_args"].get("gradient_checkpointing", False)
             watch, peak = fit(config, folder, WARM_UP + TIMED, checkpointing=is_on)
             whole, steps = watch.rates()
-            yield compared(f"{name}, frames a second", [whole], [steps], 0)
+            yield compared(f"{name} from {side}x{side}, frames a second", [whole], [steps], 0)
             _, other = fit(config, folder, WARM_UP, checkpointing=not is_on)
             on, off = (peak, other) if is_on else (other, peak)
             yield compared(f"{name}, peak GiB", [on], [off])
