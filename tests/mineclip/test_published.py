@@ -89,7 +89,11 @@ def test_the_prior_matches_upstream(tmp_path):
     [
         ("model.image_encoder.cls_token", torch.zeros(192), "cls_token differs"),
         ("model.reward_head.video_adapter.0.bias", None, r"1 missing \(reward_head.video_adapter"),
-        ("model.temporal_encoder.attn.model.pos_emb.emb.weight", None, "not the weights of MineCLIP"),
+        (
+            "model.temporal_encoder.attn.model.pos_emb.emb.weight",
+            None,
+            "not the weights of MineCLIP",
+        ),
     ],
 )
 def test_a_file_that_is_not_whole_is_refused(state, tmp_path, key, value, message):
