@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -27,6 +28,8 @@ from craftzoo.recordings.resize import Image, Size
 SUFFIXES = (".mp4", ".mkv", ".webm", ".mov", ".avi")
 # A file named .mp4 could be a playlist, which FFmpeg would follow to other files or hosts.
 _OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "file"}
+# PyAV 18 must be told to accept a title that is not UTF-8. Later ones do, and lack the option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
 _WRONG_TAG = 0.05  # as a share of the measured rate
 _MOST_DRIFT = 0.25  # seconds, without a warning
 _SEEK_BEYOND = 64  # frames; over a shorter gap, decoding on is as quick
@@ -102,7 +105,7 @@ class VideoFrames(Frames):
                 raise self._damaged("the file is empty")
             bound = {"max_pixels": str(FRAME_PIXELS)}  # The size can change at any frame.
             location, options = str(self.path.absolute()), _OPEN_OPTIONS | bound
-            with av.open(location, options=options, metadata_errors="ignore") as container:
+            with av.open(location, options=options, **_ANY_TAGS) as container:
                 stream = next(iter(container.streams.video), None)
                 if stream is None or not stream.codec_context:
                     raise self._damaged("it has no video stream that can be decoded")

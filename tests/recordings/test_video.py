@@ -134,3 +134,12 @@ def test_a_frame_that_the_decoder_had_to_patch_is_named(samples, tmp_path):
 
     with pytest.raises(craftzoo.InputError, match="frame 64 does not decode"):
         craftzoo.read(tmp_path / "wood.mp4").frames[:100]
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = tmp_path / "tagged.mp4"
+    write_video(path, np.zeros((3, 16, 16, 3), np.uint8), 20)
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+
+    assert len(list(VideoFrames(path))) == 3
