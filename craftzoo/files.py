@@ -14,6 +14,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from craftzoo.errors import InputError, full_disk
+from craftzoo.ownership import put_in_place
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -23,10 +24,16 @@ _PROBE_BYTES = 2**20  # more than a block of any file system
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, cache: bool = False) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds.
 
-    A full disk raises a plain `OSError` that names `path`, whichever library was writing.
+    A file of the user's at `path` is moved aside (see `craftzoo.ownership`). A full disk raises a
+    plain `OSError` that names `path`, whichever library was writing.
+
+    Args:
+        path: The final name.
+        cache: Whether `path` is named by a hash, so that no file of the user's can be there. Such
+            files, and hidden ones, are replaced without a check.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid4().hex}.partial")
@@ -36,7 +43,10 @@ def replacing(path: Path) -> Iterator[Path]:
             yield temporary
             with temporary.open("rb+") as written:  # Some writers put another file in its place.
                 os.fsync(written.fileno())
-        temporary.replace(path)
+        if cache or path.name.startswith("."):
+            temporary.replace(path)
+        else:
+            put_in_place(temporary, path)
     except (OSError, RuntimeError) as error:
         if full := full_disk(error) or _lack_of_room(temporary, error):
             raise OSError(full.errno, os.strerror(full.errno or 0), str(path)) from None
@@ -78,8 +88,8 @@ def _claim(file: BinaryIO) -> bool:
     return True
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    with replacing(path) as temporary:
+def write_bytes(path: Path, content: bytes, *, cache: bool = False) -> None:
+    with replacing(path, cache=cache) as temporary:
         temporary.write_bytes(content)
 
 
@@ -91,13 +101,13 @@ def write_npy(path: Path, array: "NDArray[Any]") -> None:
     write_bytes(path, content.getvalue())
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
+def write_text(path: Path, text: str, *, cache: bool = False) -> None:
+    with replacing(path, cache=cache) as temporary:
         temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
-def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=2) + "\n")
+def write_json(path: Path, value: object, *, cache: bool = False) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n", cache=cache)
 
 
 def write_json_lines(path: Path, rows: Iterable[object]) -> None:

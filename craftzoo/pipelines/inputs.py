@@ -1,6 +1,7 @@
 """From the paths that a user gives to the recordings that they hold."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,14 +12,14 @@ from pathlib import Path
 from craftzoo.datamodules.manifest import holds_shards
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.files import digest, stamp, write_json_lines
+from craftzoo.files import digest, stamp, write_json_lines, write_text
+from craftzoo.ownership import is_ours, remove
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Source
 from craftzoo.recordings.reading import SUFFIXES, VERSION, companions, read
 
 FAILURES_NAME = "failures.jsonl"
 OUTPUT_MARK = ".craftzoo-output"
-"""A folder with this file holds our own videos, such as clips, and is not searched for input."""
 _OF_THE_DRIVE = ("lost+found", "$RECYCLE.BIN", "System Volume Information")
 
 Inputs = str | Path | Sequence[str | Path]
@@ -37,7 +38,16 @@ def write_failures(folder: Path, failures: Sequence[Failure]) -> None:
     if failures:
         write_json_lines(folder / FAILURES_NAME, map(vars, failures))
     else:
-        (folder / FAILURES_NAME).unlink(missing_ok=True)
+        remove(folder / FAILURES_NAME)
+
+
+def mark_output(folder: Path) -> None:
+    """Keep the videos that craftzoo writes under `folder` out of searches of its parents.
+
+    Clips and links repeat recordings that the user already has. The user's own are still found.
+    """
+    if not (folder / OUTPUT_MARK).exists():
+        write_text(folder / OUTPUT_MARK, "The videos that craftzoo wrote here are not inputs.\n")
 
 
 def find_sources(inputs: Inputs, cursor: str | Path | None = None) -> list[Source]:
@@ -78,17 +88,34 @@ def _files(path: Path) -> Iterator[Path]:
         return
     visited = set(path.resolve().parents)  # A link that leads up is a loop, too.
     closed: list[OSError] = []
-    for folder, folders, names in os.walk(path, onerror=closed.append, followlinks=True):
-        real = Path(folder).resolve()
-        if real in visited or (OUTPUT_MARK in names and Path(folder) != path):
+    marks: dict[Path, Path | None] = {}
+    for name, folders, names in os.walk(path, onerror=closed.append, followlinks=True):
+        folder = Path(name)
+        real = folder.resolve()
+        if real in visited:
             folders.clear()
             continue
         visited.add(real)
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _OF_THE_DRIVE)
-        for name in sorted(names):
-            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
-                yield Path(folder, name)
+        is_marked = OUTPUT_MARK in names and folder != path
+        mark = marks[folder] = folder / OUTPUT_MARK if is_marked else marks.get(folder.parent)
+        visible = (name for name in sorted(names) if not name.startswith("."))
+        files = [folder / name for name in visible if name.lower().endswith(SUFFIXES)]
+        yield from _without_outputs(files, mark) if mark else files
     yield from (Path(error.filename) for error in closed)
+
+
+def _without_outputs(files: Sequence[Path], mark: Path) -> list[Path]:
+    """Those of the `files` under a marked folder that are the user's own."""
+    theirs = [file for file in files if not is_ours(file)]
+    if theirs and not mark.stat().st_size:  # An empty mark is from before outputs had receipts.
+        warnings.warn(
+            f"{theirs[0].parent}: {len(theirs)} video(s) here were skipped, because {mark} says "
+            "that they are craftzoo's own output. If they are recordings, delete that file.",
+            stacklevel=1,
+        )
+        return []
+    return theirs
 
 
 def _names(files: Sequence[Path]) -> dict[Path, str]:
