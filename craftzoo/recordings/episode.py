@@ -23,7 +23,7 @@ class Episode:
     Attributes:
         name: The recording's file name.
         frames: The T frames, decoded on demand.
-        fps: Steps per second of play.
+        fps: Steps per second of play, on average. To turn steps into seconds, use `times`.
         action_space: None for a video without actions.
         actions: For each head, `(T,)` indices, idle steps included.
         camera: Minecraft's pitch and yaw motion in degrees, before any rounding, `(T, 2)`.
@@ -56,6 +56,16 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.frames)
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """When a player shows each frame, and last when it ends, in seconds from 0, `(T + 1,)`.
+
+        They never decrease. At an even rate they are `arange(T + 1) / fps`.
+        """
+        if self.frames.timestamps is None:
+            return np.arange(len(self) + 1, dtype=np.float64) / self.fps
+        return self.frames.timestamps
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import repeat
 
 import numpy as np
@@ -17,7 +18,15 @@ class Frames(ABC):
     """RGB uint8 frames, each `(H, W, 3)`. No file stays open between reads.
 
     `frames[t]` is one frame, and `frames[a:b]` an array `(T, H, W, 3)`.
+
+    Attributes:
+        timestamps: When a player shows each frame, and last when it ends, in seconds from 0,
+            `(T + 1,)`. None if the frames have no clock of their own. Use `Episode.times`.
+        pixel_aspect: How many times wider than tall a player shows each pixel.
     """
+
+    timestamps: NDArray[np.float64] | None = None
+    pixel_aspect: Fraction = Fraction(1)
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -85,10 +94,17 @@ class ArrayFrames(Frames):
 
 
 class PickedFrames(Frames):
-    """The frames of `source` at `picks`, which never decrease."""
+    """The frames of `source` at `picks`, which never decrease.
+
+    They keep their timestamps, unless a frame is picked twice and so has no one time.
+    """
 
     def __init__(self, source: Frames, picks: NDArray[np.int64]) -> None:
         self._source, self._picks = source, picks
+        self.pixel_aspect = source.pixel_aspect
+        if source.timestamps is not None and len(picks) and np.diff(picks).all():
+            times = source.timestamps[np.append(picks, picks[-1] + 1)]
+            self.timestamps = times - times[0]
 
     def __len__(self) -> int:
         return len(self._picks)

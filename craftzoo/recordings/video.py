@@ -63,6 +63,9 @@ class VideoFrames(Frames):
         if self.turned:
             self._fingerprint = digest(self._fingerprint, self._orientation)
         self._measure_rate(stamps)
+        self.timestamps = np.arange(len(self) + 1, dtype=np.float64) / self.fps
+        if not self.steady:
+            self.timestamps[:-1] = self.times()
 
     def __len__(self) -> int:
         return self._length
