@@ -1,7 +1,9 @@
 """Opening one recording, whatever its format."""
 
 import os
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 
@@ -84,3 +86,16 @@ def _our_own(path: Path) -> list[Path]:
 def has_actions(path: Path) -> bool:
     """Whether a file gives the video `path` its actions. A game's description alone does not."""
     return bool(set(companions(path)) - {find_game(path)})
+
+
+def is_recording(path: Path) -> bool:
+    """Whether a file that a search of a folder finds is meant as a recording.
+
+    TypeScript shares its suffixes with MPEG transport streams, which are never text.
+    """
+    suffix = path.suffix.lower()
+    if suffix in (".ts", ".mts") and os.path.isfile(path):  # noqa: PTH113
+        with suppress(OSError), path.open("rb") as file:
+            start = file.read(4096)
+            return b"\0" in start and not start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    return suffix in SUFFIXES
