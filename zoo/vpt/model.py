@@ -33,6 +33,8 @@ class VPT(Policy):
     """
 
     family = "vpt"
+    published = False
+    """Whether its weights were read from OpenAI's or MineStudio's files, and not trained since."""
 
     def __init__(
         self,
@@ -57,6 +59,10 @@ class VPT(Policy):
         )
         self.heads = self.build_heads(width, temperature)
         self.value = ValueHead(width)
+
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        self.published = False
 
     def predict(
         self,
