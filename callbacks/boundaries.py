@@ -1,7 +1,5 @@
 """Skill boundary detection between two stages of training."""
 
-import shutil
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ from craftzoo.errors import InputError, folded
 from craftzoo.pipelines.inputs import FAILURES_NAME, find_sources
 from craftzoo.pipelines.segment import FEATURES_FOLDER, Segmentation, segment
 from craftzoo.pipelines.segmenting.devices import check_speed_settings
+from craftzoo.pipelines.segmenting.features import delete_features
 from craftzoo.progress import ProgressLines, silent
 from craftzoo.segmentation.method import Method
 from craftzoo.segmentation.table import TABLE_NAME
@@ -35,6 +34,7 @@ class SkillBoundaries(Callback):
         next_data: The next stage's datamodule, which is given each new table.
         method: How to cut: `sbd`, or another of those in docs/methods.md.
         gap: The threshold. For `sbd`, how many nats above its running mean a loss must be to cut.
+            By default, twice the standard deviation of the predictor's losses.
         mean_length: Find the gap that gives segments this many frames long.
         events: Whether events cut too.
         skip_idle: Whether steps without input are hidden from the predictor.
@@ -110,8 +110,7 @@ class SkillBoundaries(Callback):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.every_n_epochs and (trainer.current_epoch + 1) % self.every_n_epochs == 0:
             if trainer.is_global_zero:  # Training has outdated the features of the time before.
-                with suppress(FileNotFoundError):
-                    shutil.rmtree(self._folder(trainer) / FEATURES_FOLDER)
+                delete_features(self._folder(trainer) / FEATURES_FOLDER)
             self._segment(trainer, pl_module)
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -146,9 +145,11 @@ class SkillBoundaries(Callback):
             **self._options,
         )
         summary = self.result.summary
+        gap = summary["method"]["gap"]
+        at_gap = "" if gap is None else f" at a gap of {gap:g}"
         rank_zero_info(
-            f"Found {summary['segments']:,} segments, {summary['mean_length']:.1f} frames long on "
-            f"average: {folder / TABLE_NAME}"
+            f"Found {summary['segments']:,} segments{at_gap}, {summary['mean_length']:.1f} frames "
+            f"long on average: {folder / TABLE_NAME}"
         )
         for warning in folded(summary["warnings"]):
             rank_zero_warn(warning)

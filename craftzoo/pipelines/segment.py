@@ -9,11 +9,18 @@ from typing import TYPE_CHECKING
 
 from craftzoo.errors import InputError
 from craftzoo.files import owning, remove_partial_files
+from craftzoo.ownership import refuse_overwriting
 from craftzoo.pipelines.inputs import Failure, Inputs, find_sources
-from craftzoo.pipelines.segmenting.backbone_choice import check_backbone, find_viewer
+from craftzoo.pipelines.segmenting.backbone_choice import check_backbone, find_backbone
 from craftzoo.pipelines.segmenting.clips import write_clips
 from craftzoo.pipelines.segmenting.cutter import Cutter
-from craftzoo.pipelines.segmenting.output import Segmentation, give_up, write_page, write_tables
+from craftzoo.pipelines.segmenting.output import (
+    OUTPUT_NAMES,
+    Segmentation,
+    give_up,
+    write_page,
+    write_tables,
+)
 from craftzoo.pipelines.segmenting.predictive_cutter import PredictiveCutter
 from craftzoo.pipelines.segmenting.results import RESULTS_FOLDER, Recording
 from craftzoo.pipelines.segmenting.signal_reader import Reader
@@ -24,7 +31,9 @@ from craftzoo.pipelines.segmenting.user_labels import read_labels
 from craftzoo.pipelines.team import joined
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
-from craftzoo.segmentation.method import LABELLED_GAP, Method
+from craftzoo.segmentation.method import LABELLED_GAP, PAPER_GAP, Method
+from craftzoo.segmentation.table import TABLE_NAME
+from craftzoo.urls import without_secrets
 
 if TYPE_CHECKING:
     from craftzoo.zoo.idm import IDM
@@ -81,10 +90,11 @@ def segment(
         method: `sbd` (the paper), `sbd-plus` (ours), or another of those in docs/methods.md. The
             default is `sbd` with a checkpoint, an IDM or a gap, and otherwise `sbd-plus`.
         backbone: What gives features when there is no checkpoint: a pretrained model in `timm`,
-            `pixels`, or `none`. The default is a ResNet-18, or `pixels` if that cannot be had.
+            `pixels`, or `none`. The default is a ResNet-18.
         labels: For the method `labels`, a segment table or a CSV file of timings.
-        gap: The threshold. For `sbd`, how many nats above its running mean a loss must be to cut:
-            by default 18, or 17 with `idm` or if a model labelled all the recordings.
+        gap: The threshold. For `sbd`, how many nats above its running mean a loss must be to cut.
+            By default it is twice the standard deviation of the losses. For OpenAI's predictors
+            and for `sbd-upstream` it is 18, or 17 if the actions come from an IDM.
         mean_length: Find the gap that gives segments this many frames long. For `fixed`, the
             length, which is 128 by default.
         sweep: Gaps whose lengths the summary and the report also show. True tries a range.
@@ -144,29 +154,38 @@ def segment(
     named, gaps = read_labels(labels, asked), check_sweep(sweep, asked)
     if out is None and (clips or distributed):
         raise InputError("Clips and distributed runs need a folder to write to. Give `out`.")
-    sources = find_sources(inputs, cursor)
-    by_default = asked.needs_predictor and gap is None and mean_length is None
-    if by_default and (idm is not None or _all_labelled(sources)):
-        asked = replace(asked, gap=LABELLED_GAP)
+    sources = [
+        replace(source, location=without_secrets(source.location))
+        for source in find_sources(inputs, cursor)
+    ]
+    if out is not None:
+        _refuse_overwriting(sources, labels, Path(out).expanduser())
 
     with ExitStack() as stack:
         team = stack.enter_context(joined(distributed))
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         folder = folder.expanduser()
         features = Path(cache).expanduser() if cache else folder / FEATURES_FOLDER
-        predictor = None
+        predictor = viewer = None
+        models: dict[str, dict[str, str]] = {}
         if checkpoint is not None:
             from craftzoo.pipelines.segmenting.predictor import Predictor, predicting
 
             policy = stack.enter_context(predicting(checkpoint, model_file, device))
             predictor = Predictor(policy, features, precision, compile, workers, winograd)
+            name = str(checkpoint) if isinstance(checkpoint, str | Path) else "in memory"
+            models["checkpoint"] = {"name": name, "weights": predictor.weights}
+        elif asked.uses("features"):
+            viewer = find_backbone(backbone, team, features, device, precision, compile, workers)
+            models |= {"backbone": viewer.identity} if viewer else {}
         cutter: Cutter
         if predictor and asked.needs_predictor:
+            is_unset = gap is None and mean_length is None
+            if is_unset and (predictor.is_openais or method == "sbd-upstream"):
+                is_labelled = idm is not None or _all_labelled(sources)
+                asked = replace(asked, gap=LABELLED_GAP if is_labelled else PAPER_GAP)
             cutter = PredictiveCutter(asked, folder, team, progress, predictor)
         else:
-            viewer = None
-            if asked.uses("features") and not predictor:
-                viewer = find_viewer(backbone, team, features, device, precision, compile, workers)
             reader = Reader(asked, predictor, viewer, named)
             cutter = TunedCutter(asked, folder, team, progress, reader)
 
@@ -185,6 +204,8 @@ def segment(
                 sources, unlabelled = supply_actions(
                     sources, labeller, space, folder / LABELS_FOLDER, team, progress
                 )
+            name, weights = labeller.labelled_by["checkpoint"], labeller.labelled_by["weights"]
+            models["idm"] = {"name": name, "weights": weights}
             del labeller  # The 4x IDM takes 2 GB.
         if sources:
             cutter.calibrate(sources)
@@ -200,6 +221,7 @@ def segment(
         summary = summarise(
             recordings, failures, cutter.method, heads, target, cutter.gap, cutter.findings
         )
+        summary |= models
         summary["warnings"][:0] = cutter.warnings(sources)
         if sweep:
             summary["sweep"] = sweep_gaps(cutter, sources, gaps)
@@ -208,12 +230,21 @@ def segment(
                 f"{folder / 'clips'}: these are from an earlier run, and may show other segments. "
                 "Add --clips to bring them up to date."
             )
-        result = Segmentation(recordings, failures, summary)
+        result = Segmentation(recordings, failures, without_secrets(summary))
         if out is not None:
             team.on_first(lambda: write_tables(folder, result))
         if out is not None and report:
             team.on_first(lambda: write_page(folder, result, sources))
         return result
+
+
+def _refuse_overwriting(sources: Sequence[Source], labels: str | Path | None, out: Path) -> None:
+    """The labels can have an output's name, and so can a log, as that of `segments.mp4` does."""
+    logs = [Path(source.location).with_suffix(".jsonl") for source in sources]
+    read = [log for log in logs if log.name in OUTPUT_NAMES]
+    if labels is not None:
+        read += [Path(labels), Path(labels, TABLE_NAME)]
+    refuse_overwriting(read, [out / name for name in OUTPUT_NAMES])
 
 
 def _all_labelled(sources: Sequence[Source]) -> bool:

@@ -1,11 +1,38 @@
-"""Finding the gap that gives segments of a chosen mean length."""
+"""Finding a gap: the one that gives a chosen mean length, or one that suits the losses."""
 
 from collections.abc import Callable, Sequence
-from math import log
+from math import fsum, log, sqrt
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+DEVIATIONS = 2
 TOLERANCE = 0.02
 MOST_TRIALS = 24
 _FIRST, _LOWEST, _HIGHEST = 32.0, 2.0**-10, 1024.0
+
+
+class Moments(NamedTuple):
+    """How many losses there are, their sum, and the sum of their squares."""
+
+    steps: int
+    total: float
+    squares: float
+
+    @classmethod
+    def of(cls, losses: NDArray[np.float32]) -> "Moments":
+        """Steps whose loss is NaN were not scored, and do not count."""
+        scored = losses[np.isfinite(losses)].astype(np.float64)
+        return cls(len(scored), float(scored.sum()), float(np.square(scored).sum()))
+
+
+def gap_from_losses(recordings: Sequence[Moments]) -> float:
+    """`DEVIATIONS` standard deviations of all the losses, to three digits, in any order."""
+    steps = max(sum(one.steps for one in recordings), 1)
+    average = fsum(one.total for one in recordings) / steps
+    variance = fsum(one.squares for one in recordings) / steps - average**2
+    return float(f"{max(DEVIATIONS * sqrt(max(variance, 0)), _LOWEST):.3g}")
 
 
 def find_gap(mean_length: Callable[[float], float], target: float) -> float:

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import inf
 from numbers import Real
+from typing import Any
 
 from craftzoo.errors import InputError
+from craftzoo.limits import FRAMES
 from craftzoo.segmentation.catalogue import KINDS, AnyDetector
 from craftzoo.segmentation.detector import Cut, Detection
 from craftzoo.segmentation.pruning import prune
@@ -18,13 +19,26 @@ from craftzoo.spelling import check_keys
 PAPER_GAP = 18.0
 LABELLED_GAP = 17.0  # The authors' gap for actions from the inverse dynamics model.
 
-_NUMBERS: dict[str, tuple[type, int]] = {
-    "gap": (float, 0),
-    "gui_discount": (float, 0),
-    "mean_length": (float, 1),
-    "min_length": (int, 1),
-    "max_length": (int, 1),
+LARGEST = 1e30  # Traces are float32, and the report draws a few times the gap.
+
+_NUMBERS: dict[str, tuple[type, int, float]] = {
+    "gap": (float, 0, LARGEST),
+    "gui_discount": (float, 0, 1e6),
+    "mean_length": (float, 1, FRAMES),
+    "min_length": (int, 1, LARGEST),
+    "max_length": (int, 1, LARGEST),
 }
+
+
+def checked_number(name: str, value: Any, kind: type, least: int, most: float) -> Any:
+    """The setting `name` as a plain `int` or `float`. NumPy's numbers cannot be saved as JSON."""
+    is_number = isinstance(value, Real)
+    if not (is_number and least <= value <= most and kind(value) == value):
+        what = "a whole number" if kind is int else "a number"
+        raise InputError(
+            f"--{name} must be {what} of {least} or more, up to {most:,.12g}, not {value!r:.40}."
+        )
+    return kind(value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,15 +57,9 @@ class Method:
 
     def __post_init__(self) -> None:
         check_keys([self.name], KINDS, noun="method")
-        for name, (kind, least) in _NUMBERS.items():
-            if (value := getattr(self, name)) is None:
-                continue
-            if not (
-                isinstance(value, Real) and least <= float(value) < inf and kind(value) == value
-            ):
-                what = "a whole number" if kind is int else "a number"
-                raise InputError(f"--{name} must be {what} of {least} or more, not {value!r}.")
-            object.__setattr__(self, name, kind(value))  # NumPy's numbers cannot be saved as JSON.
+        for name, bounds in _NUMBERS.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, checked_number(name, value, *bounds))
         if self.min_length and self.max_length and self.min_length > self.max_length:
             raise InputError(
                 f"--min_length {self.min_length} is more than --max_length {self.max_length}."

@@ -1,14 +1,22 @@
 """Segments from a spreadsheet, the form in which people write down what a video shows."""
 
 import re
-from collections.abc import Mapping
-from math import inf
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from craftzoo.errors import InputError
 from craftzoo.limits import FRAMES
 from craftzoo.recordings.sheets import Sheet
-from craftzoo.segmentation.table import Segment, refuse_repeats
+from craftzoo.segmentation.clock import Clock
+from craftzoo.segmentation.table import (
+    Identities,
+    Segment,
+    Table,
+    read_identities,
+    read_table,
+    refuse_repeats,
+)
 
 _FRAMES, _SECONDS = ("first", "last"), ("start", "end")
 _COLUMNS = "It needs the columns file and either first and last (frames) or start and end (seconds)"
@@ -16,9 +24,72 @@ _NUMBER = r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?"
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _TIME = re.compile(rf"(\d+:){{0,2}}{_NUMBER}")
 _LONGEST_NUMBER = 40  # characters
+_MOST_SECONDS = 10**9
+_MICROSECONDS = 10**6
+
+
+@dataclass(frozen=True)
+class Timings:
+    """The segments in the file `path`.
+
+    Attributes:
+        in_time: Whether `table` counts microseconds, and not frames.
+        identities: The recordings that it was made from, where it describes their pictures.
+    """
+
+    path: Path
+    table: Table
+    in_time: bool
+    identities: Identities = field(default_factory=dict)
+
+    def in_frames(self, segments: Sequence[Segment], clock: Clock) -> list[Segment]:
+        """Some of its `segments`, in frames. One too short to hold a frame has `last < first`."""
+        if not self.in_time:
+            return list(segments)
+        starts = clock.frames_at([one.first / _MICROSECONDS for one in segments])
+        stops = clock.frames_at([(one.last + 1) / _MICROSECONDS for one in segments])
+        return [
+            replace(one, first=start, last=stop - 1)
+            for one, start, stop in zip(segments, starts, stops, strict=True)
+        ]
+
+    def exactly_in_frames(self, file: str, clock: Clock | None) -> list[Segment]:
+        """The segments of one recording. Each must hold a frame, and no two may be the same."""
+        if not self.in_time:
+            return list(self.table[file])
+        if clock is None:
+            raise InputError(
+                f"{self.path}: its times are in seconds, and the timestamps of {file} are not "
+                "known. Give the folder that `segment` wrote, or the videos' rate as --fps."
+            )
+        segments = self.in_frames(self.table[file], clock)
+        for given, one in zip(self.table[file], segments, strict=True):
+            if not one.first <= one.last < FRAMES:
+                fault = f"ends after frame {FRAMES:,}" if one.last >= FRAMES else "holds no frame"
+                raise InputError(
+                    f"{self.path}: the segment of {file} from {given.first / _MICROSECONDS:g} to "
+                    f"{(given.last + 1) / _MICROSECONDS:g} seconds {fault}, at {clock.fps:g} "
+                    "frames a second. Correct the row or the rate."
+                )
+        refuse_repeats({file: segments}, self.path)
+        return segments
+
+
+def read_segments(path: Path) -> Timings:
+    """Read a CSV file of timings, a segment table, or the folder that holds one."""
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return read_sheet(path)
+    identities = {name: one for name, one in read_identities(path).items() if one.thumbnails}
+    return Timings(path, read_table(path), in_time=False, identities=identities)
 
 
 def read_timings(path: Path, fps: float | None = None) -> dict[str, list[Segment]]:
+    """Read a CSV file of timings into frames, for recordings that all have the even rate `fps`."""
+    timings, clock = read_sheet(path), Clock(fps) if fps else None
+    return {file: timings.exactly_in_frames(file, clock) for file in timings.table}
+
+
+def read_sheet(path: Path) -> Timings:
     """Read a CSV of `file`, `first` and `last` or `start` and `end`, and perhaps `label`.
 
     Frames are inclusive. A time is seconds, `M:SS` or `H:MM:SS`, and `end` is exclusive, so one
@@ -28,8 +99,6 @@ def read_timings(path: Path, fps: float | None = None) -> dict[str, list[Segment
     span = next((ends for ends in (_FRAMES, _SECONDS) if {"file", *ends} <= set(sheet.places)), ())
     if not span:
         raise InputError(f"{path}: its header does not name the columns. {_COLUMNS}.")
-    if span == _SECONDS and not 0 < (fps or 0) < inf:
-        raise InputError(f"{path}: its times are in seconds. Give the videos' rate as --fps.")
     table: dict[str, list[Segment]] = {}
     for line, fields in sheet.rows():
         cells = {name: fields[at].strip() for name, at in sheet.places.items() if at < len(fields)}
@@ -43,22 +112,23 @@ def read_timings(path: Path, fps: float | None = None) -> dict[str, list[Segment
                 raise ValueError(f"it has no {missing[0]!r}. Fill that in, or delete the row")
             if any("\ufffd" in cell for cell in cells.values()):
                 raise ValueError("it is not in UTF-8. Save it as CSV in UTF-8")
-            segment = _segment(cells, fps if span == _SECONDS else None)
+            segment = _segment(cells, span)
         except ValueError as error:
             raise InputError(f"{path}, line {line}: {error}.") from error
         table.setdefault(cells["file"], []).append(segment)
     refuse_repeats(table, path)
-    return {file: sorted(found, key=lambda one: one.first) for file, found in table.items()}
+    table = {file: sorted(found, key=lambda one: one.first) for file, found in table.items()}
+    return Timings(path, table, in_time=span == _SECONDS)
 
 
-def _segment(cells: Mapping[str, str], fps: float | None) -> Segment:
-    if fps is None:
-        first, last = (_frame(name, cells[name]) for name in _FRAMES)
+def _segment(cells: Mapping[str, str], span: Sequence[str]) -> Segment:
+    if span == _FRAMES:
+        first, last = (_frame(name, cells[name]) for name in span)
     else:
-        start, end = (_seconds(name, cells[name]) for name in _SECONDS)
-        first, last = round(start * fps), round(end * fps) - 1
+        first, stop = (round(_seconds(name, cells[name]) * _MICROSECONDS) for name in span)
+        last = stop - 1
     if first > last:
-        ends = ", ".join(cells[name] for name in (_SECONDS if fps else _FRAMES))
+        ends = ", ".join(cells[name] for name in span)
         raise ValueError(f"[{ends}] is not a range with a frame in it. Correct it")
     return Segment(first, last, label=" ".join(cells.get("label", "").split()) or None)
 
@@ -78,7 +148,12 @@ def _frame(column: str, text: str) -> int:
 
 
 def _seconds(column: str, text: str) -> float:
-    if len(text) > _LONGEST_NUMBER or not _TIME.fullmatch(text):
-        raise ValueError(f"its {column} is {text!r:.50}. Give seconds, M:SS or H:MM:SS")
-    parts = reversed(text.replace(",", ".").split(":"))
-    return float(sum(float(part) * 60**place for place, part in enumerate(parts)))
+    if len(text) <= _LONGEST_NUMBER and _TIME.fullmatch(text):
+        parts = reversed(text.replace(",", ".").split(":"))
+        seconds = float(sum(float(part) * 60**place for place, part in enumerate(parts)))
+        if seconds <= _MOST_SECONDS:
+            return seconds
+    raise ValueError(
+        f"its {column} is {text!r:.50}. Give the time since the video's start, as seconds, M:SS or "
+        "H:MM:SS"
+    )

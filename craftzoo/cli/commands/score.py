@@ -21,7 +21,12 @@ def configure(parser: ArgumentParser) -> None:
         help="a folder from `craftzoo record`, a segment table, or a .csv with the columns file, "
         "first and last (frames) or start and end (seconds), and perhaps label",
     )
-    add("--fps", type=float, metavar="X", help="frames a second, for a .csv in seconds")
+    add(
+        "--fps",
+        type=float,
+        metavar="X",
+        help="frames a second, for a .csv in seconds if no times.jsonl lies beside the table",
+    )
     add(
         "--tolerance",
         type=int,

@@ -1,7 +1,7 @@
 """Find the skill boundaries of recordings.
 
-Writes boundaries.jsonl, segments.jsonl, summary.json and report.html. Run again, it resumes, and
-another gap reuses the frame features that it kept.
+Writes boundaries.jsonl, segments.jsonl, times.jsonl, summary.json and report.html. Run again, it
+resumes, and another gap reuses the frame features that it kept.
 """
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="B",
         help="with no checkpoint, a timm model, pixels or none (default: resnet18.a1_in1k)",
     )
-    add("--idm", metavar="C", help="the model that infers their actions; the gap becomes 17")
+    add("--idm", metavar="C", help="the model that infers their actions")
     add("--idm_model_file", metavar="FILE", help="its .model file, if its stem is another")
     add("--resample", **_SWITCH, help="pass over frames of a faster video (default: true)")
 
@@ -45,7 +45,13 @@ def configure(parser: ArgumentParser) -> None:
         "events, fixed, random, reward, labels, buds, bpe, ruptures-actions or ruptures-features",
     )
     add("--labels", metavar="FILE", help="for the method labels: a segment table, or a CSV file")
-    add("--gap", type=float, metavar="G", help="the threshold (default for sbd: 18 nats)")
+    add(
+        "--gap",
+        type=float,
+        metavar="G",
+        help="the threshold (default for sbd: 18 nats with OpenAI's predictors, and otherwise "
+        "twice the standard deviation of the losses)",
+    )
     add(
         "--mean_length",
         type=float,

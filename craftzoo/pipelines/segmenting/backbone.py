@@ -98,11 +98,13 @@ class Backbone:
     """Encodes recordings with no predictor, and keeps their features as a predictor does.
 
     Attributes:
+        identity: Its `name`, and a digest of its `weights`.
         key: Changes with anything that changes the features.
     """
 
     def __init__(
         self,
+        name: str,
         encoder: FrameEncoder,
         cache: Path,
         device: str | None,
@@ -112,7 +114,8 @@ class Backbone:
     ) -> None:
         place = find_device(device)
         check_speed_settings(place, precision, compile)
-        self.key = digest(weights_key(encoder), precision)
+        self.identity = {"name": name, "weights": weights_key(encoder)}
+        self.key = digest(self.identity["weights"], precision)
         self._store = FeatureStore(cache, self.key, encoder.size, encoder.shape)
         self._encoder = BatchEncoder(encoder, place, PRECISIONS[precision], compile, _CPU_PIXELS)
         self._workers, self._on_gpu = count_workers(workers, place), place.type == "cuda"

@@ -123,7 +123,8 @@ class Cutter(ABC):
 
     def _keep_calibration(self, key: str) -> None:
         kept = {"key": key, "gap": self.gap, "findings": self.findings}
-        self.team.on_first(lambda: write_json(self.out / RESULTS_FOLDER / _GAP_NAME, kept))
+        path = self.out / RESULTS_FOLDER / _GAP_NAME
+        self.team.on_first(lambda: write_json(path, kept, cache=True))
 
 
 def sample_of(sources: Sequence[Source]) -> list[Source]:
@@ -148,11 +149,13 @@ def _keep(
     recording = Recording(
         file=job.name,
         frames=job.signals.length,
-        fps=job.fps,
+        fps=job.clock.fps,
         segments=method.segments(detection, job.signals.labels),
         scored=len(job.signals.steps) if head_loss else 0,
         head_loss=head_loss,
         warnings=list(job.warnings),
+        identity=job.identity,
+        times=job.clock.times,
     )
     store.save(source, recording, detection.events, detection.trace)
     return recording

@@ -61,8 +61,14 @@ class FeatureFile:
 
     @contextmanager
     def writing(self) -> Iterator[BinaryIO]:
-        with replacing(self.path) as temporary, temporary.open("wb") as file:
+        with replacing(self.path, cache=True) as temporary, temporary.open("wb") as file:
             yield file
+
+
+def delete_features(folder: Path) -> None:
+    """Delete the features that are kept in `folder`, and no other file."""
+    for path in folder.glob("[0-9a-f]" * 32 + ".f32"):
+        path.unlink()
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
 from craftzoo.recordings.contractor import with_exact_camera
 from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.identity import Identity, identify
 from craftzoo.recordings.labels import Stretched
+from craftzoo.segmentation.clock import Clock
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.detectors import upstream
 from craftzoo.segmentation.method import Method
-
-_BACKBONE_FPS = 30  # Of a faster video, a backbone sees about so many frames a second.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,8 @@ class Job:
     """
 
     name: str
-    fps: float
+    identity: Identity
+    clock: Clock
     warnings: tuple[str, ...]
     signals: Signals
     actions: Actions
@@ -47,6 +48,7 @@ def make_job(
             f"{source.location}: its actions are {ours}'s, and the checkpoint predicts {theirs}'s. "
             "Use a checkpoint that was trained on this game."
         )
+    identity = identify(episode)
     if not method.truncate_camera:
         episode = with_exact_camera(episode)
     nowhere = np.zeros(len(episode), np.bool_)
@@ -55,7 +57,7 @@ def make_job(
         skipped = skipped | episode.between
     steps = np.flatnonzero(~skipped)
     if action_space is None and method.uses("features"):  # A backbone sees idle frames too.
-        steps = np.arange(0, len(episode), max(1, round(episode.fps / _BACKBONE_FPS)))
+        steps = np.arange(len(episode))
     gui = nowhere if episode.gui is None else episode.gui
 
     warnings = list(episode.warnings)
@@ -73,7 +75,8 @@ def make_job(
         )
     return Job(
         name=source.name,
-        fps=episode.fps,
+        identity=identity,
+        clock=Clock.of(episode),
         warnings=tuple(warnings),
         signals=Signals(
             len(episode),

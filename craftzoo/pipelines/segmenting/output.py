@@ -7,13 +7,17 @@ from typing import Any
 
 from craftzoo.errors import InputError
 from craftzoo.files import replacing, write_json
+from craftzoo.ownership import remove
 from craftzoo.pipelines.inputs import FAILURES_NAME, Failure, write_failures
 from craftzoo.pipelines.segmenting.results import Recording
 from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
 from craftzoo.recordings.episode import Source
 from craftzoo.reports.page import REPORT_NAME, write_report
 from craftzoo.segmentation import table
+from craftzoo.segmentation.clock import TIMES_NAME, Clock, write_clocks
 
+_BESIDE_TABLE = (SUMMARY_NAME, REPORT_NAME, FAILURES_NAME, table.BOUNDARIES_NAME, TIMES_NAME)
+OUTPUT_NAMES = (table.TABLE_NAME, *_BESIDE_TABLE)
 RECORDINGS_SHOWN, SEGMENTS_SHOWN = 8, 400  # in the report
 _FAILURES_QUOTED = 10
 
@@ -45,11 +49,13 @@ class Segmentation:
 
 def write_tables(folder: Path, result: Segmentation) -> None:
     """Wherever this is stopped, the files in `folder` are of one run. The summary comes last."""
+    identities = {r.file: r.identity for r in result.recordings if r.identity}
     with replacing(folder / table.TABLE_NAME) as temporary:
-        table.write_table(temporary, result.segments)
-        for name in (SUMMARY_NAME, REPORT_NAME, FAILURES_NAME, table.BOUNDARIES_NAME):
-            (folder / name).unlink(missing_ok=True)
+        table.write_table(temporary, result.segments, identities)
+        for name in _BESIDE_TABLE:
+            remove(folder / name)
     table.write_boundaries(folder / table.BOUNDARIES_NAME, result.segments)
+    write_clocks(folder / TIMES_NAME, {r.file: Clock(r.fps, r.times) for r in result.recordings})
     write_failures(folder, result.failures)
     write_json(folder / SUMMARY_NAME, result.summary)
 

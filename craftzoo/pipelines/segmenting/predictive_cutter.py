@@ -12,8 +12,9 @@ from craftzoo.pipelines.segmenting.cutter import Cutter, Outcome, Tally, sample_
 from craftzoo.pipelines.team import Team
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source
-from craftzoo.segmentation.calibration import find_gap, mean
+from craftzoo.segmentation.calibration import DEVIATIONS, Moments, find_gap, gap_from_losses, mean
 from craftzoo.segmentation.detector import PredictiveDetector
+from craftzoo.segmentation.detectors.surprise import NeverCut
 from craftzoo.segmentation.method import Method
 
 if TYPE_CHECKING:  # The methods without a model do not wait for PyTorch to load.
@@ -28,7 +29,7 @@ class PredictiveCutter(Cutter):
         self, method: Method, out: Path, team: Team, progress: Progress, predictor: "Predictor"
     ) -> None:
         super().__init__(method, out, team, progress)
-        self._predictor, self.gap = predictor, method.threshold
+        self._predictor, self.gap = predictor, method.gap
         self._encoded: list[Ready] | None = None
 
     @property
@@ -36,17 +37,40 @@ class PredictiveCutter(Cutter):
         return digest(asdict(self.method), self._predictor.key)
 
     def calibrate(self, sources: Sequence[Source]) -> None:
-        if (target := self.method.mean_length) is None:
+        """Unless the gap is given, find it from the mean length, or else from the losses."""
+        if self.gap is not None:
             return
         key = digest(self.key, [source.stamp for source in sample_of(sources)])
         if kept := self._kept(key):
-            gap = kept["gap"]
-        else:
+            gap, self.findings = kept["gap"], kept["findings"]
+        elif (target := self.method.mean_length) is not None:
             gap = find_gap(lambda gap: mean(self.lengths(sources, gap)), target)
+        else:
+            gap = gap_from_losses(self._loss_moments(sources))
+            self.findings = {"gap": f"{DEVIATIONS} standard deviations of the checkpoint's losses"}
         self.gap, self.method = gap, self._at(gap)
         self._keep_calibration(key)
 
     def lengths(self, sources: Sequence[Source], gap: float) -> list[int]:
+        sample, method, lengths = self._sample(sources), self._at(gap), list[int]()
+        for done, found in enumerate(self._predictor.search(sample, _detector(method)), 1):
+            lengths += map(len, method.segments(found.detection))
+            self.progress(f"Trying gap {gap:g}", done, len(sample))
+        return [length for part in self.team.gather(lengths) for length in part]
+
+    def _loss_moments(self, sources: Sequence[Source]) -> list[Moments]:
+        """Those of each recording in the sample, with the predictor's memory never emptied."""
+        sample, moments = self._sample(sources), list[Moments]()
+        for done, ready in enumerate(sample, start=1):
+            # Alone in its batch, so that its losses do not depend on which rank has it.
+            (found,) = self._predictor.search([ready], NeverCut())
+            assert found.detection.trace is not None
+            moments.append(Moments.of(found.detection.trace[:, 0]))
+            self.progress("Measuring the losses", done, len(sample))
+        return [one for part in self.team.gather(moments) for one in part]
+
+    def _sample(self, sources: Sequence[Source]) -> "list[Ready]":
+        """This rank's share of the sample, which is encoded once."""
         if self._encoded is None:
             mine, self._encoded = self.team.mine(sample_of(sources)), []
             tally = Tally("Encoding a sample", mine, self.progress)
@@ -54,11 +78,7 @@ class PredictiveCutter(Cutter):
                 tally.finish(message.file if isinstance(message, Failure) else message.job.name)
                 if not isinstance(message, Failure):
                     self._encoded.append(message)
-        method, lengths = self._at(gap), list[int]()
-        for done, found in enumerate(self._predictor.search(self._encoded, _detector(method)), 1):
-            lengths += map(len, method.segments(found.detection))
-            self.progress(f"Trying gap {gap:g}", done, len(self._encoded))
-        return [length for part in self.team.gather(lengths) for length in part]
+        return self._encoded
 
     def _at(self, gap: float) -> Method:
         return replace(self.method, gap=gap, mean_length=None)

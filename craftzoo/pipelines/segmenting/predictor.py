@@ -32,6 +32,7 @@ from craftzoo.zoo.layers.heads import ActionHeads
 from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
+from craftzoo.zoo.vpt import VPT
 
 M = TypeVar("M", bound=Model)
 
@@ -43,6 +44,8 @@ class Predictor:
     """Encodes recordings and runs detectors on them, with a policy in eval mode on its device.
 
     Attributes:
+        weights: A digest of the policy's weights.
+        is_openais: Whether it is a VPT as OpenAI or MineStudio published it.
         key: Changes with anything about the policy that changes its losses.
     """
 
@@ -62,11 +65,11 @@ class Predictor:
             raise InputError(f"--winograd is for a CPU, not {policy.device}. Leave it out.")
         self.space = policy.action_space
         encoder = policy.encoder
-        with torch.inference_mode():  # A policy that needs a goal says so before any work is done.
-            policy.predict(torch.zeros(1, 1, *encoder.shape).to(next(policy.parameters())))
+        self.weights = weights_key(policy)
+        self.is_openais = isinstance(policy, VPT) and policy.published
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
         arithmetic = "winograd" if winograd else precision
-        self.key = digest(weights_key(policy), policy.architecture, temperatures, arithmetic)
+        self.key = digest(self.weights, policy.architecture, temperatures, arithmetic)
         rest = settings_to_key(encoder, policy.hparams)
         encoder_key = digest(weights_key(encoder), arithmetic, *rest)
         self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
@@ -119,6 +122,12 @@ def predicting(
     if not isinstance(checkpoint, str | Path | Policy):
         raise InputError(f"A {type(checkpoint).__name__} is no predictor. Give a policy.")
     with evaluating(checkpoint, partial(load_policy, model_file=model_file), device) as policy:
+        if policy.takes_goal and policy.guidance is None:  # One with guidance can act without.
+            named = "" if isinstance(checkpoint, Policy) else f"{checkpoint}: "
+            raise InputError(
+                f"{named}{type(policy).__name__} needs a goal, so it cannot be the predictor. Give "
+                "a VPT checkpoint: `craftzoo list` shows each one's family."
+            )
         yield policy
 
 

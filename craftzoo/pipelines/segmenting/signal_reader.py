@@ -10,15 +10,16 @@ import numpy as np
 from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.pipelines.inputs import Failure
-from craftzoo.pipelines.segmenting.backbone_choice import Viewer
 from craftzoo.pipelines.segmenting.job import Job, make_job
 from craftzoo.pipelines.segmenting.results import failure_of
-from craftzoo.pipelines.segmenting.user_labels import Labels
+from craftzoo.pipelines.segmenting.user_labels import labels_key, labels_of
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.detectors.surprise import NeverCut
 from craftzoo.segmentation.method import Method
+from craftzoo.segmentation.timings import Timings
 
 if TYPE_CHECKING:
+    from craftzoo.pipelines.segmenting.backbone import Backbone
     from craftzoo.pipelines.segmenting.decoding import Ready
     from craftzoo.pipelines.segmenting.predictor import Predictor
 
@@ -32,30 +33,31 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Reader:
-    """Takes features from the `predictor` or the `viewer`, and losses from the former."""
+    """Takes features from the `predictor` or the `backbone`, and losses from the former."""
 
     method: Method
     predictor: "Predictor | None" = None
-    viewer: Viewer | None = None
-    labels: Labels | None = None
+    backbone: "Backbone | None" = None
+    labels: Timings | None = None
 
     @property
     def key(self) -> str:
-        parts = (self.predictor, self.viewer and self.viewer.backbone, self.labels)
-        return digest([part.key if part else None for part in parts])
+        models = [model.key if model else None for model in (self.predictor, self.backbone)]
+        return digest(models, self.labels and labels_key(self.labels))
 
     @property
     def findings(self) -> dict[str, Any]:
         if not self.method.uses("features"):
             return {}
-        return {"features": "checkpoint" if self.predictor else self.viewer and self.viewer.name}
+        name = self.backbone and self.backbone.identity["name"]
+        return {"features": "checkpoint" if self.predictor else name}
 
     def read(
         self, sources: Sequence[Source], advance: Callable[[str, float], None]
     ) -> Iterator[Reading | Failure]:
         """One recording is in memory at a time."""
         by_name = {source.name: source for source in sources}
-        encoder = self.predictor or (self.viewer and self.viewer.backbone)
+        encoder = self.predictor or self.backbone
         if not encoder:
             yield from map(self._without_frames, sources)
             return
@@ -76,7 +78,8 @@ class Reader:
                     "Choose another --backbone."
                 )
             if self.labels:
-                job = replace(job, signals=replace(job.signals, labels=self.labels.of(job.signals)))
+                labels = labels_of(job, self.labels, source.location)
+                job = replace(job, signals=replace(job.signals, labels=labels))
         except Exception as error:
             return failure_of(source, error)
         return Reading(job, {})

@@ -49,6 +49,11 @@ def summarise(
             "as chance, or worse, so its surprise says little about skills. Check that it was "
             "trained on this game, and that the logs belong to the videos."
         )
+    if method.needs_predictor and scored and not any(s.reason == "surprise" for s in segments):
+        warnings.append(
+            f"Surprise made no cut at a gap of {gap:g} nats, so the segments owe nothing to the "
+            "checkpoint. For cuts by surprise, give a lower --gap or a shorter --mean_length."
+        )
     if target_length and abs(lengths.mean() / target_length - 1) > _LENGTH_TOLERANCE:
         warnings.append(
             f"The mean length is {lengths.mean():.1f} frames, not the {target_length:g} asked for. "
@@ -60,7 +65,7 @@ def summarise(
         "recordings": len(recordings),
         "failed": len(failures),
         "frames": sum(recording.frames for recording in recordings),
-        "hours": sum(recording.frames / recording.fps for recording in recordings) / 3600,
+        "hours": sum(recording.seconds for recording in recordings) / 3600,
         "segments": len(segments),
         "mean_length": float(lengths.mean()),
         "length_quantiles": {

@@ -1,8 +1,6 @@
 """How the segments' length depends on the threshold."""
 
 from collections.abc import Sequence
-from math import inf
-from numbers import Real
 
 import numpy as np
 
@@ -10,7 +8,7 @@ from craftzoo.errors import InputError
 from craftzoo.pipelines.segmenting.cutter import Cutter
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.calibration import mean
-from craftzoo.segmentation.method import Method
+from craftzoo.segmentation.method import LARGEST, Method, checked_number
 
 _FACTORS = (1 / 4, 1 / 2, 0.7, 1.4, 2, 4)  # of the gap in use
 _QUANTILES = {"p10": 0.1, "median": 0.5, "p90": 0.9}
@@ -21,10 +19,7 @@ def check_sweep(sweep: bool | Sequence[float], method: Method) -> list[float]:
     if sweep and not method.has_gap:
         raise InputError(f"The method {method.name} has no threshold. Leave out --sweep.")
     gaps = [] if isinstance(sweep, bool) else list(sweep)
-    for gap in gaps:
-        if not (isinstance(gap, Real) and 0 <= float(gap) < inf):
-            raise InputError(f"--sweep takes gaps of 0 or more, not {gap!r}.")
-    return list(map(float, gaps))
+    return [checked_number("sweep", gap, float, 0, LARGEST) for gap in gaps]
 
 
 def sweep_gaps(
@@ -32,7 +27,7 @@ def sweep_gaps(
 ) -> list[dict[str, float]]:
     """A row for the gap in use and for each of `gaps`, or by default for some on both sides."""
     assert cutter.gap is not None
-    around = [float(f"{cutter.gap * factor:.3g}") for factor in _FACTORS]
+    around = [min(float(f"{cutter.gap * factor:.3g}"), LARGEST) for factor in _FACTORS]
     rows = []
     for gap in sorted({cutter.gap, *(gaps or around)}):
         lengths = cutter.lengths(sources, gap)

@@ -19,7 +19,7 @@ from craftzoo.segmentation.method import Method
 from craftzoo.segmentation.table import spelt_as
 
 SAMPLE_FRAMES = 200_000  # Each recording of the sample gives its share of these, from its start.
-_VERSION = 1  # Raise it when one of these detectors learns or cuts otherwise.
+_VERSION = 2  # Raise it when one of these detectors learns or cuts otherwise.
 
 
 class TunedCutter(Cutter):
@@ -42,15 +42,13 @@ class TunedCutter(Cutter):
         return digest(_VERSION, asdict(self.method), self._reader.key, self._stamps)
 
     def warnings(self, sources: Sequence[Source]) -> list[str]:
-        viewer, labels = self._reader.viewer, self._reader.labels
-        found = [viewer.warning] if viewer and viewer.warning else []
-        names = {source.name for source in sources}
+        labels, names = self._reader.labels, {source.name for source in sources}
         if labels and (spare := sorted(spelt_as(labels.table, names).keys() - names)):
-            found.append(
+            return [
                 f"{labels.path}: {len(spare):,} of the recordings that it labels are not among the "
                 f"inputs, such as {spare[0]}."
-            )
-        return found
+            ]
+        return []
 
     def calibrate(self, sources: Sequence[Source]) -> None:
         detector, target = self._detector, self.method.mean_length

@@ -1,69 +1,51 @@
 """Top-down labels: segments that a user named in a file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from craftzoo.errors import InputError
 from craftzoo.files import digest
-from craftzoo.segmentation.detector import Signals
+from craftzoo.pipelines.segmenting.job import Job
 from craftzoo.segmentation.method import Method
-from craftzoo.segmentation.table import Segment, Table, read_table, spelt_as
-from craftzoo.segmentation.timings import read_timings
-
-_TICKS = 1_000_000  # a second. Times are read in these, since each video has a rate of its own.
+from craftzoo.segmentation.table import Segment, check_made_from, spelt_as
+from craftzoo.segmentation.timings import Timings, read_segments
 
 
-@dataclass(frozen=True)
-class Labels:
-    """The `table` in the file `path`. If it is `in_time`, it counts ticks and not frames."""
-
-    path: Path
-    table: Table
-    in_time: bool
-
-    @property
-    def key(self) -> str:
-        rows = {name: [s.to_json() for s in found] for name, found in self.table.items()}
-        return digest(rows, self.in_time)
-
-    def of(self, signals: Signals) -> list[Segment]:
-        """A recording's labels, in order."""
-        table = spelt_as(self.table, [signals.name])
-        if signals.name not in table:
-            raise InputError(
-                f"{self.path}: it has no labels for {signals.name}. Add some under that name, or "
-                "leave the recording out."
-            )
-        labels = sorted(table[signals.name], key=lambda label: label.first)
-        for one, other in pairwise(labels):
-            if other.first <= one.last:
-                raise InputError(
-                    f"{self.path}: the labels {one.label!r} and {other.label!r} of {signals.name} "
-                    "overlap. A frame can have one label only."
-                )
-        scale = signals.fps / _TICKS if self.in_time else 1
-        spans = [(round(s.first * scale), round((s.last + 1) * scale), s) for s in labels]
-        if spans and spans[-1][0] >= signals.length:
-            raise InputError(
-                f"{self.path}: a label of {signals.name} starts at frame {spans[-1][0]:,}, and it "
-                f"has only {signals.length:,}. Check that the labels are this recording's."
-            )
-        return [
-            replace(label, first=start, last=min(stop, signals.length) - 1)
-            for start, stop, label in spans
-            if start < stop
-        ]
-
-
-def read_labels(path: str | Path | None, method: Method) -> Labels | None:
+def read_labels(path: str | Path | None, method: Method) -> Timings | None:
     """Read a segment table or a CSV file, if the method is the one that takes it."""
     if method.needs("labels") != (path is not None):
         raise InputError("--method labels and --labels FILE go together. Give both, or neither.")
-    if path is None:
-        return None
-    path = Path(path).expanduser()
-    if path.suffix.lower() not in (".csv", ".tsv"):
-        return Labels(path, read_table(path), in_time=False)
-    table = read_timings(path, _TICKS)
-    return Labels(path, table, in_time=table != read_timings(path, 2 * _TICKS))
+    return None if path is None else read_segments(Path(path).expanduser())
+
+
+def labels_key(labels: Timings) -> str:
+    rows = {name: [s.to_json() for s in found] for name, found in labels.table.items()}
+    identities = {name: known.to_json() for name, known in labels.identities.items()}
+    return digest(rows, labels.in_time, identities)
+
+
+def labels_of(job: Job, labels: Timings, location: str) -> list[Segment]:
+    """A recording's labels, in order and in frames."""
+    table, length = spelt_as(labels.table, [job.name]), job.signals.length
+    if job.name not in table:
+        raise InputError(
+            f"{labels.path}: it has no labels for {job.name}. Add some under that name, or leave "
+            "the recording out."
+        )
+    known = spelt_as(labels.identities, [job.name]).get(job.name)
+    check_made_from(labels.path, job.name, known, job.identity, location)
+    given = sorted(table[job.name], key=lambda label: label.first)
+    for one, other in pairwise(given):
+        if other.first <= one.last:
+            raise InputError(
+                f"{labels.path}: the labels {one.label!r} and {other.label!r} of {job.name} "
+                "overlap. A frame can have one label only."
+            )
+    found = labels.in_frames(given, job.clock)
+    if found and found[-1].first >= length:
+        raise InputError(
+            f"{labels.path}: a label of {job.name} starts at frame {found[-1].first:,}, and it has "
+            f"only {length:,}. Check that the labels are this recording's."
+        )
+    return [replace(s, last=min(s.last, length - 1)) for s in found if s.first <= s.last]

@@ -1,0 +1,76 @@
+"""From seconds to a recording's frames, and the file that keeps each recording's timestamps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+
+import numpy as np
+
+from craftzoo.documents import check_format, expecting, parse_json, text_lines
+from craftzoo.files import write_json_lines
+from craftzoo.limits import FRAMES
+from craftzoo.recordings.episode import Episode
+
+FORMAT = 1
+TIMES_NAME = "times.jsonl"
+_DECIMALS = 6  # Timestamps are kept to the microsecond.
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """When a recording shows its frames.
+
+    Attributes:
+        fps: Its frames per second, on average.
+        times: If its rate varies, the second at which each frame is shown, and last its end.
+    """
+
+    fps: float
+    times: Sequence[float] | None = None
+
+    @classmethod
+    def of(cls, episode: Episode) -> "Clock":
+        times = episode.times
+        if np.allclose(times, np.arange(len(times)) / episode.fps, rtol=0, atol=10**-_DECIMALS):
+            return cls(episode.fps)
+        return cls(episode.fps, times.round(_DECIMALS).tolist())
+
+    def frames_at(self, seconds: Sequence[float]) -> list[int]:
+        """The frame that starts nearest to each of `seconds`, and at most `FRAMES + 1`.
+
+        After the recording's end, frames are counted on at its average rate.
+        """
+        if self.times is None:
+            places = [second * self.fps for second in seconds]
+        else:
+            within = np.interp(seconds, self.times, np.arange(len(self.times))).tolist()
+            places = [
+                place + max(second - self.times[-1], 0) * self.fps
+                for second, place in zip(seconds, within, strict=True)
+            ]
+        return [round(min(place, FRAMES + 1)) for place in places]
+
+
+def write_clocks(path: Path, clocks: Mapping[str, Clock]) -> None:
+    rows = ({"format": FORMAT, "file": file, **vars(clock)} for file, clock in clocks.items())
+    write_json_lines(path, rows)
+
+
+def read_clocks(path: Path) -> dict[str, Clock]:
+    """The clock of each recording in a `times.jsonl`, by its name."""
+    clocks = {}
+    for number, line in text_lines(path):
+        where = f"{path}, line {number}"
+        with expecting(where, "a recording's timestamps", "Run `craftzoo segment` again."):
+            row = dict(parse_json(line))
+            check_format(row, FORMAT, where)
+            if not 0 < (fps := float(row["fps"])) < inf:
+                raise ValueError(f"its fps is {fps}")
+            times = None if row["times"] is None else list(map(float, row["times"]))
+            if times is not None and not (0 == times[0] <= sum(times) < inf):
+                raise ValueError("its times are not seconds from 0")
+            if times and times != sorted(times):
+                raise ValueError("its times are out of order")
+            clocks[str(row["file"])] = Clock(fps, times)
+    return clocks
