@@ -25,6 +25,7 @@ from craftzoo.files import fingerprint
 from craftzoo.limits import EPISODE_BYTES, FRAME_PIXELS, FRAMES, check_limit
 from craftzoo.recordings.episode import Episode, Events
 from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.resize import Image, Size
 
 SUFFIXES = (".npz",)
@@ -57,7 +58,7 @@ def read_crafter(path: Path) -> Episode:
     if actions.min() < 0 or actions.max() >= len(NAMES):
         raise _foreign(path, f"it has actions outside 0 to {len(NAMES) - 1}")
     rewards = columns.pop("reward", None)
-    return Episode(
+    episode = Episode(
         name=path.name,
         frames=frames,
         fps=STEPS_PER_SECOND,
@@ -68,6 +69,7 @@ def read_crafter(path: Path) -> Episode:
         rewards=None if rewards is None else np.append(rewards[1:], 0).astype(np.float32),
         warnings=() if columns else (f"{path}: it has no achievement counters, so no events.",),
     )
+    return check_idle_runs(episode, path, "Record it again, or leave it out.")
 
 
 def _events(counters: dict[str, NDArray[Any]]) -> Events:
