@@ -8,15 +8,17 @@ A reader of a stored file goes like this:
         return Labels(row["steps"])
 """
 
-import codecs
 import gzip
 import io
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import webencodings
 
 from craftzoo import limits
 from craftzoo.errors import InputError
@@ -24,8 +26,11 @@ from craftzoo.errors import InputError
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 """What picking apart a document raises if it has another shape than was expected."""
 
-_DECODER = json.JSONDecoder(strict=False)  # Typed text can hold control characters.
+UNREADABLE = "\N{REPLACEMENT CHARACTER}"
+"""Stands in `text_lines` for bytes that are no text. A reader refuses a name that has it."""
+
 _GZIP_MARK = b"\x1f\x8b"
+_BLOCK_BYTES = 2**16
 
 
 @contextmanager
@@ -80,11 +85,10 @@ def parse_json(text: str | bytes) -> Any:
     """A JSON document, in any of Unicode's encodings. Raises `ValueError` for anything else."""
     if len(text) > limits.JSON_BYTES:
         raise ValueError(f"it is larger than the limit of {limits.JSON_BYTES:,} bytes")
-    if isinstance(text, bytes):
-        text = text.decode(json.detect_encoding(text))
     try:
-        document = _DECODER.decode(text)
-        if text.count("[") + text.count("{") <= limits.NESTING or _is_shallow(document):
+        document = json.loads(text, strict=False)  # Typed text can hold control characters.
+        brackets = sum(map(text.count, "[{" if isinstance(text, str) else b"[{"))  # type: ignore[arg-type]
+        if brackets <= limits.NESTING or _is_shallow(document):
             return document
     except RecursionError:
         pass
@@ -100,12 +104,18 @@ def _is_shallow(document: object) -> bool:
 
 
 def text_lines(
-    path: Path, *, newline: str | None = None, limit: int = limits.TEXT_CHARACTERS
+    path: Path,
+    encoding: str = "utf-8",
+    *,
+    any_newline: bool = True,
+    limit: int = limits.TEXT_CHARACTERS,
 ) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers from 1, one in memory at a time.
+    """The lines that are not blank, with their numbers from 1. The file may be gzipped.
 
-    The file is UTF-8, or UTF-16 with its byte-order mark, and may be gzipped. Other bytes become
-    U+FFFD. `newline` is as for `open`, and `limit` is on the characters in all.
+    Args:
+        encoding: That of a file with no byte-order mark. Bytes outside it become `UNREADABLE`.
+        any_newline: Whether a carriage return ends a line, as a line feed does.
+        limit: On the characters in all.
 
     Raises:
         InputError: The file cannot be read to its end, or is past a limit.
@@ -113,11 +123,10 @@ def text_lines(
     try:
         with path.open("rb") as file:
             packed = file.peek(2).startswith(_GZIP_MARK)
-            source = io.BufferedReader(gzip.GzipFile(fileobj=file)) if packed else file
-            is_utf16 = source.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            encoding = "utf-16" if is_utf16 else "utf-8-sig"
-            with io.TextIOWrapper(source, encoding, "replace", newline) as text:
-                yield from _bounded(text, path, limit)
+            source = gzip.GzipFile(fileobj=file) if packed else file
+            blocks = iter(partial(source.read, _BLOCK_BYTES), b"")
+            text, _ = webencodings.iter_decode(blocks, encoding)
+            yield from _bounded(_lines(text, any_newline), path, limit)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(
             f"{path}: this gzip file is damaged or cut short ({error}). Copy it again."
@@ -126,11 +135,28 @@ def text_lines(
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check it.") from error
 
 
-def _bounded(text: io.TextIOBase, path: Path, limit: int) -> Iterator[tuple[int, str]]:
+def _lines(blocks: Iterable[str], any_newline: bool) -> Iterator[str]:
+    """A line past the limit is given unfinished, so that it never fills the memory."""
+    newlines, rest = io.IncrementalNewlineDecoder(None, translate=any_newline), ""
+    for block in blocks:
+        *ended, unended = newlines.decode(block).split("\n")
+        for line in ended:
+            yield f"{rest}{line}\n"
+            rest = ""
+        rest += unended
+        if len(rest) > limits.LINE_CHARACTERS:
+            break
+    if rest := rest + newlines.decode("", final=True):
+        yield rest
+
+
+def _bounded(lines: Iterable[str], path: Path, limit: int) -> Iterator[tuple[int, str]]:
     characters = 0
-    for number in range(1, limits.LINES + 1):
-        if not (line := text.readline(limits.LINE_CHARACTERS + 1)):
-            return
+    for number, line in enumerate(lines, start=1):
+        if number > limits.LINES:
+            raise InputError(
+                f"{path}: it has more than the limit of {limits.LINES:,} lines. Split it."
+            )
         if len(line) > limits.LINE_CHARACTERS:
             raise InputError(
                 f"{path}: line {number} is longer than the limit of {limits.LINE_CHARACTERS:,} "
@@ -143,5 +169,3 @@ def _bounded(text: io.TextIOBase, path: Path, limit: int) -> Iterator[tuple[int,
             )
         if not line.isspace():
             yield number, line
-    if text.read(1):
-        raise InputError(f"{path}: it has more than the limit of {limits.LINES:,} lines. Split it.")

@@ -14,6 +14,7 @@ from craftzoo.recordings.contractor_log import Log, read_log
 from craftzoo.recordings.cursor import draw_cursor
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.pairing import fitting_lengths, pair
 from craftzoo.recordings.resize import Image, Size
 from craftzoo.recordings.video import VideoFrames
@@ -30,12 +31,12 @@ def find_log(video: Path) -> Path | None:
 
 
 def read_contractor(video_path: Path, log_path: Path, cursor: Image) -> Episode:
-    """Pair a video with its log, up to the shorter of the two."""
+    """Pair a video with its log, or refuse if nothing shows which line belongs to which frame."""
     video = VideoFrames(video_path)
     log = read_log(log_path, fitting_lengths(video, TICKS_PER_SECOND))
-    frames, warnings = pair(video, len(log), TICKS_PER_SECOND, log_path)
+    frames, warnings = pair(video, len(log), TICKS_PER_SECOND, log_path, placed=log.placed)
     length = len(frames)
-    return Episode(
+    episode = Episode(
         name=video_path.name,
         frames=_FramesWithCursor(frames, log, cursor),
         fps=TICKS_PER_SECOND,
@@ -47,6 +48,7 @@ def read_contractor(video_path: Path, log_path: Path, cursor: Image) -> Episode:
         events={step: names for step, names in log.events.items() if step < length},
         warnings=log.warnings + warnings,
     )
+    return check_idle_runs(episode, log_path, "Leave it out, or cut those steps from both files.")
 
 
 def with_exact_camera(episode: Episode) -> Episode:
@@ -64,6 +66,7 @@ class _FramesWithCursor(Frames):
 
     def __init__(self, video: Frames, log: Log, cursor: Image) -> None:
         self._video, self._cursor = video, cursor
+        self.timestamps, self.pixel_aspect = video.timestamps, video.pixel_aspect
         self._gui = log.gui[: len(video)]
         scale = video.size[0] / _SCREEN_HEIGHT
         self._places = (log.pointer[: len(video)] * scale).astype(np.int64)

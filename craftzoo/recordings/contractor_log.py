@@ -50,7 +50,12 @@ Line = Mapping[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """What a log of T lines says. `pointer` is the mouse's x and y on a 720-high screen."""
+    """What a log of T lines says.
+
+    Attributes:
+        pointer: The mouse's x and y on a 720-high screen.
+        placed: Whether step t is known to belong to frame t, even if the video is longer.
+    """
 
     actions: Actions
     camera: NDArray[np.float64]
@@ -58,6 +63,7 @@ class Log:
     idle: NDArray[np.bool_]
     gui: NDArray[np.bool_]
     events: Events
+    placed: bool
     warnings: tuple[str, ...]
 
     def __len__(self) -> int:
@@ -65,17 +71,25 @@ class Log:
 
 
 class _Reader:
-    """Takes a log line by line, keeping a few numbers for each."""
+    """Takes a log line by line, keeping a few numbers for each.
+
+    Attributes:
+        clicks: Whether each line has a new click of the attack button.
+        scrolled: The key of the hotbar slot that each line changed to.
+        starts_stuck: Whether the first line holds the attack button by mistake.
+        is_opening: Whether the first line begins a recording, if that button shows it.
+    """
 
     def __init__(self) -> None:
         self.keys, self.mouse = array("q"), array("d")
-        self.idle, self.gui = array("b"), array("b")
+        self.clicks, self.scrolled, self.gui = array("b"), array("q"), array("b")
         self.events: dict[int, tuple[str, ...]] = {}
-        self._attack_is_stuck = False
+        self.starts_stuck = False
+        self.is_opening: bool | None = None
         self._slot = 0
         self._stats: Mapping[str, float] = {}
 
-    def add(self, line: Line, lost_start: bool) -> None:
+    def add(self, line: Line) -> None:
         """Append one step. If `line` has the wrong shape, raise and append nothing."""
         mouse = line.get("mouse") or {}
         dy, dx, x, y = motion = [float(mouse.get(name) or 0) for name in ("dy", "dx", "x", "y")]
@@ -83,27 +97,37 @@ class _Reader:
             raise ValueError("the mouse position is not a usable number")
         if (gui := line.get("isGuiOpen")) not in (None, False, True):
             raise ValueError(f"`isGuiOpen` is {gui!r}, not true or false")
-        keys = self._buttons(mouse, lost_start)
+        fresh, held = _listed(mouse, "newButtons", _NUMBER), _listed(mouse, "buttons", _NUMBER)
+        keys = sum(_BUTTON_BITS.get(button, 0) for button in set(held))
         for name in _listed(line.get("keyboard") or {}, "keys", str):
             keys |= _KEY_BITS.get(name, 0)
-        idle = keys == 0 and dx == dy == 0
-        keys |= self._scrolled(line.get("hotbar"))
+        scrolled = self._scrolled(line.get("hotbar"))
         if events := self._risen(line.get("stats") or {}):
             self.events[len(self.keys)] = events
+        if not self.keys:  # A first line that has no mouse nearly always was a click.
+            self.starts_stuck = fresh == [0] or not mouse
+            self.is_opening = 0 in fresh if 0 in held and "newButtons" in mouse else None
         self.keys.append(keys)
         self.mouse.extend(motion)
-        self.idle.append(idle)
+        self.clicks.append(0 in fresh)
+        self.scrolled.append(scrolled)
         self.gui.append(bool(gui))
 
-    def _buttons(self, mouse: Line, lost_start: bool) -> int:
-        """A recording that starts with a click holds that button until it is pressed again."""
-        fresh, held = _listed(mouse, "newButtons", _NUMBER), _listed(mouse, "buttons", _NUMBER)
-        if not self.keys:  # A first line that is lost, or has no mouse, nearly always was one.
-            self._attack_is_stuck = 0 not in fresh if lost_start else fresh == [0] or not mouse
-        elif 0 in fresh:
-            self._attack_is_stuck = False
-        bits = sum(_BUTTON_BITS.get(button, 0) for button in set(held))
-        return bits & ~_BIT["attack"] if self._attack_is_stuck else bits
+    def pressed(self, after_loss: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """Each line's keys and buttons. `after_loss` marks the lines that follow a lost one.
+
+        A recording that starts with a click holds that button until it is pressed again. A lost
+        first line nearly always was such a click. A stuck button is never released, so a release
+        shows that the second click was lost.
+        """
+        keys, clicks = np.array(self.keys), np.array(self.clicks, np.bool_)
+        clicks[0] = clicks[0] if after_loss[0] else not self.starts_stuck
+        stuck = int(np.append(clicks, True).argmax())  # how many lines it lasts
+        released = np.flatnonzero(keys[:stuck] & _BIT["attack"]).max(initial=-1) + 1
+        if released < stuck:
+            stuck = max(np.flatnonzero(after_loss[: released + 1]), default=stuck)
+        keys[:stuck] &= ~_BIT["attack"]
+        return keys
 
     def _scrolled(self, slot: Any) -> int:
         """The wheel changes the slot without a key, so a change counts as that slot's key."""
@@ -138,7 +162,7 @@ def _listed(device: Line, name: str, kind: type | tuple[type, ...]) -> list[Any]
 def read_log(path: Path, lengths: Sequence[int] = ()) -> Log:
     """Read a log, one line in memory at a time. `lengths` are those that would fit its video.
 
-    The steps lost in damaged lines become idle steps, so that later lines stay with their frames.
+    Damaged and missing lines become idle steps, so that later lines stay with their frames.
     Damage at the end is dropped, and a log with much of it is refused.
     """
     reader, ledger = _Reader(), Ledger(path)
@@ -147,7 +171,7 @@ def read_log(path: Path, lengths: Sequence[int] = ()) -> Log:
     for number, text, parsed in _parsed_lines(path, min(most * _MEAN_CHARACTERS, TEXT_CHARACTERS)):
         try:
             line = _step(parsed)
-            reader.add(line, ledger.lost_its_start)
+            reader.add(line)
         except MALFORMED as error:
             ledger.damaged(number, text, getattr(error, "msg", error))
             if ledger.hopeless:
@@ -170,15 +194,18 @@ def read_log(path: Path, lengths: Sequence[int] = ()) -> Log:
             f"{path}: not a contractor log ({found}). It needs a JSON object on each line. If it "
             "is of another game, describe that in a game.yaml with `heads` (docs/your_game.md)."
         )
-    places, warnings = ledger.places(lengths)
+    places, placed, warnings = ledger.places(lengths, reader.is_opening)
     steps, rows = np.unique(places, return_index=True)
 
-    def spread(values: NDArray[Any], lost: int = 0) -> NDArray[Any]:
-        column = np.full((steps[-1] + 1, *values.shape[1:]), lost, values.dtype)
+    def spread(values: NDArray[Any]) -> NDArray[Any]:
+        column = np.zeros((steps[-1] + 1, *values.shape[1:]), values.dtype)
         column[steps] = values[rows]
         return column
 
-    bits, mouse = spread(np.array(reader.keys)), spread(np.array(reader.mouse).reshape(-1, 4))
+    after_loss = ~np.isin(places - 1, [-1, *places])
+    bits, mouse = spread(reader.pressed(after_loss)), spread(np.array(reader.mouse).reshape(-1, 4))
+    idle = (bits == 0) & ~mouse[:, :2].any(axis=1)
+    bits |= spread(np.array(reader.scrolled) * ~after_loss)  # The wheel may have turned earlier.
     camera = mouse[:, :2] * DEGREES_PER_PIXEL
     pressed = {key: (bits & bit) != 0 for key, bit in _BIT.items()}
     return Log(
@@ -186,9 +213,10 @@ def read_log(path: Path, lengths: Sequence[int] = ()) -> Log:
         actions=MINECRAFT.encode({**pressed, "camera": np.trunc(camera)}),
         camera=camera,
         pointer=mouse[:, 2:],
-        idle=spread(np.array(reader.idle, np.bool_), True),
+        idle=idle,
         gui=spread(np.array(reader.gui, np.bool_)),
         events={int(places[row]): names for row, names in reader.events.items()},
+        placed=placed,
         warnings=warnings,
     )
 
@@ -208,7 +236,7 @@ def _parsed_lines(path: Path, limit: int) -> Iterator[tuple[int, str, object]]:
     """
     half: tuple[int, str, ValueError] | None = None
     # Typed text can hold a carriage return, which ends no line.
-    for number, text in text_lines(path, newline="\n", limit=limit):
+    for number, text in text_lines(path, any_newline=False, limit=limit):
         values = _values(text)
         if half and isinstance(values, ValueError):
             joined = _values(whole := half[1].removesuffix("\n").removesuffix("\r") + text)

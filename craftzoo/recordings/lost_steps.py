@@ -4,14 +4,24 @@ from array import array
 from collections.abc import Mapping, Sequence
 from math import nan
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.errors import InputError
+from craftzoo.recordings.pairing import MOST_ROUNDED
 
 _MOST_LOST = 10_000  # steps; ticks further apart are not a count
 _PATIENCE = 1_000  # damaged lines beyond the number of good ones, after which reading stops
+
+
+class Places(NamedTuple):
+    """Each good line's step. They are `certain` if ticks or the video's length bear them out."""
+
+    steps: NDArray[np.int64]
+    certain: bool
+    warnings: tuple[str, ...]
 
 
 class Ledger:
@@ -28,10 +38,6 @@ class Ledger:
         self._damaged, self.first_damage = 0, ""
         self._last: Mapping[str, object] = {}
         self._ticks_count = True
-
-    @property
-    def lost_its_start(self) -> bool:
-        return self._seems_lost.get(0, 0) > 0
 
     @property
     def hopeless(self) -> bool:
@@ -55,12 +61,14 @@ class Ledger:
         starts = max(text.count('"mouse":'), cut_short, alone)
         self._seems_lost[row] = self._seems_lost.get(row, 0) + starts
 
-    def places(self, lengths: Sequence[int]) -> tuple[NDArray[np.int64], tuple[str, ...]]:
-        """Each good line's step, and warnings. `lengths` are those that would fit the video.
+    def places(self, lengths: Sequence[int], is_opening: bool | None) -> Places:
+        """Place the good lines by their ticks, or refuse.
 
-        Ticks say how many steps damaged text held. Without them its looks do, if the video agrees.
-        Ticks that jump with no damage in sight count only if the video has frames for them. They
-        are ignored if it has a frame for each line as it is. Any other length leaves it in doubt.
+        Without ticks, the looks of damaged text say how many steps it held, if the video agrees.
+
+        Args:
+            lengths: The video's frames, and the steps that last as long. Empty without a video.
+            is_opening: Whether the first good line begins a recording, if its content shows that.
         """
         rows, gaps = len(self._ticks), self._gaps()
         lost, hurt = np.zeros(rows + 1), np.zeros(rows + 1, np.bool_)
@@ -68,34 +76,34 @@ class Ledger:
         hurt[list(self._seems_lost)] = True
         lost, hurt, cut_off = lost[:-1], hurt[:-1], lost[-1]
 
-        def misfit(lost: NDArray[np.float64]) -> float:
-            return min((abs(rows + lost.sum() + cut_off - n) for n in lengths), default=0)
-
-        counted = hurt & (gaps >= 0)
-        counted[0] &= gaps[0] == lost[0]  # A trimmed log starts at a later tick.
+        counted = ~np.isnan(gaps)
+        counted[0] = False
+        jumps = np.where(counted & ~(hurt & (gaps >= 0)), gaps - lost, 0)
         lost[counted] = gaps[counted]
-        jumps = np.where(counted, 0, np.nan_to_num(gaps - lost))
-        # A late first tick may be a trimmed log's, or a count from 1, unless the video shows more.
-        jumps[0] *= hurt[0] or (jumps[0] > 1 and misfit(lost + jumps) == 0 < misfit(lost))
-        moved = np.flatnonzero(jumps[int(hurt[0]) :]) + int(hurt[0])
-        first = f"first at line {self._numbers[moved[0]]}" if len(moved) else ""
-        jumping = f"{self._path}: its ticks jump or repeat, {first}."
-        if misfit(lost + jumps) <= misfit(lost):
-            lost += jumps
-            counted |= jumps != 0
-            effect = "Missing steps count as idle, and repeated ones are left out."
-        elif first and misfit(lost):
-            raise InputError(
-                f"{jumping} The video's length fits the log neither with those steps nor without, "
-                "so later actions could miss their frames. Copy both again, or trim them to the "
-                "same span."
+        span = rows + lost[1:].sum()
+        start = gaps[0] if hurt[0] else self._first_tick(gaps[0], span, lengths, is_opening)
+        # A late first tick is a trimmed pair's, unless the video has frames for the ticks before.
+        if start <= lost[0] or _fits(start + span, lengths, short=1):
+            jumps[0], lost[0], counted[0] = 0 if hurt[0] else start, start, True
+        length = lost[0] + span
+        is_short = counted[0] and length < max(lengths, default=0)
+        certain = (
+            not lengths or is_short or _fits(length, lengths) or _fits(length + cut_off, lengths)
+        )
+
+        warnings = []
+        if jumps.any():
+            line = self._numbers[np.flatnonzero(jumps)[0]]
+            jumping = f"{self._path}: its ticks jump or repeat, first at line {line}."
+            if not certain:
+                raise InputError(
+                    f"{jumping} They span {length:.0f} steps and the video has {lengths[0]} "
+                    "frames, so later actions could miss their frames. Copy both again, or trim "
+                    "them to the same span."
+                )
+            warnings.append(
+                f"{jumping} Missing steps count as idle, and repeated ones are left out."
             )
-        else:
-            effect = (
-                "The video's length does not bear that out, so no line was moved for it. If lines "
-                "were lost or repeated there, later actions miss their frames."
-            )
-        warnings = [f"{jumping} {effect}"] if first else []
 
         steps, guesses = int(lost[lost > 0].sum()), np.count_nonzero(hurt & ~counted)
         problem = f"{self._path}: {steps} line(s) are missing, by its ticks"
@@ -104,20 +112,40 @@ class Ledger:
                 f"{self._path}: {self._damaged} damaged line(s), the first at {self.first_damage}"
             )
             warnings.append(f"{problem}. {steps} lost step(s) count as idle.")
-        if max(self._damaged, steps) > max(3, (rows + steps) // 20):
+        scattered = max(self._damaged, steps - lost[0])
+        if scattered > max(3, length // 20) or lost[0] > max(3, length / 4):
             raise InputError(f"{problem}. That is too many to trust. Copy or download it again.")
-        if guesses > 1 or (guesses and misfit(lost)):
+        if guesses > 1 or (guesses and lengths and length + cut_off not in lengths):
             raise InputError(
                 f"{problem}. Neither its ticks nor the video's length say how many steps were "
                 "lost, so later actions could miss their frames. Copy it again, or put `{}` in "
                 "place of each lost line."
             )
-        return np.arange(rows) + lost.cumsum().astype(np.int64), tuple(warnings)
+        places = np.arange(rows) + lost.cumsum().astype(np.int64)
+        return Places(places, bool(certain), tuple(warnings))
+
+    def _first_tick(
+        self, tick: float, span: float, lengths: Sequence[int], is_opening: bool | None
+    ) -> float:
+        """As counted from 0. The video's length cannot tell a count from 1 from a lost line."""
+        if tick != 1:
+            return tick
+        if is_opening is None and _fits(span + 1, lengths, short=1):
+            raise InputError(
+                f"{self._path}: its first tick is 1, so either its first line is lost or its "
+                'recorder counts from 1. Put `{"tick": 0}` in place of a lost line, or else '
+                "subtract 1 from every tick."
+            )
+        return 0 if is_opening else 1
 
     def _gaps(self) -> NDArray[np.float64]:
         """The ticks missing before each good line. NaN where they are absent, or are no count."""
-        gaps = np.diff(self._ticks, prepend=-1) - 1
-        if not 0 <= gaps[0] < _MOST_LOST:
+        ahead = np.array(self._ticks) - np.arange(len(self._ticks))
+        known = ~np.isnan(ahead)
+        if known.mean() > 3 / 4:  # A line such as `{}` follows the one before it.
+            ahead = ahead[known][np.maximum(known.cumsum() - 1, 0)]
+        gaps = np.diff(ahead, prepend=0)
+        if not 0 <= gaps[0] < _MOST_LOST or np.isnan(gaps).any():
             gaps[0] = nan
         sound = np.delete(gaps, [0, *(row for row in self._seems_lost if row < len(gaps))])
         sound = sound[~np.isnan(sound)]
@@ -127,3 +155,13 @@ class Ledger:
         if not self._ticks_count or wild.any() or np.count_nonzero(sound) > len(sound) / 4:
             gaps[:] = nan
         return gaps
+
+
+def _fits(length: float, lengths: Sequence[int], short: int = 0) -> bool:
+    """Whether a log covers its video, by frames or by time. A line to spare is normal."""
+    if not lengths:
+        return False
+    frames, by_time = lengths[0], lengths[-1]
+    if by_time != frames and abs(length - by_time) <= MOST_ROUNDED:
+        return True
+    return bool(-short <= length - frames <= 1)

@@ -10,7 +10,7 @@ from craftzoo.recordings.frames import Frames, PickedFrames
 from craftzoo.recordings.video import VideoFrames
 
 _MOST_TRIMMED = 60  # frames. Copies that people trimmed differ from their logs by up to 34.
-_MOST_ROUNDED = 2  # steps. Any more, and nothing shows that the two start together.
+MOST_ROUNDED = 2  # steps. Any more, and nothing shows that the two start together.
 _STAMP_ERROR = 0.001  # seconds. Matroska rounds to these.
 
 
@@ -19,21 +19,26 @@ def fitting_lengths(video: VideoFrames, rate: float) -> tuple[int, int]:
     return len(video), round(len(video) / video.fps * rate)
 
 
-def pair(video: VideoFrames, rows: int, rate: float, log: Path) -> tuple[Frames, tuple[str, ...]]:
-    """A frame for each of the log's `rows`, up to the shorter of the two, and any warnings.
+def pair(
+    video: VideoFrames, rows: int, rate: float, log: Path, *, placed: bool
+) -> tuple[Frames, tuple[str, ...]]:
+    """A frame for each of the log's `rows`, and any warnings.
 
     Row t takes frame t, whatever the video says of its rate. But a video that fits better by its
     duration was captured at, or converted to, another rate than the log's, and is paired by time.
+    A log may be one row longer than its video, or shorter if its rows are known to be `placed`.
     """
     frames, steps = fitting_lengths(video, rate)
     by_place, by_time = abs(frames - rows), abs(steps - rows)
     if by_place == 0:
         return video, ()
     counts = f"{video.path}: the video has {frames} frames and its log {rows} lines"
-    if steps and by_time < by_place and by_time <= _MOST_ROUNDED:
-        picks = _on_show(video.times(), min(steps, rows), rate)
+    if steps and by_time < by_place and by_time <= MOST_ROUNDED:
+        picks = _on_show(video.timestamps[:-1], min(steps, rows), rate)
         repeats = np.count_nonzero(np.diff(picks) == 0)
-        return PickedFrames(video, picks), (
+        picked = PickedFrames(video, picks)
+        picked.timestamps = None  # The steps are on the game's clock.
+        return picked, (
             f"{counts}, but they last equally long, so each line takes the frame of its time. "
             f"Frames are counted as the lines are, {rate:g} a second."
             + f" {repeats:,} line(s) have the frame of the one before."
@@ -45,14 +50,26 @@ def pair(video: VideoFrames, rows: int, rate: float, log: Path) -> tuple[Frames,
             f"long as {steps} lines, so neither count places the lines of {log}. Trim both to the "
             "same span."
         )
+    timed = f" (at {video.fps:.4g} frames a second, it lasts as long as {steps} lines)"
+    counts += timed * (steps != frames and by_place > 1)
     if by_place > min(_MOST_TRIMMED, max(2, frames // 4)):
-        timed = f" (at {video.fps:.4g} frames a second, it lasts as long as {steps} lines)"
         raise InputError(
-            f"{counts}{timed * (steps != frames)}, so {log} belongs to another recording or one of "
-            "them is cut short. Fetch the matching pair, or trim both to the same span."
+            f"{counts}, so {log} belongs to another recording or one of them is cut short. Fetch "
+            "the matching pair, or trim both to the same span."
         )
-    length = min(frames, rows)
-    return _Start(video, length), (f"{counts}. Using the first {length} of each.",)
+    # At another rate, a log that lost its end could as well belong to the frames by time.
+    by_either = by_place > 1 and abs(steps - frames) > 1 and rows <= steps + MOST_ROUNDED
+    if rows > frames + 1 or (rows < frames and (by_either or not placed)):
+        raise InputError(
+            f"{counts}. Nothing shows where the {'frames' if rows > frames else 'lines'} were "
+            f"lost, so the actions of {log} could miss their frames. Copy both again, trim them "
+            "to the same span, or put `{}` in place of each lost line."
+        )
+    if by_place > 1:
+        effect = f"By its ticks the log lost its end, so the last {by_place} frames are left out."
+    else:
+        effect = f"Using the first {min(frames, rows)} of each."
+    return _Start(video, min(frames, rows)), (f"{counts}. {effect}",)
 
 
 def _on_show(times: NDArray[np.float64], steps: int, rate: float) -> NDArray[np.int64]:

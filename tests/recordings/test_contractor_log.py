@@ -58,6 +58,18 @@ def test_without_its_first_line_a_held_attack_is_taken_to_be_stuck(read):
     assert pressed(log)[-2:] == [[], ["attack"]]
 
 
+@pytest.mark.parametrize("lost", [{0}, {0, 1, 2, 3}, {3}, {1, 3}], ids=str)
+def test_lost_lines_change_no_other_lines_keys(tmp_path, lost):
+    click, hold = line(buttons=[0], new=[0], slot=2), line(buttons=[0], slot=2)
+    lines = [click, hold, hold, click, hold, hold, *[line(slot=2)] * 34]
+    kept = [row | {"tick": tick} for tick, row in enumerate(lines) if tick not in lost]
+
+    log = read_log(write_log(tmp_path / "log.jsonl", kept), [len(lines)])
+
+    whole = [["hotbar.3"], [], [], *[["attack"]] * 3, *[[]] * 34]
+    assert pressed(log) == [[] if step in lost else keys for step, keys in enumerate(whole)]
+
+
 def test_the_scroll_wheel_presses_a_slot_but_is_idle(read):
     log = read(line(slot=2), line(slot=2), line(slot=0))
 

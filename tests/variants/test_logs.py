@@ -119,20 +119,96 @@ def test_lost_steps_are_idle_and_the_others_keep_their_frames(read, clean, lines
     assert re.search(warning, " ".join(episode.warnings))
 
 
-def test_lines_cut_from_the_video_too_are_not_made_up(read, clean):
-    later = rewritten(lambda row: row | {"tick": row["tick"] + 2 * (row["tick"] > 50)})
-
-    episode = read(later)
-
-    assert steps_of(episode) == steps_of(clean)
-    assert "no line was moved" in episode.warnings[0]
+LONGER = log_lines(STEPS + 1)
 
 
-@pytest.mark.parametrize("start", [1, 5])
-def test_a_late_first_tick_alone_moves_no_line(read, clean, start):
-    lines = rewritten(lambda row: row | {"tick": row["tick"] + start}).splitlines(keepends=True)
+def ticking_from(start, lines):
+    return "".join(
+        json.dumps(json.loads(x) | {"tick": start + n}) + "\n" for n, x in enumerate(lines)
+    )
 
-    assert steps_of(read("".join(lines[:-1]))) == steps_of(clean)[:-1]
+
+@pytest.mark.parametrize("spare", [-1, 0, 1])
+@pytest.mark.parametrize("lost", [[10], [10, 11], [0, 1], [0, 1, 50], list(range(20))], ids=str)
+def test_ticks_place_the_lines_of_a_log_of_any_normal_length(read, clean, spare, lost):
+    lines = LONGER[: STEPS + spare]
+
+    episode = read("".join(line for step, line in enumerate(lines) if step not in lost))
+
+    assert len(episode) == min(STEPS, len(lines))
+    pairs = enumerate(zip(steps_of(episode), steps_of(clean), strict=False))
+    assert {step for step, (got, wanted) in pairs if got != wanted} <= set(lost)
+    assert episode.idle[lost].all()
+
+
+def test_a_log_that_lost_its_end_is_placed_by_its_ticks(read, clean):
+    episode = read("".join(LINES[:10] + LINES[11:80]))
+
+    assert steps_of(episode)[11:] == steps_of(clean)[11:80]
+    assert "the last 20 frames are left out" in episode.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [ticking_from(40, LINES), ticking_from(1, LONGER), "".join(log_lines(STEPS + 1, ticks=False))],
+    ids=["a trimmed pair", "from 1 and a line longer", "no ticks and a line longer"],
+)
+def test_a_log_that_covers_its_video_moves_no_line(read, clean, text):
+    assert steps_of(read(text)) == steps_of(clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("".join(TICKLESS[:10] + TICKLESS[11:]), "99 lines. Nothing shows where the lines"),
+        ("".join(LINES[5:90]), "85 lines. Nothing shows where the lines"),
+        ("".join(log_lines(STEPS + 9)), "109 lines. Nothing shows where the frames"),
+        ("".join(LONGER[1:]), "its first tick is 1"),
+        ("".join(LINES[:50]) + ticking_from(52, LINES[50:]), "line 51. They span 102 steps"),
+        ("".join(LINES[30:]), "30 line.s. are missing.*too many"),
+    ],
+    ids=[
+        "no ticks",
+        "both ends",
+        "lost frames",
+        "first line",
+        "cut from both",
+        "much of the start",
+    ],
+)
+def test_lines_that_nothing_places_are_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_the_remedies_for_a_lost_line_work(read, clean):
+    for text in (['{"tick": 0}\n', *LONGER[1:]], [*TICKLESS[:10], "{}\n", *TICKLESS[11:]]):
+        assert steps_of(read("".join(text)))[11:] == steps_of(clean)[11:]
+
+
+def test_a_log_that_opens_with_its_click_may_count_from_1(read, clean):
+    first = json.loads(LINES[0])
+    first["mouse"] |= {"buttons": [0], "newButtons": [0]}
+
+    assert steps_of(read(ticking_from(1, [json.dumps(first), *LINES[1:]]))) == steps_of(clean)
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [range(10, 11), range(1), range(40), range(100), range(56, 57), range(430, 446)],
+    ids=str,
+)
+def test_wood_keeps_every_action_whose_line_is_left(samples, tmp_path, lost):
+    whole = craftzoo.read(samples / "recordings/wood.mp4")
+    lines = (samples / "recordings/wood.jsonl").read_bytes().splitlines(keepends=True)
+    (tmp_path / "wood.mp4").symlink_to(samples / "recordings/wood.mp4")
+    (tmp_path / "wood.jsonl").write_bytes(b"".join(lines[: lost.start] + lines[lost.stop :]))
+
+    episode = craftzoo.read(tmp_path / "wood.mp4")
+
+    assert len(episode) == (430 if lost.stop == 446 else 445)
+    pairs = enumerate(zip(steps_of(episode), steps_of(whole), strict=False))
+    assert {step for step, (got, wanted) in pairs if got != wanted} <= set(lost)
 
 
 def test_ticks_that_count_anew_move_no_line(read, clean):
@@ -144,7 +220,7 @@ def test_ticks_that_count_anew_move_no_line(read, clean):
 def test_a_jump_is_refused_if_the_video_neither_confirms_nor_denies_it(read):
     longer = log_lines(STEPS + 10)
 
-    with pytest.raises(InputError, match=r"line 11.*fits the log neither"):
+    with pytest.raises(InputError, match=r"line 11. They span 110 steps"):
         read("".join(longer[:10] + longer[11:]))
 
 
