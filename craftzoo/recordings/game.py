@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Episode, Events
 from craftzoo.recordings.game_file import FIRST, Game, load_game
 from craftzoo.recordings.game_table import Table
+from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.video import VideoFrames, read_video
 
 Indices = NDArray[np.int64]
@@ -18,6 +20,7 @@ _FEW = 3  # So many lost frames or spare rows are always borne.
 _MOST_LOST, _MOST_SPARE = 0.05, 0.25  # as shares of the frames, and of the rows
 _ODD = 4  # times: a gap longer than any other, or rows more than their distinct times
 _CROWDED = 0.1  # Rows that pile up in this share of the frames have times in another unit.
+_ROUNDED = 0.0009  # seconds. A frame's time in whole milliseconds can lie this far before it.
 
 
 def read_game(path: Path, game_file: Path) -> Episode:
@@ -46,11 +49,13 @@ def read_game(path: Path, game_file: Path) -> Episode:
     unknown = missing & (game.gaps is None)
     resting = missing & ((game.gaps != "repeat") | (np.arange(len(video)) < frames[0]))
     actions = {head: np.array(column, np.int64)[latest] for head, column in table.actions.items()}
+    for head, indices in _merged(table, game, frames, inside).items():
+        actions[head][~missing] = indices
     for head, index in game.space.idle.items():
         actions[head][resting] = index
     idle = game.space.is_idle(actions)
     rewards = np.bincount(frames[inside], np.array(table.rewards)[inside], len(video))
-    return Episode(
+    episode = Episode(
         name=path.name,
         frames=video,
         fps=video.fps,
@@ -62,6 +67,32 @@ def read_game(path: Path, game_file: Path) -> Episode:
         rewards=rewards.astype(np.float32) if "rewards" in game.columns else None,
         warnings=warnings,
     )
+    remedy = (
+        f"Check the logger. If the game goes on by itself, raise `longest_idle` in {game.path}."
+    )
+    return check_idle_runs(episode, table.path, remedy, game.longest_idle)
+
+
+def _merged(table: Table, game: Game, frames: Indices, inside: Indices) -> Actions:
+    """One action for each frame that has rows, from the rows that are `inside` the video.
+
+    Motion adds up. Any other head takes the row that shows a press: one that is not idle, then
+    one that differs from what was held as the frame came up, then the last.
+    """
+    _, firsts, counts = np.unique(frames[inside], return_index=True, return_counts=True)
+    before = np.maximum(inside[firsts] - 1, 0).repeat(counts)
+    merged = {}
+    for head, column in table.actions.items():
+        indices = np.array(column, np.int64)
+        rank = 2 * (indices[inside] != game.space.idle.get(head))
+        rank += indices[inside] != indices[before]
+        rows = np.maximum.reduceat(rank * len(indices) + inside, firsts) % len(indices)
+        merged[head] = indices[rows]
+    for head, numbers in table.motions.items():
+        sums = np.add.reduceat(np.array(numbers)[inside].clip(-1e300, 1e300), firsts)[counts > 1]
+        # Rounded, as ten times 0.05 would fall just short of an edge at 0.5.
+        merged[head][counts > 1] = [game.space.index(head, round(x, 12)) for x in sums.tolist()]
+    return merged
 
 
 def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> Indices:
@@ -81,16 +112,38 @@ def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> Indices:
         )
     clock -= clock[0] if game.start == FIRST else float(game.start or 0)
     if "time" in game.columns:
-        if len(clock) > _ODD * (distinct := len(np.unique(clock))):
+        distinct = np.unique(clock * game.seconds)
+        if len(clock) > _ODD * len(distinct) and not any(np.diff(distinct) < 0.9 / video.fps):
             raise InputError(
-                f"{table.path}: its {len(clock):,} rows have only {distinct:,} different "
+                f"{table.path}: its {len(clock):,} rows have only {len(distinct):,} different "
                 f"{game.clock} value(s), too few to place them. A spreadsheet may have rounded "
                 "them: save the table with all their digits."
             )
-        times, step = video.times(), 1 / video.fps
-        edges = np.concatenate([[times[0] - step], times, [times[-1] + step]])
-        clock = np.floor(np.interp(clock * game.seconds, edges, np.arange(len(edges))) - 0.5)
-    return clock.clip(-1, len(video)).astype(np.int64)
+        clock = _frames_at(clock * game.seconds, video)
+    frames = clock.clip(-1, len(video)).astype(np.int64)
+    spare = len(video) - 1 - frames[-1]
+    if game.start == FIRST and game.gaps is None and spare > game.extra_frames:
+        raise InputError(
+            f"{table.path}: with `start: {FIRST}` its rows end {spare:,} frame(s) before the video "
+            f"does, so its first rows may be lost. In {game.path}, give the {game.clock} of the "
+            f"first frame as `start`, or write `extra_frames: {spare}` if the two begin together."
+        )
+    return frames
+
+
+def _frames_at(seconds: NDArray[np.float64], video: VideoFrames) -> Indices:
+    """The frame that was on the screen at each time.
+
+    A logger that writes one row for each frame may stamp some a little early, which would put
+    them with the row before. Each row of such a table takes the frame that it was written for.
+    """
+    shown, nearest = (
+        video.timestamps.searchsorted(seconds + early, "right").astype(np.int64) - 1
+        for early in (_ROUNDED, np.median(np.diff(video.timestamps)) / 2)
+    )
+    one_each = len(seconds) >= len(video) - max(_FEW, _MOST_LOST * len(video))
+    is_early = np.diff(nearest).all() and not np.diff(shown).all()
+    return nearest if one_each and is_early else shown
 
 
 def _check_count(table: Table, game: Game, frames: int) -> None:
@@ -144,13 +197,16 @@ def _verdict(table: Table, game: Game, own: Indices, inside: int) -> tuple[str, 
     )
     shared = inside - int(np.count_nonzero(own >= 0))
     reach = int(np.flatnonzero(own >= 0)[-1]) + 1
-    note(
-        shared,
-        rows / 2 if reach < _CROWDED * len(own) else rows,
-        f"{shared:,} row(s) share a frame with a later one",
-        "The last one acts.",
-        f"None is past frame {reach - 1} of {len(own):,}. Check `time_unit` in {game.path}.",
-    )
+    crowded = reach < _CROWDED * len(own) and shared > rows / 2
+    if crowded or (game.motions and game.positions is None):
+        note(
+            shared,
+            0 if crowded else rows,
+            f"{shared:,} row(s) share a frame with a later one",
+            f"Their {', '.join(game.motions)} are added up, as motion. List any that is a stick's "
+            f"or a pointer's position under `positions` in {game.path}, or write `positions: []`.",
+            f"None is past frame {reach - 1} of {len(own):,}. Check `time_unit` in {game.path}.",
+        )
     return (*warnings, *_odd_gap(table, game, acting))
 
 

@@ -10,20 +10,25 @@ from os.path import abspath, isfile
 from pathlib import Path
 from typing import Any
 
+import webencodings
+
 from craftzoo.actions import custom
 from craftzoo.actions.cells import token
 from craftzoo.actions.custom import CustomSpace
+from craftzoo.actions.heads import Bins
 from craftzoo.documents import expecting, read_bytes, text_lines
 from craftzoo.errors import InputError, blamed_on
 from craftzoo.limits import SETTINGS_BYTES
 from craftzoo.recordings.beside import find_beside
+from craftzoo.recordings.idle_runs import LONGEST_IDLE
 from craftzoo.spelling import check_keys
 from craftzoo.yaml_files import read_yaml
 
 _NAMES = ("game.yaml", "game.yml")
 _SHEET_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _TABLE_SUFFIXES = (*_SHEET_SUFFIXES, ".jsonl", ".jsonl.gz")
-_KEYS = (*custom.KEYS, "columns", "table", "start", "time_unit", "gaps", "extra_frames")
+_TIMING_KEYS = ("start", "time_unit", "gaps", "extra_frames", "longest_idle")
+_KEYS = (*custom.KEYS, "positions", "columns", "table", "encoding", *_TIMING_KEYS)
 _ROLES = ("frame", "time", "events", "rewards", "menu")
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _GAPS = ("idle", "repeat")
@@ -42,6 +47,9 @@ class Game:
         seconds: In a unit of the time column.
         gaps: What a frame without a row means. None if there should be no such frames.
         extra_frames: How many frames a video goes on for after its last action.
+        longest_idle: The most idle steps in a row that a sound table has while the picture moves.
+        encoding: That of a table with no byte-order mark.
+        positions: The heads in bins that are no motion, if the file says which those are.
     """
 
     path: Path
@@ -52,6 +60,20 @@ class Game:
     seconds: float
     gaps: str | None
     extra_frames: int
+    longest_idle: int
+    encoding: str
+    positions: tuple[str, ...] | None
+
+    @property
+    def motions(self) -> list[str]:
+        """The heads whose numbers add up over a frame. Motion is 0 at rest."""
+        return [
+            head
+            for head, kind in self.space.kinds.items()
+            if isinstance(kind, Bins)
+            and self.space.idle[head] == kind.index(0)
+            and head not in (self.positions or ())
+        ]
 
     @property
     def clock(self) -> str | None:
@@ -132,12 +154,35 @@ def _parse(path: Path, document: Mapping[str, Any]) -> Game:
             raise InputError(f"`{key}` needs a {' or '.join(roles)} column. Name one in `columns`.")
     if given.get("gaps") == "idle" and (busy := space.kinds.keys() - space.idle.keys()):
         raise InputError(f"`gaps: idle` needs an idle action. Give {min(busy)!r} one under `idle`.")
-    if type(extra := given.get("extra_frames", 0)) is not int or extra < 0:
-        raise InputError(f"`extra_frames` is {extra!r:.60}. Give a whole number, such as 1.")
     if not isinstance(table := given.get("table"), str | None):
         raise InputError("`table` must be a file's name, such as NAME_actions.csv.")
-    seconds = _SECONDS[given.get("time_unit", "s")]
-    return Game(path, space, columns, table, start, seconds, given.get("gaps"), extra)
+    if webencodings.lookup(encoding := str(given.get("encoding", "utf-8"))) is None:
+        raise InputError(f"`encoding` is {encoding!r:.60}. Give one such as cp1252 or shift_jis.")
+    return Game(
+        path=path,
+        space=space,
+        columns=columns,
+        table=table,
+        start=start,
+        seconds=_SECONDS[given.get("time_unit", "s")],
+        gaps=given.get("gaps"),
+        extra_frames=_count(given, "extra_frames", 0),
+        longest_idle=_count(given, "longest_idle", LONGEST_IDLE),
+        encoding=encoding,
+        positions=_positions(given["positions"], space) if "positions" in given else None,
+    )
+
+
+def _count(given: Mapping[str, Any], key: str, default: int) -> int:
+    if type(count := given.get(key, default)) is not int or count < 0:
+        raise InputError(f"`{key}` is {count!r:.60}. Give a whole number of frames.")
+    return count
+
+
+def _positions(given: object, space: CustomSpace) -> tuple[str, ...]:
+    heads = tuple(map(str, given if isinstance(given, list) else [given]))
+    check_keys(heads, space.kinds, "In `positions`", noun="head")
+    return heads
 
 
 def _columns(given: object) -> dict[str, str]:

@@ -25,6 +25,7 @@ class Table:
 
     Attributes:
         clock: Each row's frame or time. Without such a column, its place among all rows.
+        motions: Each row's number before it was binned, for the heads that are motion.
         events: Those of each row that has any, by its place in `clock`.
         length: The rows, damaged ones included.
         damaged: How many those are. `first_damage` says where and what the first is.
@@ -36,6 +37,7 @@ class Table:
         self.path, self._game = path, game
         self.clock, self.rewards, self.menu = array("d"), array("f"), array("b")
         self.actions = {head: array("i") for head in game.space.heads}
+        self.motions = {head: array("d") for head in game.motions}
         self.events: dict[int, tuple[str, ...]] = {}
         self.length, self.damaged, self.first_damage = 0, 0, ""
         self.starts_damaged = False
@@ -48,7 +50,7 @@ class Table:
         columns = list(dict.fromkeys([*self.actions, *game.columns.values()]))
         sparse = [c for c in columns if c != game.clock and c not in self.actions]
         self.unseen.update(columns)
-        for line, cells, fault in read_rows(self.path, columns, sparse):
+        for line, cells, fault in read_rows(self.path, game.encoding, columns, sparse):
             self.unseen.difference_update(cells)
             if refusal:
                 raise InputError(f"{self.path}: {refusal}")
@@ -95,6 +97,8 @@ class Table:
             self.events[len(self.clock)] = events
         for column, index in zip(self.actions.values(), indices, strict=True):
             column.append(index)
+        for head, numbers in self.motions.items():
+            numbers.append(cell(head, as_number, 0))
         self.clock.append(clock)
         self.rewards.append(reward)
         self.menu.append(menu)

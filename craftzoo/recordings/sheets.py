@@ -19,20 +19,21 @@ class Sheet:
     """The rows under a header, which is the first line that has the most of `columns`.
 
     Attributes:
+        header: The number of its line.
         names: The header's cells. There are none in an empty file.
         places: Where each of `columns` is among them, if it is.
     """
 
-    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+    def __init__(self, path: Path, columns: Sequence[str], encoding: str = "utf-8") -> None:
         readings = [
             (line, delimiter, [name.strip() for name in names])
-            for line, text in islice(text_lines(path), _TITLE_LINES)
+            for line, text in islice(text_lines(path, encoding), _TITLE_LINES)
             for delimiter in _DELIMITERS
             for start in [text[: csv.field_size_limit()].removeprefix("# ")]  # as NumPy writes it
             for names in csv.reader([start], delimiter=delimiter, skipinitialspace=True)
         ]
-        self._path = path
-        self._header, self._delimiter, self.names = max(
+        self._path, self._encoding = path, encoding
+        self.header, self._delimiter, self.names = max(
             readings,
             key=lambda one: (len(_places(one[2], columns)), sum(map(bool, one[2]))),
             default=(0, ",", list[str]()),
@@ -44,12 +45,12 @@ class Sheet:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line and cells. Comments, blank rows and repeats of the header are none."""
-        line = before = self._header
+        line = before = self.header
 
         def body() -> Iterator[str]:
             nonlocal line
-            for line, text in text_lines(self._path):
-                if line > self._header and not text.startswith("# "):
+            for line, text in text_lines(self._path, self._encoding):
+                if line > self.header and not text.startswith("# "):
                     yield text
 
         try:

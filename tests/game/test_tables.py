@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import craftzoo
 from craftzoo import InputError
 from tests.game import toy
-from tests.variants.forms import log_lines, with_log
+from tests.variants.forms import film, log_lines, with_log
 
 STEPS = 60
 ROWS = toy.play(STEPS, 0)[1]
@@ -189,7 +189,7 @@ def test_rows_are_not_placed_by_a_damaged_first_one(read, text):
         read(text.replace("\n0,", "\n", 1), toy.GAME + "start: first")
 
 
-def test_times_go_to_the_nearest_frame(read):
+def test_a_row_for_each_frame_keeps_its_frame_if_stamped_a_little_early(read):
     late = np.random.default_rng(0).integers(-40, 40, STEPS).tolist()
     rows = [r | {"t": 1_700_000_000_000 + 100 * t + late[t] * (t > 0)} for t, r in enumerate(ROWS)]
 
@@ -200,14 +200,126 @@ def test_times_go_to_the_nearest_frame(read):
 
 def test_rows_of_one_frame_pool_their_rewards_and_events(read):
     rows = [row | {"t": row["frame"] / toy.FPS} for row in ROWS]
-    early = rows[10] | {"t": 0.98, "move": "stay", "reward": 2, "event": "b|a"}
+    late = rows[10] | {"t": 1.08, "move": "stay", "mouse.dx": 0, "reward": 2, "event": "b|a"}
 
-    episode = read([*rows[:10], early, *rows[10:]], TIMED)
+    episode = read([*rows[:11], late, *rows[11:]], TIMED)
 
     assert actions(episode) == toy.indices(ROWS)
     assert episode.rewards[10] == 2 + ROWS[10]["reward"]
     assert episode.events[11][:2] == ("a", "b")
-    assert "1 row(s) share a frame" in episode.warnings[0]
+    assert "mouse.dx are added up" in episode.warnings[0]
+
+
+def fast_log(head, values, rate=100):
+    """A logger's rows, which are idle but for `values` of `head` from 2 seconds on."""
+    cells = [""] * 2 * rate + values + [""] * (4 * rate - len(values))
+    return f"t,{head}\n" + "".join(f"{row / rate},{cell}\n" for row, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "expected"),
+    [
+        ("key}", [0, 1, 0], [1, 0]),
+        ("key}", [0] * 9 + [1], [1, 0]),
+        ("key}\nidle: {x: 1}", [1, 0, 1], [0, 1]),
+        ("[a, b, c]}\nidle: {x: a}", ["a", "c", "a"], [2, 0]),
+        ("[a, b, c]}\nidle: {x: a}", ["b"] * 13 + ["c"] + ["b"] * 6, [1, 2]),
+        ("{edges: [-0.5, 0.5]}}\npositions: []", [0.05] * 10 + [3, -3], [2, 1]),
+        ("{edges: [-0.5, 0.5]}}\npositions: [x]", [0.2] * 10 + [0, -1, 0], [1, 0]),
+    ],
+    ids=["tap", "late tap", "held at rest", "choice", "tap over a hold", "motion", "stick"],
+)
+def test_every_row_of_a_fast_logger_counts(read, kind, values, expected):
+    episode = read(fast_log("x", values), f"name: g\ncolumns: {{time: t}}\nheads: {{x: {kind}")
+
+    assert episode.actions["x"][20:22].tolist() == expected
+    assert episode.idle[:20].all()
+    assert episode.idle[22:].all()
+    assert episode.warnings == ()
+
+
+def test_a_tap_counts_in_a_head_with_no_idle_choice(read):
+    text = fast_log("x", [0, 2, 0]).replace(",\n", ",0\n")
+
+    episode = read(text, "name: g\ncolumns: {time: t}\nheads: {x: 3}")
+
+    assert episode.actions["x"].tolist() == [0] * 20 + [2] + [0] * 39
+
+
+TAPS = "name: g\ncolumns: {time: t}\nheads: {jump: key}\ngaps: "
+
+
+def test_a_gap_repeats_the_last_row_and_not_the_tap_before_it(read):
+    episode = read("t,jump\n0,0\n2.01,1\n2.05,0\n", TAPS + "repeat")
+
+    assert np.flatnonzero(episode.actions["jump"]).tolist() == [20]
+
+
+def test_rows_count_where_the_loggers_clock_is_coarse_but_finer_than_the_frames(read):
+    rows = "".join(f"{row // 16 * 0.016:.3f},{int(row == 2050)}\n" for row in range(6000))
+
+    assert np.flatnonzero(read("t,jump\n" + rows, TAPS + "idle").actions["jump"]).tolist() == [20]
+
+
+@pytest.mark.parametrize(
+    ("times", "pressed", "frame"),
+    [
+        ([*np.arange(40) / 10, *np.arange(80, 140) / 10], 7.5, 39),
+        (np.arange(100) / 30, 0.033, 1),
+        (np.arange(100) / 30, 0.065, 1),
+    ],
+    ids=["still screen", "rounded down", "just before the next"],
+)
+def test_a_row_belongs_to_the_frame_on_the_screen(read, tmp_path, times, pressed, frame):
+    film(tmp_path / "run.mp4", times=times, fps=30)
+
+    episode = read(f"t,jump\n0,0\n{pressed},1\n", TAPS + "idle")
+
+    assert np.flatnonzero(episode.actions["jump"]).tolist() == [frame]
+
+
+def test_a_table_placed_by_its_first_row_may_not_be_short(read):
+    game = toy.GAME + "start: first\n"
+
+    with pytest.raises(InputError, match=r"end 2 frame.*first rows may be lost.*extra_frames: 2"):
+        read(ROWS[2:], game)
+    assert actions(read(ROWS[:-2], game + "extra_frames: 2")) == idling({STEPS - 2, STEPS - 1})
+    assert actions(read(ROWS[2:], toy.GAME + "start: 0")) == idling({0, 1})
+
+
+@pytest.mark.parametrize("name", ["run.csv", "run.jsonl"])
+@pytest.mark.parametrize(("encoding", "names"), [("cp1252", "épée èpée"), ("cp1251", "меч щит")])
+def test_names_in_a_windows_encoding_are_read_as_stated_or_refused(read, name, encoding, names):
+    red, blue = names.split()
+    rows = [row | {"event": {58: blue, 9: red}.get(row["frame"], "")} for row in ROWS]
+    lines = [",".join(map(str, row)) for row in (rows[0], *(row.values() for row in rows))]
+    if name == "run.jsonl":
+        lines = ["", *(json.dumps(row, ensure_ascii=False) for row in rows)]
+    text, game = "\r\n".join(lines), f"{toy.GAME}encoding: {encoding}"
+
+    with pytest.raises(InputError, match=rf"{name}: line 11: .*CSV UTF-8.*`encoding: "):
+        read(text.encode(encoding), name=name)
+    for saved in (encoding, "utf-8-sig", "utf-16"):
+        assert read(text.encode(saved), game, name).events == {10: (red,), 59: (blue,)}
+
+
+def test_a_windows_encoding_matters_only_in_the_columns_that_are_read(read, text):
+    assert_is_the_run(read(text.replace("\n", ",café\n").encode("cp1252")))
+    with pytest.raises(InputError, match=r"line 1: .*CSV UTF-8"):
+        read(text.replace("event", "été").encode("cp1252"), toy.GAME.replace("event,", "été,"))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("encoding: ansi", "`encoding` is 'ansi'"),
+        ("positions: [mouse.dy]", "Did you mean 'mouse.dx'"),
+        ("longest_idle: -1", "`longest_idle` is -1"),
+    ],
+)
+def test_a_wrong_setting_for_tables_is_named(read, line, message):
+    with pytest.raises(InputError, match=message):
+        read(ROWS, toy.GAME + line)
 
 
 def test_a_table_may_leave_rows_out_on_purpose(read):
