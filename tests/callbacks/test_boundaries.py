@@ -13,6 +13,7 @@ from craftzoo.pipelines.pack import pack
 from craftzoo.segmentation.table import read_table
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.vpt import VPT
+from tests import conformance
 from tests.synthetic import write_recording
 
 SIZES = {
@@ -61,6 +62,22 @@ def test_the_next_stage_trains_on_what_segment_finds_with_the_final_weights(
     assert sorted(step for step in starts if step >= 0) == sorted(firsts)
 
 
+def test_a_trained_predictor_gets_its_gap_from_its_losses(shards, tmp_path):
+    predictor = craftzoo.load(conformance.publish(conformance.manifest("vpt_tiny"), tmp_path))
+    callback = SkillBoundaries(report=False)
+    assert craftzoo.segment(shards, checkpoint=predictor).summary["method"]["gap"] == 18
+
+    fit = trainer(tmp_path, max_steps=1, callbacks=[callback])
+    fit.fit(predictor, windows(shards))
+    fit.save_checkpoint(tmp_path / "last.ckpt")
+
+    summary = callback.result.summary
+    saved = craftzoo.segment(shards, checkpoint=tmp_path / "last.ckpt").summary
+    assert summary["method"]["gap"] == saved["method"]["gap"] < 18
+    assert summary["checkpoint"]["weights"] == saved["checkpoint"]["weights"]
+    assert summary["reasons"]["surprise"] > 0
+
+
 def test_every_n_epochs_segments_during_training_and_keeps_one_set_of_features(shards, tmp_path):
     class Watched(SkillBoundaries):
         def on_train_epoch_start(self, trainer, pl_module):
@@ -68,11 +85,15 @@ def test_every_n_epochs_segments_during_training_and_keeps_one_set_of_features(s
 
     seen = []
     callback = Watched(gap=0.5, every_n_epochs=2, report=False)
+    notes = tmp_path / "segments/features/notes.txt"
+    notes.parent.mkdir(parents=True)
+    notes.write_text("mine")
 
     trainer(tmp_path, max_epochs=4, callbacks=[callback]).fit(VPT(**SIZES), windows(shards))
 
     assert seen == [(False, True), (False, True), (True, True), (True, True)]
-    assert len(list(tmp_path.glob("segments/features/*"))) == 3
+    assert len(list(tmp_path.glob("segments/features/*.f32"))) == 3
+    assert notes.read_text() == "mine"
 
 
 def test_mistakes_are_refused_before_training(shards, tmp_path):

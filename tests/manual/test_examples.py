@@ -9,6 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from craftzoo.checkpoints import families, registry
+from craftzoo.pipelines.segmenting import backbone
 from craftzoo.segmentation import catalogue
 from craftzoo.worlds import WORLDS
 from craftzoo.worlds.crafting.instructions import placing, to_text
@@ -39,8 +40,9 @@ def store(tmp_path_factory):
 def runner(store, tmp_path, monkeypatch):
     published = without_checksums(registry.published())
     monkeypatch.setattr(registry, "published", lambda: published)
-    # CLIP's vocabulary is a download too.
+    # CLIP's vocabulary and the default backbone are downloads too.
     monkeypatch.setattr(ClipTokenizer, "split", lambda _, texts: [[*t.encode()] for t in texts])
+    monkeypatch.setattr(backbone, "pretrained_encoder", lambda _: backbone.Thumbnails().eval())
     monkeypatch.setenv("CRAFTZOO_CACHE", str(store.folder / "cache"))
     monkeypatch.chdir(tmp_path)
     with (

@@ -12,6 +12,7 @@ import pytest
 import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.pipelines.segmenting import backbone, tuned_cutter
+from craftzoo.pipelines.segmenting.devices import weights_key
 from craftzoo.recordings.video import write_video
 from craftzoo.segmentation.catalogue import KINDS
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
@@ -82,21 +83,35 @@ def test_a_plain_video_is_cut_at_its_scenes_and_the_command_says_how(fps, size, 
         assert "no checkpoint: pixels, with no actions" in text
 
 
-def test_the_default_is_a_timm_backbone_and_offline_pixels_stand_in(offline, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("fps", "lengths"), [(60, [181, 180, 179]), (50, [151, 152, 150]), (144, [431, 435, 434])]
+)
+def test_a_cut_lands_on_its_very_frame_at_any_rate(fps, lengths, tmp_path):
+    video = write_scenes(tmp_path / "a.mp4", lengths, fps, (16, 16))
+
+    result = craftzoo.segment(video, backbone="pixels")
+
+    assert [len(found) for found in result.segments["a.mp4"]] == lengths
+
+
+def test_the_default_backbone_is_used_or_named_as_missing(offline, tmp_path, monkeypatch):
     video = write_scenes(tmp_path / "a.mp4", [5, 4], fps=2)
     segment = partial(craftzoo.segment, video, out=tmp_path / "out", report=False)
 
-    cruder = segment().summary
     with pytest.raises(craftzoo.InputError, match=r"could not be downloaded.*--backbone pixels"):
-        segment(backbone=backbone.DEFAULT_BACKBONE)
+        segment()
+    assert not (tmp_path / "out").exists()
+    cruder = segment(backbone="pixels").summary
     monkeypatch.delenv("CRAFTZOO_OFFLINE")
     monkeypatch.setattr(TimmEncoder, "fetch_pretrained", lambda *_: None)
-    online = segment()
+    online = segment().summary
 
-    assert cruder["evidence"]["features"] == "pixels"
-    assert "compared by their pixels" in cruder["warnings"][0]
-    assert online.summary["evidence"]["features"] == backbone.DEFAULT_BACKBONE
-    assert not online.summary["warnings"]
+    assert cruder["backbone"] == {
+        "name": "pixels",
+        "weights": weights_key(backbone.pretrained_encoder("pixels")),
+    }
+    assert online["backbone"]["name"] == online["evidence"]["features"] == "resnet18.a1_in1k"
+    assert online["backbone"]["weights"] != cruder["backbone"]["weights"]
     assert len(list((tmp_path / "out/features").iterdir())) == 2
 
 
@@ -205,6 +220,14 @@ def test_labels_that_do_not_fit_are_refused(corpus, rows, message, tmp_path):
         ({"method": "labels"}, "go together"),
         ({"method": "fixed", "sweep": True}, "no threshold"),
         ({"method": "bpe", "sweep": [-1]}, "0 or more"),
+        ({"method": "bpe", "sweep": [float("nan")]}, "--sweep must be a number"),
+        ({"method": "bpe", "sweep": [10**400]}, "--sweep must be a number"),
+        ({"method": "bpe", "gap": 1e308, "sweep": True}, "--gap must be a number"),
+        ({"backbone": "pixels", "mean_length": 1e12}, "--mean_length .* up to 10,000,000"),
+        ({"method": "fixed", "max_length": 10**400}, "--max_length must be a whole number"),
+        ({"method": "fixed", "gui_discount": 1e300}, "--gui_discount .* up to 1,000,000"),
+        ({"checkpoint": "crafting-task1"}, "crafting-task1: Pointer needs a goal"),
+        ({"checkpoint": "crafter-groot", "method": "buds"}, "crafter-groot: GROOT needs a goal"),
         ({"method": "bpe", "backbone": "pixels"}, "uses no backbone"),
         ({"method": "buds", "backbone": "none"}, "needs features"),
         ({"method": "buds", "backbone": "pixels", "checkpoint": "crafter-vpt"}, "not both"),

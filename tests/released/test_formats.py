@@ -23,6 +23,7 @@ from craftzoo.pipelines.library.exports import exported_prompts
 from craftzoo.pipelines.scoring.compare import compare
 from craftzoo.pipelines.scoring.table import tabulate
 from craftzoo.pipelines.skills import open_library
+from craftzoo.segmentation.clock import read_clocks
 from craftzoo.segmentation.table import read_table
 from tests.released.surface import ROOT
 
@@ -82,6 +83,12 @@ FORMATS = {
         "",
         lambda path: {name: [(s.first, s.last) for s in x] for name, x in read_table(path).items()},
         [("segmentation/segments-v1.jsonl", {"a b.mp4": [(0, 9), (10, 10)], "é/b.npz": [(0, 4)]})],
+    ),
+    "Timestamps of segmented recordings": Format(
+        "craftzoo.segmentation.clock",
+        "",
+        lambda path: {name: clock.frames_at([0.2]) for name, clock in read_clocks(path).items()},
+        [("segmentation/times-v1.jsonl", {"even.mp4": [4], "varying.mp4": [1]})],
     ),
     "Checkpoints": Format(
         "craftzoo.zoo.model",

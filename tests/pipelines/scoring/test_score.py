@@ -5,6 +5,7 @@ import pytest
 from craftzoo.errors import InputError
 from craftzoo.segmentation.table import Segment
 from craftzoo.segmentation.timings import read_timings
+from tests.synthetic import write_recording
 
 FOUND = {"file": "a.mp4", "boundaries": [[0, 18], [19, 44], [45, 59]]}
 
@@ -54,6 +55,44 @@ def test_a_spreadsheet_in_seconds_is_a_truth(craftzoo, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--fps=nan", "--fps must be a number above 0"),
+        ("--fps=1e308", "ends after frame 10,000,000"),
+        ("--fps=1e-308", "holds no frame"),
+        ("--tolerance=" + "9" * 400, "--tolerance must be a whole number"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_an_absurd_setting_is_named(craftzoo, option, message, tmp_path):
+    found, truth = tmp_path / "found.jsonl", tmp_path / "truth.csv"
+    found.write_text(json.dumps(FOUND))
+    truth.write_text("file,start,end\na.mp4,0,1\na.mp4,1,3\n")
+
+    assert message in craftzoo("score", found, "--truth", truth, option, status=2)
+
+
+def test_an_input_with_an_outputs_name_is_not_overwritten(craftzoo, tmp_path):
+    (found := tmp_path / "metrics.json").write_text(json.dumps(FOUND))
+
+    printed = craftzoo("score", found, "--truth", found, "--out", tmp_path, status=2)
+
+    assert "this input would be overwritten" in printed
+    assert list(tmp_path.iterdir()) == [found]
+    assert json.loads(found.read_text()) == FOUND
+
+
+def test_tables_of_two_recordings_with_one_name_are_not_compared(craftzoo, tmp_path):
+    for seed in (0, 1):
+        video = write_recording(tmp_path / f"{seed}/a.mp4", 30, seed)
+        craftzoo("segment", video, "--method=fixed", "--report=false", "--out", video.parent)
+
+    assert "another a.mp4" in craftzoo("score", tmp_path / "0", "--truth", video.parent, status=2)
+    labelled = ["segment", video, "--labels", tmp_path / "0", "--out", tmp_path / "out"]
+    assert "another a.mp4" in craftzoo(*labelled, status=2)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "file,first,last,label\na,0,14,dig\na,15,609,\n",
@@ -76,6 +115,9 @@ def test_spreadsheets_are_read_as_people_save_them(text, tmp_path):
         ("file,first,last\na,5,4", "line 2: .5, 4. is not a range"),
         ("file,first,last\na,0", "line 2: it has no 'last'"),
         ("file,start,end\na,0,inf", "line 2"),
+        ("file,start,end\na,0,1e30", "line 2: its end is '1e30'"),
+        ("file,start,end\na,0,1e8", "from 0 to 1e.08 seconds ends after frame 10,000,000"),
+        ("file,start,end\na,1,1.01", "from 1 to 1.01 seconds holds no frame"),
         ("file,start,end\na,0,1,5", "line 2: it has more cells"),
         ("file,first,last\n,0,1", "line 2: it has no 'file'"),
         ("file,first,last\na,0,1\na,0,1", "twice"),
