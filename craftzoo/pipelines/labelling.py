@@ -49,8 +49,7 @@ class Labeller:
         self._idm, self._resample = idm, resample
         self.space = idm.action_space
         self.labelled_by = {"checkpoint": name, "weights": weights_key(idm)}
-        settings = self.labelled_by["weights"], idm.architecture, resample
-        self._key, self._former_key = digest(_VERSION, *settings), digest(1, *settings)
+        self._key = digest(_VERSION, self.labelled_by["weights"], idm.architecture, resample)
 
     def key(self, source: Source) -> str:
         return digest(self._key, source.stamp)
@@ -70,7 +69,7 @@ class Labeller:
         made: list[Done | Failure] = []
         for source in mine:
             try:
-                labels = self._label(source, path_of(source), tally)
+                labels = self._label(source, tally)
             except Exception as error:
                 made.append(failure_of(source, error))
             else:
@@ -81,22 +80,16 @@ class Labeller:
         return [results[source.name] for source in sources]
 
     def _kept(self, source: Source, path: Path) -> Done | None:
+        """The labels at `path`, if they are of this video and of the frames that it gives now."""
         with suppress(InputError):
             labels = stored.read_labels(path)
             if labels.key == self.key(source):
-                return _done(source, labels, reused=True)
-        return None
-
-    def _former(self, source: Source, path: Path, steps: Steps) -> Actions | None:
-        """The actions in labels of version 1, if they were inferred from the very same frames."""
-        with suppress(InputError):
-            old = stored.read_labels(path)
-            if (
-                old.key == digest(self._former_key, source.former_stamp or source.stamp)
-                and np.array_equal(old.frames, steps.frames)
-                and not videos.is_turned(source.location)
-            ):
-                return old.actions
+                video = source.open()
+                steps = choose_steps(video, self._idm.fps, resample=self._resample)
+                if labels.video_frames == len(video) and np.array_equal(
+                    labels.frames, steps.frames
+                ):
+                    return _done(source, labels, reused=True)
         return None
 
     def _infer(self, source: Source, video: Episode, steps: Steps, tally: Tally) -> Actions:
@@ -113,10 +106,10 @@ class Labeller:
                 f"{source.location}: the GPU ran out of memory. Free it, or give --device cpu."
             ) from error
 
-    def _label(self, source: Source, path: Path, tally: Tally) -> stored.Labels:
+    def _label(self, source: Source, tally: Tally) -> stored.Labels:
         video = source.open()
         steps = choose_steps(video, self._idm.fps, resample=self._resample)
-        actions = self._former(source, path, steps) or self._infer(source, video, steps, tally)
+        actions = self._infer(source, video, steps, tally)
         on_disk = isinstance(video.frames, videos.VideoFrames)
         return stored.Labels(
             key=self.key(source),

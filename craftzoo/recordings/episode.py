@@ -78,8 +78,6 @@ class Source:
         stamp: Changes whenever the recording does.
         weight: Proportional to its length, for sharing work. Bytes will do.
         open: Reads it, or raises `InputError`.
-        former_stamp: Its `stamp` under the readers' version before this one. What is costly to
-            make again is kept under that too, once the recording is seen to read as it did.
     """
 
     name: str
@@ -87,4 +85,3 @@ class Source:
     stamp: str
     weight: int
     open: Callable[[], Episode]
-    former_stamp: str | None = None

@@ -120,9 +120,11 @@ def read_labelled(path: Path) -> Episode:
             f"{path}: the video is not the one that {labels_path(path).name} was made for. Run "
             "`craftzoo label` again."
         )
+    frames = PickedFrames(video, labels.frames)
+    frames.timestamps = video.timestamps[np.append(labels.frames, len(video))]  # to its very end
     return Episode(
         name=path.name,
-        frames=video if len(labels.frames) == len(video) else PickedFrames(video, labels.frames),
+        frames=video if len(frames) == len(video) else frames,
         fps=labels.fps,
         action_space=labels.action_space,
         actions=labels.actions,

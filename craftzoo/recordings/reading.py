@@ -18,11 +18,8 @@ from craftzoo.recordings.labels import labels_path, read_labelled
 from craftzoo.recordings.played import play_log_path, read_played
 
 SUFFIXES = video.SUFFIXES + crafter.SUFFIXES
-VERSION = 2
-"""Raise it when a file can read otherwise than before, so that no kept result is taken on trust.
-
-Then see to `Source.former_stamp`. Version 1 gave the same pixels, but never turned them upright.
-"""
+VERSION = 1 + video.VERSION
+"""Raise it when a file can read otherwise than before, so that no kept result is taken on trust."""
 
 
 def read(path: str | Path, *, cursor: str | Path | None = None) -> Episode:

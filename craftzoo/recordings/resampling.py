@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.recordings.episode import Episode
-from craftzoo.recordings.video import VideoFrames
 
 _SAME_RATE = 0.05  # as a share of the game's
 
@@ -24,9 +23,8 @@ def choose_steps(video: Episode, fps: float | None, *, resample: bool) -> Steps:
     every = np.arange(len(video))
     if fps is None or not resample:
         return Steps(every, fps or video.fps)
-    file = video.frames if isinstance(video.frames, VideoFrames) else None
-    steady = file is None or file.steady
-    times = every / video.fps if file is None else file.times()
+    times, gaps = video.times[:-1], np.diff(video.times)
+    steady = np.ptp(gaps) <= np.median(gaps) / 3
     # Only ticks next to a frame are made, so a long pause in the timestamps costs nothing.
     ticks = np.unique(np.rint(times * fps)) / fps
     frames = np.unique(np.rint(np.interp(ticks, times, every))).astype(np.int64)

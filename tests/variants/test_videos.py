@@ -9,7 +9,7 @@ import pytest
 
 import craftzoo
 from craftzoo import InputError
-from craftzoo.files import fingerprint
+from craftzoo.recordings import decoding
 from craftzoo.recordings import video as videos
 from craftzoo.recordings.resampling import choose_steps
 from craftzoo.recordings.resize import resize
@@ -142,7 +142,7 @@ def test_a_size_that_changes_is_brought_to_the_first(tmp_path, clean):
 
 def test_frames_past_the_limit_are_not_decoded(tmp_path, monkeypatch):
     growing = changing_size(tmp_path, (96, 160))
-    monkeypatch.setattr(videos, "FRAME_PIXELS", 10_000)
+    monkeypatch.setattr(decoding, "FRAME_PIXELS", 10_000)
 
     for path in (tmp_path / "1.webm", film(tmp_path / "a.mp4", numbered_frames(1, size=(96, 160)))):
         with pytest.raises(InputError, match=r"limit (of|is) 10,000"):
@@ -172,8 +172,6 @@ def test_frames_come_upright(tmp_path, clean, name, quarters, mirrored):
     assert_clean(episode, clean)
     assert episode.frames.size == (48, 64)
     assert np.abs(episode.frames[45].astype(int) - clean.frames[45]).mean() < 12
-    kept_before = videos.VideoFrames(path).fingerprint == fingerprint(path)
-    assert kept_before == (not quarters and not mirrored)
 
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
@@ -204,7 +202,7 @@ def test_a_capture_at_another_rate_meets_its_log_by_time(tmp_path, clean, name, 
     path = captured(tmp_path / name, times, fps=options["fps"], times=options.get("times"))
     alone = craftzoo.read(path)
     assert (len(alone), alone.fps) == (len(times), pytest.approx(len(times) / 5, 0.01))
-    assert ["rate varies" in text for text in alone.warnings] == [True] * ("times" in options)
+    np.testing.assert_allclose(alone.times[:-1], times, atol=0.0011)
 
     episode = craftzoo.read(with_log(path))
 

@@ -1,4 +1,4 @@
-"""A video file for each segment, with exactly its frames."""
+"""A video file for each segment, with exactly its frames and their timing."""
 
 import re
 from collections.abc import Sequence
@@ -7,11 +7,12 @@ from pathlib import Path
 
 from craftzoo.errors import InputError
 from craftzoo.files import digest, remove_partial_files, write_text
-from craftzoo.pipelines.inputs import OUTPUT_MARK, Failure
+from craftzoo.ownership import is_ours, remove
+from craftzoo.pipelines.inputs import Failure, mark_output
 from craftzoo.pipelines.segmenting.results import Recording, failure_of
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source
-from craftzoo.recordings.video import write_video
+from craftzoo.recordings.video_writing import write_clip
 
 _CLIP_NAME = re.compile(r"\d{6,}-\d{6,}\.mp4")
 
@@ -21,7 +22,7 @@ def write_clips(
 ) -> list[Failure]:
     """Write `folder/NAME/FIRST-LAST.mp4` for those of `sources` that were segmented."""
     by_name = {recording.file: recording for recording in recordings}
-    write_text(folder / OUTPUT_MARK, "")
+    mark_output(folder)
     failures = []
     for done, source in enumerate(sources, start=1):
         if source.name in by_name:
@@ -42,9 +43,13 @@ def _write_recording(recording: Recording, source: Source, folder: Path) -> None
         return
     remove_partial_files(folder)
     for path in folder.glob("*"):
-        if _CLIP_NAME.fullmatch(path.name) or path.name.startswith(".done-"):
+        if path.name.startswith(".done-"):
             path.unlink()
-    frames = source.open().frames.read()  # Segments follow one another from frame 0.
+        elif _CLIP_NAME.fullmatch(path.name) and is_ours(path):
+            remove(path)
+    episode = source.open()
+    frames = episode.frames.read()  # Segments follow one another from frame 0.
     for name, segment in clips.items():
-        write_video(folder / name, islice(frames, len(segment)), recording.fps)
+        steps = range(segment.first, segment.last + 1)
+        write_clip(folder / name, episode, steps, frames=islice(frames, len(steps)))
     write_text(done, "")
