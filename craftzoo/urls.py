@@ -1,5 +1,6 @@
 """URLs as they may be stored and shown: without their passwords and signatures."""
 
+import hashlib
 import re
 from typing import Any, TypeVar, cast
 
@@ -17,7 +18,7 @@ _URL = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_SIGNED = re.compile(r"[?&][^&=]*(sig|token|key|auth|credential|pass|secret|hmac|jwt)", re.I)
+_SIGNED = re.compile(r"[?&][^&=]*(sig|token|key|auth|cred|pass|secret|hmac|jwt|expir)", re.I)
 
 
 def without_secrets(value: T) -> T:
@@ -38,10 +39,25 @@ def without_secrets(value: T) -> T:
     return cast(T, result)
 
 
-def unsigned_queries(text: str) -> list[str]:
-    """The queries in `text` that seem to select data, as `?version=2` does, not to give access."""
-    queries = (url["query"] for url in _URL.finditer(text))
-    return [query for query in queries if query and not _SIGNED.search(query)]
+def comparable(text: str) -> str:
+    """`text` without secrets, for telling whether its URLs name the same data as before.
+
+    A new password or signature leaves the result the same. Any other query, such as `?version=2`,
+    may select the data, and so leaves a hash of itself.
+    """
+
+    def replace(url: re.Match[str]) -> str:
+        if not url["query"] or _SIGNED.search(url["query"]):
+            return _public(url)
+        return f"{_public(url)}#{hashlib.sha256(ascii(url['query']).encode()).hexdigest()[:8]}"
+
+    return _URL.sub(replace, text)
+
+
+def joined(folder: str, name: str) -> str:
+    """The URL of `name` in the web folder `folder`, whose query stays at the end."""
+    path, mark, query = folder.partition("?")
+    return f"{path.rstrip('/')}/{name}{mark}{query}"
 
 
 def _public(url: re.Match[str]) -> str:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from craftzoo.urls import unsigned_queries, without_secrets
+from craftzoo.urls import comparable, joined, without_secrets
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,14 @@ def test_nested_values_keep_their_shape():
     }
 
 
-def test_only_a_query_without_a_signature_selects_data():
-    text = "http://a/d?version=2 http://a/d?Expires=9&X-Amz-Signature=ab http://a/d?sv=1&sig=c"
+def test_only_a_query_without_a_signature_tells_addresses_apart():
+    signed = ["http://me:pw@a/d", "http://a/d?X-Amz-Date=9&X-Amz-Signature=b", "http://a/d?sig=c"]
+    first, second = comparable("http://a/d?version=1"), comparable("http://a/d?version=2")
 
-    assert unsigned_queries(text) == ["?version=2"]
+    assert {comparable(url) for url in signed} == {"http://a/d"}
+    assert comparable(first) == first != second
+    assert "version" not in first
+
+
+def test_a_name_goes_before_the_query():
+    assert joined("http://a/d/?sig=x/", "b.tar") == "http://a/d/b.tar?sig=x/"

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from time import sleep
 from typing import Literal, TypedDict, TypeVar
 
-from craftzoo.downloads.connection import Setback
+from craftzoo.downloads.retries import RetryableError, retrying
 from craftzoo.errors import InputError
 
 __all__ = ["LanguageError", "LanguageModel", "language_model"]
 
 TIMEOUT, RETRIES = 60.0, 2
-FIRST_WAIT, LONGEST_WAIT = 1.0, 10.0  # seconds
+THINKING_TOKENS = 25_000  # A reasoning model's thinking counts against the limit on its answer.
 _MOST_CHARACTERS_A_TOKEN = 32
 _Value = TypeVar("_Value")
 
@@ -37,11 +37,17 @@ class Refused(LanguageError):
         self.answers = tuple(answers)
 
 
+class _UnacceptedError(RetryableError):
+    """An answer that failed the check. The model is told why, and asked again at once."""
+
+    backs_off = False
+
+
 class LanguageModel:
     """What every kind of model shares: tries, time limits and the checking of answers.
 
     A subclass gives `complete`. A question takes at most `retries + 1` tries of `timeout` seconds,
-    with at most ten seconds between them.
+    with the pauses between them that a busy server asks for.
 
     Args:
         name: What results call the model. It holds no secret.
@@ -58,7 +64,7 @@ class LanguageModel:
         self.name, self.timeout, self.retries = name, timeout, retries
 
     def complete(self, messages: Sequence[Message], max_tokens: int) -> str:
-        """One try at the next message. Raises `Setback` if another try might do better."""
+        """One try at the next message. Raises `RetryableError` if another try might do better."""
         raise NotImplementedError
 
     def ask(
@@ -78,7 +84,7 @@ class LanguageModel:
                 told before it tries again. `str` accepts anything.
             system: What the model is told first.
             examples: Earlier questions, with the answers to imitate.
-            max_tokens: An answer is cut off after this many.
+            max_tokens: The length that an answer should fit in. Thinking does not count.
 
         Raises:
             LanguageError: If the tries run out, or the model cannot be asked at all.
@@ -88,24 +94,28 @@ class LanguageModel:
             messages += [_user(asked), _assistant(answered)]
         messages.append(_user(question))
         refused: list[tuple[str, str]] = []
-        for tried in range(self.retries + 1):
-            try:
-                text = self.complete(messages, max_tokens)[: max_tokens * _MOST_CHARACTERS_A_TOKEN]
-            except Setback as setback:
-                if tried == self.retries:
-                    raise LanguageError(
-                        f"{self.name}: {setback}, in the last of {_tries(tried + 1)}. Check that "
-                        "the model is running, or allow it more time."
-                    ) from None
-                sleep(min(max(setback.wait, FIRST_WAIT * 2**tried), LONGEST_WAIT))
-                continue
+
+        def attempt() -> _Value:
+            text = self.complete(messages, max_tokens)[: max_tokens * _MOST_CHARACTERS_A_TOKEN]
             try:
                 return accept(text)
             except ValueError as fault:
                 refused.append((text, str(fault)))
                 again = f"That cannot be used: {str(fault).rstrip('.')}. Answer again.\n{question}"
-                messages += [_assistant(text or "(nothing)"), _user(again)]
-        raise Refused(self.name, refused)
+                messages.extend([_assistant(text or "(nothing)"), _user(again)])
+                raise _UnacceptedError(str(fault)) from None
+
+        retry = retrying(self.retries, sleep)
+        try:
+            return retry(attempt)
+        except _UnacceptedError:
+            raise Refused(self.name, refused) from None
+        except RetryableError as error:
+            tries = _tries(retry.statistics["attempt_number"])
+            raise LanguageError(
+                f"{self.name}: {error}, in the last of {tries}. Check that the model is running, "
+                "allow it more time, or try later."
+            ) from None
 
 
 def language_model(

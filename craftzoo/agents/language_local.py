@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from jinja2 import TemplateError
 
-from craftzoo.agents.language import LanguageError, LanguageModel, Message
-from craftzoo.downloads.connection import Setback, is_offline
+from craftzoo.agents.language import THINKING_TOKENS, LanguageError, LanguageModel, Message
+from craftzoo.downloads.connection import is_offline
+from craftzoo.downloads.retries import RetryableError
 
 _SPEAKERS = {"system": "", "user": "Question: ", "assistant": "Answer: "}
 _NEXT_QUESTION = f"\n{_SPEAKERS['user'].strip()}"
@@ -56,7 +57,15 @@ class LocalModel(LanguageModel):
             field = "cache" if "cache" in output else "past_key_values"  # its older name
             self._kept, tokens = (tokens, field, output.get(field)), tokens[len(prompt) :]
         if time.monotonic() - started > self.timeout:
-            raise Setback(f"no whole answer within {self.timeout:g} s")
+            raise RetryableError(f"no whole answer within {self.timeout:g} s")
+        # Some templates open the thinking themselves, at the end of the prompt.
+        if "<think>" in tokenizer.decode(prompt[-8:] + tokens).rpartition("</think>")[2]:
+            if len(tokens) == max_tokens < THINKING_TOKENS:
+                return self.complete(messages, max_tokens + THINKING_TOKENS)
+            raise LanguageError(
+                f"{self.name}: the model was still thinking after {len(tokens):,} tokens, and gave "
+                "no answer. Choose another model."
+            )
         text: str = tokenizer.decode(tokens, skip_special_tokens=True)
         return text.removesuffix(_NEXT_QUESTION).rpartition("</think>")[2].strip()
 

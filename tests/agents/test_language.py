@@ -1,3 +1,6 @@
+import time
+from email.utils import formatdate
+
 import pytest
 import torch
 
@@ -76,12 +79,37 @@ def test_a_failing_endpoint_is_tried_again_and_then_named(fault, cause):
     assert "2 tries" in str(caught.value)
 
 
-def test_a_server_that_asks_for_a_pause_gets_a_bounded_one(waits):
-    busy = [(429, {}, {"Retry-After": seconds}) for seconds in (3, 86400)]
-    with chatting(*busy, "7") as server:
-        assert served(server).ask("3+4", int) == 7
+def test_a_server_gets_the_pause_that_it_asks_for(waits):
+    def until_a_date(_):
+        return 503, {}, {"Retry-After": formatdate(time.time() + 100, usegmt=True)}
 
-    assert waits == [3, 10]
+    busy = [(429, {}, {"Retry-After": pause}) for pause in (45, "20.5", "soon")]
+    with chatting(*busy, until_a_date, "7") as server:
+        assert served(server, retries=4).ask("3+4", int) == 7
+
+    assert waits == [45, 20.5, 4, pytest.approx(100, abs=5)]
+
+
+def completion(content, finish_reason, **fields):
+    message = {"role": "assistant", "content": content, **fields}
+    return 200, {"choices": [{"message": message, "finish_reason": finish_reason}]}
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((429, {"error": {"code": "insufficient_quota"}}), "quota is spent"),
+        ((429, {"error": {"type": "insufficient_quota", "code": None}}), "quota is spent"),
+        ((429, {}, {"Retry-After": 86400}), "pause of 86,400 s"),
+        (completion(None, "stop", refusal="I cannot help."), "refused to answer.*I cannot help"),
+        (completion("7", "content_filter"), "content filter"),
+    ],
+)
+def test_what_no_retry_cures_is_named_at_once(reply, cause, waits):
+    with chatting(reply) as server, pytest.raises(LanguageError, match=cause):
+        served(server).ask("3+4", int)
+
+    assert (len(server.requests), waits) == (1, [])
 
 
 def test_settings_that_a_reasoning_model_refuses_are_changed():
@@ -92,7 +120,33 @@ def test_settings_that_a_reasoning_model_refuses_are_changed():
     with chatting(strict) as server:
         assert served(server, retries=0).ask("3+4", int, max_tokens=9) == 7
 
-    assert server.requests[-1]["max_completion_tokens"] == 9
+    assert server.requests[-1]["max_completion_tokens"] == 25_009
+
+
+@pytest.mark.parametrize("so_far", [None, "", "<think>Perhaps 6", "6"])
+@pytest.mark.parametrize("context", [8_192, 128_000])
+def test_a_reasoning_model_gets_room_to_think(so_far, context):
+    def thinker(request):
+        limit = request.get("max_tokens", context)
+        if limit > context:
+            return 400, {"error": {"message": "max_tokens is too large"}}
+        return completion("67", "stop") if limit > 5_000 else completion(so_far, "length")
+
+    with chatting(thinker) as server:
+        model = served(server, retries=0)
+        assert model.ask("60+7", int) == 67
+        server.requests.clear()
+        assert model.ask("60+7", int) == 67
+
+    assert len(server.requests) == 1
+
+
+def test_an_answer_that_was_cut_off_is_never_used():
+    with chatting(completion("6", "length")) as server:
+        with pytest.raises(LanguageError, match="ran out of tokens"):
+            served(server).ask("60+7", int)
+
+        assert len(server.requests) == 2
 
 
 def test_the_key_is_sent_but_never_shown(monkeypatch):
@@ -178,6 +232,14 @@ def test_a_local_model_is_bounded_in_time_and_context(folder):
         language_model(folder, timeout=1e-9).ask("a hoe", str)
     with pytest.raises(LanguageError, match="has room for 96"):
         language_model(folder).ask("a hoe" * 30, str)
+
+
+def test_a_local_models_unfinished_thinking_gets_more_room_and_is_no_answer(folder):
+    model = language_model(folder)
+    model._loaded[0].chat_template = "{{ messages[0].content }}<think>"
+
+    with pytest.raises(LanguageError, match="still thinking after 84 tokens"):  # the context's end
+        model.ask("a hoe", str, max_tokens=4)
 
 
 def test_a_folder_that_is_no_model_is_named(tmp_path):

@@ -5,6 +5,6 @@ from tests.downloads.host import serving
 
 @pytest.fixture
 def host(monkeypatch):
-    monkeypatch.setattr("craftzoo.downloads.transfer.FIRST_WAIT", 0.0)
+    monkeypatch.setattr("craftzoo.downloads.retries.FIRST_WAIT", 0.0)
     with serving() as host:
         yield host

@@ -12,13 +12,15 @@ from urllib.parse import unquote
 class Host(ThreadingHTTPServer):
     """Serves `files`. Each request for a path meets the next of its `faults`, if any are left.
 
-    A fault is a status code, a function to call first, or one of the words in `_Handler.do_GET`.
+    A fault is a status code, a status code with headers, a function to call first, or one of the
+    words in `_Handler.do_GET`.
     """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files, self.faults, self.requests = {}, defaultdict(list), []
+        self.logins = []
         self.ranges, self.tags, self.checksums = True, True, None
 
     def starts(self, name):
@@ -36,9 +38,10 @@ def serving():
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        host, name = self.server, unquote(self.path[1:])
+        host, name = self.server, unquote(self.path[1:].partition("?")[0])
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         host.requests.append((name, start))
+        host.logins.append(self.headers.get("Authorization"))
         if host.checksums == "hub" and not name.startswith("store/"):
             sha256 = hashlib.sha256(host.files[name]).hexdigest()
             return self.reply(302, {"Location": f"/store/{name}", "X-Linked-Etag": f'"{sha256}"'})
@@ -46,6 +49,8 @@ class _Handler(BaseHTTPRequestHandler):
         fault = host.faults[name].pop(0) if host.faults[name] else None
         if callable(fault):
             fault = fault()
+        if isinstance(fault, tuple):
+            return self.reply(fault[0], {"Content-Length": 0, **fault[1]})
         if isinstance(fault, int) or name not in host.files:
             return self.reply(fault or 404, {"Content-Length": 0})
         if fault == "hang up":

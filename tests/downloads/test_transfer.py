@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from craftzoo import InputError
 from craftzoo.downloads.transfer import download
+from tests.downloads.host import serving
 from tests.offline import guarded
 
 DATA = random.Random(0).randbytes(4096)
@@ -50,11 +51,45 @@ def test_a_later_run_continues_what_an_earlier_one_gave_up(host, target):
 
 
 def test_waits_between_attempts_double(host, target, monkeypatch):
-    monkeypatch.setattr("craftzoo.downloads.transfer.FIRST_WAIT", 1.0)
+    monkeypatch.setattr("craftzoo.downloads.retries.FIRST_WAIT", 1.0)
     stop = Mock(is_set=lambda: False)
 
     assert get(host, target, 503, 429, "hang up", stop=stop) == DATA
     assert [call.args[0] for call in stop.wait.call_args_list] == [1, 2, 4]
+
+
+def test_a_pause_that_the_host_asks_for_is_kept_or_else_reported(host, target):
+    stop = Mock(is_set=lambda: False)
+
+    assert get(host, target, (429, {"Retry-After": 90}), stop=stop) == DATA
+    with pytest.raises(InputError, match="asks for a pause of 3,600 s"):
+        get(host, target, (503, {"Retry-After": 3600}), stop=stop)
+    assert [call.args[0] for call in stop.wait.call_args_list] == [90]
+
+
+def test_a_password_goes_to_its_own_host_alone_and_is_never_stored(host, target):
+    url = host.url.replace("//", "//me:SECRET@") + "/file?sig=SECRET"
+    host.faults["file"] = ["drop", 403]
+    with pytest.raises(InputError, match="403") as caught:
+        download(url, target)
+    stored = b"".join(path.read_bytes() for path in target.parent.iterdir())
+
+    with serving() as other:
+        other.files["file"] = DATA
+        host.faults["file"] = [(302, {"Location": f"{other.url}/file"})]
+        download(url.replace("sig=SECRET", "sig=NEW"), target)
+
+    assert "SECRET" not in f"{caught.value} {stored}"
+    assert (target.read_bytes(), other.starts("file")) == (DATA, [2048])
+    assert (set(host.logins), other.logins) == ({"Basic bWU6U0VDUkVU"}, [None])
+
+
+def test_a_users_file_at_the_target_is_kept(host, target):
+    target.write_text("mine")
+
+    with pytest.warns(UserWarning, match="moved to"):
+        assert get(host, target) == DATA
+    assert (target.parent / "kept-1/file").read_text() == "mine"
 
 
 def test_a_machine_with_no_network_is_told_so_soon(host, target, monkeypatch):
@@ -141,7 +176,7 @@ def test_whatever_goes_wrong_the_file_is_whole_or_absent(host, target, faults, r
     [("https://host.invalid/file", "CRAFTZOO_OFFLINE is set"), ("file:///file", "not an http")],
 )
 def test_some_addresses_are_refused_before_anything_is_opened(tmp_path, monkeypatch, url, cause):
-    monkeypatch.setattr("urllib.request.build_opener", opener := Mock())
+    monkeypatch.setattr("httpx.Client", opener := Mock())
 
     with pytest.raises(InputError, match=cause):
         download(url, tmp_path / "file")

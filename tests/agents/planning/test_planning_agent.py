@@ -235,7 +235,7 @@ def test_a_models_plan_is_repaired_and_the_results_say_so(tmp_path, capsys):
     ids=["nonsense", "hanging"],
 )
 def test_a_useless_model_is_refused_after_its_tries(tmp_path, capsys, monkeypatch, reply, message):
-    monkeypatch.setattr("craftzoo.agents.language.FIRST_WAIT", 0)
+    monkeypatch.setattr("craftzoo.downloads.retries.FIRST_WAIT", 0)
     limits = f"--language_retries 1 --language_timeout {0.3 if reply is HANG else 60}"
 
     with chatting(reply) as server:
