@@ -24,6 +24,7 @@ from craftzoo.reports import (
 )
 from craftzoo.reports.page import REPORT_NAME, write_report
 from craftzoo.segmentation.table import read_table
+from craftzoo.urls import without_secrets
 
 _RECORDINGS_SHOWN, _SEGMENTS_SHOWN = 2, 12
 
@@ -32,6 +33,7 @@ Stage = tuple[str, Sequence[str], Path, float]
 
 
 def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
+    stages = without_secrets(list(stages))
     metrics: dict[str, dict[str, Any]] = {}
     sections: list[dict[str, Any]] = []
     played: dict[str, dict[str, Any]] = {}
@@ -72,7 +74,7 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
 
 def _saved(path: Path) -> dict[str, Any]:
     with expecting(path, "a stage's result", "Copy it again, or run its stage again."):
-        return dict(read_json(path))
+        return without_secrets(dict(read_json(path)))
 
 
 def _last_logged(rows: Sequence[Mapping[str, float]]) -> dict[str, dict[str, float]]:

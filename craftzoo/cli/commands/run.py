@@ -8,6 +8,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
+from craftzoo.urls import without_secrets
+
 _WAIT = 5.0  # seconds; runs that share a folder may start at the same moment
 
 
@@ -37,17 +39,25 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from craftzoo.cli.config_files import find_config
     from craftzoo.cli.main import NOTHING_DONE
+    from craftzoo.cli.stages.ledger import LEDGER_NAME, lock_outputs
     from craftzoo.cli.stages.plan import read_plan, select
     from craftzoo.cli.stages.sequence import run_stages
     from craftzoo.errors import full_disk
     from craftzoo.files import owning
+    from craftzoo.ownership import refuse_overwriting
+    from craftzoo.pipelines.metrics import METRICS_NAME
     from craftzoo.pipelines.run_report import write_run_report
+    from craftzoo.reports.page import REPORT_NAME
 
     overrides: dict[str, list[str]] = {}
     for name, value in args.set:
         overrides.setdefault(name, []).append(value)
     out = args.out.expanduser()
-    stages = read_plan(find_config(args.pipeline, "stages"), out, overrides)
+    pipeline = find_config(args.pipeline, "stages")
+    refuse_overwriting(
+        [pipeline], [out / name for name in (LEDGER_NAME, METRICS_NAME, REPORT_NAME)]
+    )
+    stages = read_plan(pipeline, out, overrides)
     chosen = select(stages, args.only)
     with ExitStack() as held:
         held.enter_context(owning(out, wait=_WAIT if stages[0].shared else 0))
@@ -55,17 +65,18 @@ def run(args: Namespace) -> int:
             held.close()
         finished, status = run_stages(stages, chosen, out)
         try:
-            write_run_report(out, finished)
+            with lock_outputs(out):
+                write_run_report(out, finished)
         except OSError as error:
             if status == NOTHING_DONE and full_disk(error):
                 return status  # The stage that stopped has said so.
             raise
-    print(f"{len(finished)} of {len(stages)} stages are done. Report: {out / 'report.html'}")
+    print(f"{len(finished)} of {len(stages)} stages are done. Report: {out / REPORT_NAME}")
     return status
 
 
 def _assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
-    if not equals:
-        raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    if not equals or "://" in name:
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {without_secrets(text)!r}")
     return name, value

@@ -10,8 +10,10 @@ from craftzoo.cli.config_files import find_config
 from craftzoo.cli.stages.plan import Stage
 from craftzoo.errors import InputError
 from craftzoo.files import content_key, digest, stamp
+from craftzoo.ownership import RECEIPTS_FOLDER
 from craftzoo.pipelines.inputs import find_sources
 from craftzoo.recordings.reading import companions
+from craftzoo.urls import comparable
 from craftzoo.yaml_files import read_yaml
 
 _WRITTEN = ("--out", "--cache", "--trainer.default_root_dir", "--record", "--memory")
@@ -32,7 +34,7 @@ def input_keys(stage: Stage, out: Path) -> dict[str, str]:
             continue
         if option in _CONFIG:
             config = read_yaml(find_config(value, "model"), as_typed=True)
-            keys[value] = digest(repr(config))
+            keys[value] = digest(comparable(repr(config)))
             paths += [path for name, path in _paths_in(config) if path and name not in flagged]
         else:
             paths.append(value)
@@ -70,7 +72,8 @@ def _files(path: Path) -> list[Path]:
     try:
         if path.is_file():
             return [other for other in path.parent.iterdir() if other.stem == path.stem]
-        return [*path.glob("**/[!.]*")] if path.is_dir() else []
+        found = path.glob("**/[!.]*") if path.is_dir() else ()
+        return [file for file in found if file.parent.name != RECEIPTS_FOLDER]
     except OSError:  # a word too long to be a path
         return []
 

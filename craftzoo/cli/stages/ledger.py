@@ -14,8 +14,10 @@ from craftzoo.cli.stages.plan import SUPERSEDED, Stage
 from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
 from craftzoo.files import write_json
+from craftzoo.urls import comparable
 
 FORMAT = 1
+LEDGER_NAME = "stages.json"
 _LOCKS = ".locks"
 
 
@@ -26,7 +28,7 @@ class Entry:
     Attributes:
         token: Drawn whenever the stage starts from nothing.
         after: The tokens of the stages that it needs, at that time.
-        command: Its arguments.
+        command: Its arguments, without passwords and signatures.
         inputs: A key for each config, and each path outside the pipeline, that they name.
         seconds: The time spent on it, over all attempts.
         status: Its exit status, once it has finished.
@@ -41,12 +43,20 @@ class Entry:
     status: int | None = None
     results: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.command = [comparable(word) for word in self.command]
+
+
+def lock_outputs(out: Path) -> FileLock:
+    """The lock for `stages.json`, `metrics.json` and `report.html`, which runs may share."""
+    return FileLock(out / _LOCKS / ".ledger")
+
 
 class Ledger:
     """`stages.json` in a pipeline's folder."""
 
     def __init__(self, out: Path) -> None:
-        self.out, self._path = out, out / "stages.json"
+        self.out, self._path = out, out / LEDGER_NAME
 
     def _read(self) -> dict[str, Entry]:
         if not self._path.exists():
@@ -60,8 +70,8 @@ class Ledger:
         """Refuse a config that cannot be read, and a folder that holds someone else's files."""
         input_keys(stage, self.out)
         folder = self.out / stage.name
-        filled = folder.exists() and any(folder.iterdir())
-        if stage.name not in self._read() and filled:
+        filled = folder.is_dir() and any(folder.iterdir())
+        if (stage.name not in self._read() and filled) or folder.is_file():
             raise InputError(
                 f"{folder} was not made by this pipeline, whose stage {stage.name} would write "
                 "there. Move it, or choose another --out."
@@ -84,7 +94,7 @@ class Ledger:
         old = self._read().get(stage.name)
         if not (old and (self.out / stage.name).exists()):
             return None, None
-        if old.command != stage.portable:
+        if old.command != [comparable(word) for word in stage.portable]:
             return None, "its settings have changed"
         # An input that has since been deleted does not spoil what was made from it.
         # One that was missing, and so failed, does.
@@ -118,7 +128,7 @@ class Ledger:
         return entry, note
 
     def save(self, stage: Stage, entry: Entry) -> None:
-        with FileLock(self.out / _LOCKS / ".ledger"):
+        with lock_outputs(self.out):
             entries = self._read() | {stage.name: entry}
             stages = {name: asdict(saved) for name, saved in entries.items()}
             write_json(self._path, {"format": FORMAT, "stages": stages})

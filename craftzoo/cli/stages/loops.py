@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from craftzoo import limits
 from craftzoo.errors import InputError
 from craftzoo.spelling import suggestion
+from craftzoo.urls import comparable
 
 _HEADER = re.compile(r"for +([A-Za-z_][\w-]*) +in +(\S+)", re.ASCII)
 
@@ -26,7 +27,7 @@ class Line(NamedTuple):
 
     @property
     def name(self) -> str:
-        endings = (re.sub(r"[^\w.+-]", "_", item) for item in self.items.values())
+        endings = (re.sub(r"[^\w.+-]", "_", comparable(item)) for item in self.items.values())
         return "-".join([self.key, *endings])
 
 

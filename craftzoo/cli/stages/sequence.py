@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from craftzoo.cli.main import NOTHING_DONE
 from craftzoo.cli.stages.keys import result_keys
-from craftzoo.cli.stages.ledger import Entry, Ledger
+from craftzoo.cli.stages.ledger import Entry, Ledger, lock_outputs
 from craftzoo.cli.stages.plan import Stage
 from craftzoo.cli.stages.process import run_stage
+from craftzoo.ownership import remove
 from craftzoo.pipelines.metrics import METRICS_NAME
 from craftzoo.reports.page import REPORT_NAME
+from craftzoo.urls import without_secrets
 
 _PATIENCE = 2.0  # seconds between looks at a stage that another run has
 
@@ -60,9 +62,10 @@ def _finish(stage: Stage, stages: list[Stage], after: str, ledger: Ledger) -> En
     if note:
         _say(f"{heading}: {note}.")
     if entry.status is None:
-        _say(f"{heading}: craftzoo {shlex.join(stage.command)}")
-        for name in (METRICS_NAME, REPORT_NAME):  # They tell of the stages as they were.
-            (ledger.out / name).unlink(missing_ok=True)
+        _say(f"{heading}: craftzoo {shlex.join(without_secrets(stage.command))}")
+        with lock_outputs(ledger.out):
+            for name in (METRICS_NAME, REPORT_NAME):  # They tell of the stages as they were.
+                remove(ledger.out / name)
         _attempt(stage, entry, ledger)
     else:
         _say(f"{heading}: already done{', but for some inputs' if entry.status else ''}.")
