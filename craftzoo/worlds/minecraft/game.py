@@ -9,6 +9,7 @@ import tempfile
 import time
 import weakref
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
@@ -23,10 +24,11 @@ from craftzoo.worlds.world import WorldLost
 PYTHON, BACKEND = "CRAFTZOO_MINECRAFT_PYTHON", "CRAFTZOO_MINECRAFT_BACKEND"
 STARTING, STEPPING, CLOSING = 900.0, 120.0, 20.0  # seconds; MineRL itself waits 600 for a reset
 _POLL = 0.25
+_JAVA_LOGS = "MALMO_MINECRAFT_OUTPUT_LOGDIR"  # Both back ends write logs/mc_*.log under it.
 # The folder is on the path only while `worker` is found, so that it shadows nothing of the game's.
 _BOOT = (
     "import sys; sys.path[:] = [sys.argv[1], *filter(None, sys.path)]; import worker; "
-    "del sys.path[0]; from worker.serve import main; main(float(sys.argv[2]))"
+    "del sys.path[0]; from worker.serve import main; main(float(sys.argv[2]), sys.argv[3])"
 )
 Reply = tuple[dict[str, Any], bytes]
 
@@ -46,19 +48,24 @@ class Game:
         path = os.pathsep.join([str(Path(command[-1]).parent), os.environ.get("PATH", os.defpath)])
         descriptor, name = tempfile.mkstemp(prefix="craftzoo-minecraft-", suffix=".log")
         self._log, self._failed = Path(name), False
-        with os.fdopen(descriptor, "wb") as log:
+        os.close(descriptor)
+        self._java_logs = Path(os.environ.get(_JAVA_LOGS) or self._log.with_suffix(""))
+        self._started = self._log.stat().st_mtime
+        environment = os.environ | {_JAVA_LOGS: str(self._java_logs)}
+        with self._log.open("ab") as log:
             self._process = subprocess.Popen(
-                [*command, "-u", "-c", _BOOT, str(Path(__file__).parent), str(CLOSING)],
+                [*command, "-u", "-c", _BOOT, str(Path(__file__).parent), str(CLOSING), name],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=os.environ | {"PATH": path} if os.sep in command[-1] else None,
+                env=environment | {"PATH": path} if os.sep in command[-1] else environment,
                 start_new_session=True,  # Ctrl-C reaches us alone, and we close the game in order.
             )
         self._family = Family(self._process.pid)
         self._end = weakref.finalize(self, _end, self._process, self._family)
         self._replies: Queue[Reply | None] = Queue()
-        Thread(target=_listen, args=(self._process.stdout, self._replies), daemon=True).start()
+        listening = (self._process.stdout, self._replies, self._log)
+        Thread(target=_listen, args=listening, daemon=True).start()
         try:
             self.about, _ = self._ask({"open": setup, "backend": backend}, STARTING)
         except WorldLost as error:  # No game has run yet, so another try would end alike.
@@ -77,10 +84,11 @@ class Game:
         return self._ask({"step": action}, STEPPING)
 
     def close(self) -> None:
-        """End the worker and all that it started. The log is kept only if the game failed."""
+        """End the worker and all that it started. The logs are kept only if the game failed."""
         self._end()
         if not self._failed:
             self._log.unlink(missing_ok=True)
+            shutil.rmtree(self._log.with_suffix(""), ignore_errors=True)
 
     def _ask(self, request: dict[str, Any], seconds: float) -> Reply:
         assert self._process.stdin
@@ -98,8 +106,15 @@ class Game:
             self._failed = True
             self.close()
             cause = " ".join(reply[0]["lost"].split())[:300].rstrip(".")
-            raise WorldLost(f"Minecraft failed: {cause}. Its output is in {self._log}.")
+            raise WorldLost(f"Minecraft failed: {cause}. Its output is in {self._logs()}.")
         return reply
+
+    def _logs(self) -> str:
+        """The worker's log, and Java's if it got as far as writing one. Only that shows a crash."""
+        written = [(log.stat().st_mtime, log) for log in self._java_logs.glob("logs/mc_*.log")]
+        if written and max(written)[0] >= self._started:
+            return f"{self._log}, and the game's own log is {max(written)[1].absolute()}"
+        return str(self._log)
 
     def _wait(self, seconds: float) -> Reply:
         deadline = time.monotonic() + seconds
@@ -135,11 +150,12 @@ def _python() -> list[str]:
     return words
 
 
-def _listen(stream: IO[bytes], replies: Queue[Reply | None]) -> None:
+def _listen(stream: IO[bytes], replies: Queue[Reply | None], log: Path) -> None:
     with stream, suppress(EOFError, OSError, ValueError):
-        if GREETING in stream:
-            while True:
-                replies.put(receive(stream))
+        with log.open("ab") as file:  # A wrapper's output, which may say why Python did not start.
+            file.writelines(takewhile(lambda line: line != GREETING, stream))
+        while True:
+            replies.put(receive(stream))
     replies.put(None)
 
 

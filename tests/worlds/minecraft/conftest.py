@@ -51,6 +51,11 @@ def install(request, tmp_path, monkeypatch):
     engine = folder / "engine/build/libs/mcprec-6.13.jar"
     engine.parent.mkdir(parents=True)
     engine.touch()
+    (folder / "bin").mkdir()
+    (folder / "bin/xvfb-run").write_text('#!/bin/sh\nshift\n"$@" 2>&1\n')  # as Fedora's does
+    (folder / "bin/xvfb-run").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder / "bin"), prepend=os.pathsep)
+    monkeypatch.delenv("MALMO_MINECRAFT_OUTPUT_LOGDIR", raising=False)
     paths = STAND_INS, STAND_INS / f"{request.param}_1"
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, paths)))
     monkeypatch.setenv("CRAFTZOO_MINECRAFT_PYTHON", os.environ.get("CRAFTZOO_TEST_PYTHON", ""))

@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -54,7 +55,7 @@ def test_a_world_is_set_up_and_reports_what_its_actions_bring(install):
     assert [one["events"] for one in later] == [(), (), (), chopped, ()]
     assert (later[-1]["place"]["pitch"], later[-1]["held"]) == (10, "oak_log")
     assert len(install.calls("close")) == 1
-    assert not list(install.folder.glob("*.log"))
+    assert not list(install.folder.glob("craftzoo-*"))
 
 
 def test_episodes_share_a_game_and_each_is_seeded(install, monkeypatch):
@@ -219,6 +220,59 @@ def test_a_wrapper_may_print_before_the_worker_starts(install, monkeypatch):
     monkeypatch.delenv("CRAFTZOO_MINECRAFT_BACKEND")
 
     assert rollout(CHOP, Chopper(), episodes=1)[0].success_step == 4
+
+
+@only_minerl
+def test_an_xvfb_run_that_merges_its_streams_spoils_no_reply(install, monkeypatch):
+    python = os.environ["CRAFTZOO_MINECRAFT_PYTHON"] or sys.executable
+    monkeypatch.setenv("CRAFTZOO_MINECRAFT_PYTHON", f"xvfb-run -a {json.dumps(python)}")
+
+    assert rollout(CHOP, Chopper(), episodes=1)[0].success_step == 4
+
+
+@only_minerl
+def test_what_a_merging_wrapper_says_reaches_the_log(install, monkeypatch):
+    monkeypatch.setenv("CRAFTZOO_MINECRAFT_PYTHON", "xvfb-run -a no-python")
+
+    with pytest.raises(InputError, match="ended with status 127"):
+        rollout(CHOP, Chopper(), episodes=1)
+
+    (log,) = install.folder.glob("*.log")
+    assert "no-python" in log.read_text()
+
+
+@only_minestudio
+@pytest.mark.skipif(sys.platform == "darwin", reason="There, MineStudio starts Java directly.")
+def test_minestudio_without_xvfb_run_is_refused_even_with_a_display(install, monkeypatch):
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setenv("PATH", str(install.folder))
+
+    with pytest.raises(InputError, match="through xvfb-run, even when DISPLAY is set"):
+        rollout(CHOP, Chopper(), episodes=1)
+    assert not install.calls("launch")
+
+
+@only_minerl
+@pytest.mark.parametrize("chosen", [False, True])
+def test_the_games_own_log_is_named_after_a_crash(install, tmp_path, monkeypatch, chosen):
+    if chosen:
+        monkeypatch.setenv("MALMO_MINECRAFT_OUTPUT_LOGDIR", str(tmp_path / "mine"))
+    install.fail_with(["disconnect", SET_UP + 2])
+
+    with pytest.warns(UserWarning, match="the game's own log is") as caught:
+        rollout(CHOP, Chopper(), episodes=1)
+
+    log = Path(re.search(r"own log is (\S+\.log)", str(caught[0].message))[1])
+    assert "OutOfMemoryError" in log.read_text()
+    assert log.is_relative_to(tmp_path / "mine" if chosen else install.folder)
+
+
+@only_minerl
+def test_a_missing_minerl_is_answered_with_its_install_line(install, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "")
+
+    with pytest.raises(InputError, match=r"pip install git\+https://\S+/minerl@v1.0.2"):
+        rollout(CHOP, Chopper(), episodes=1)
 
 
 def test_the_worker_needs_only_python_3_8_and_numpy():

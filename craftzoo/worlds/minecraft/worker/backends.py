@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import tempfile
 from importlib import import_module, metadata
@@ -126,6 +127,13 @@ class MineStudio(Backend):
                 f"MineStudio's engine is not at {engine}. Set MINESTUDIO_DIR, or download it: "
                 f'{sys.executable} -c "from minestudio.simulator.entry import check_engine; '
                 'check_engine(skip_confirmation=True)"'
+            )
+        # Its launchClient.sh starts Java through one of these, whatever DISPLAY holds.
+        on_gpu = os.environ.get("MINESTUDIO_GPU_RENDER") == "1" and shutil.which("vglrun")
+        if sys.platform != "darwin" and not (on_gpu or shutil.which("xvfb-run")):
+            raise Unusable(
+                "MineStudio starts the game through xvfb-run, even when DISPLAY is set, and there "
+                "is none on PATH. Install it, on Debian or Ubuntu with `apt install xvfb xauth`."
             )
         self._simulator = import_module("minestudio.simulator").MinecraftSim
 

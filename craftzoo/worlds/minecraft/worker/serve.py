@@ -15,11 +15,17 @@ from .family import Family  # noqa: TID252
 from .wire import GREETING, receive, send  # noqa: TID252
 
 
-def main(grace: float) -> None:
-    """`grace` is the seconds that the game has to close in, once craftzoo has gone."""
+def main(grace: float, log: str) -> None:
+    """Serve on standard input and output, and send all that the game prints to the file `log`.
+
+    `grace` is the seconds that the game has to close in, once craftzoo has gone.
+    """
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A prompt must not eat a request,
-    os.dup2(2, 1)  # nor a print, Java's included, spoil a reply.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A prompt must not eat a request.
+    # Some versions of xvfb-run merge standard error into the replies, so it cannot be left as is.
+    with suppress(OSError):  # In a container, the log's folder may not exist.
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
+    os.dup2(2, 1)
     replies.write(b"\n" + GREETING)
     replies.flush()
     family = Family(os.getpid())

@@ -51,6 +51,9 @@ class Env:
         self.fault = faults[0] if faults else (None, 0)
         script = "echo Java says hello; exec sleep 600"
         self.java = subprocess.Popen(["sh", "-c", script], start_new_session=True)
+        logs = Path(os.environ.get("MALMO_MINECRAFT_OUTPUT_LOGDIR", "."), "logs")
+        logs.mkdir(parents=True, exist_ok=True)
+        (logs / "mc_1.log").write_text("java.lang.OutOfMemoryError")
         note("launch", [os.getpid(), self.java.pid])
 
     def step(self, action):
