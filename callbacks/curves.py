@@ -11,6 +11,7 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from craftzoo.documents import MALFORMED, parse_json
 from craftzoo.files import write_json_lines
+from craftzoo.ownership import is_ours, record_written
 
 CURVES_NAME = "curves.jsonl"
 
@@ -43,22 +44,29 @@ class CurvesLogger(Logger):
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        if not self._trimmed:
+        if not (self._trimmed and is_ours(self._path)):
             write_json_lines(self._path, list(self._kept_rows()))
             self._trimmed = True
         values = {name: float(value) for name, value in metrics.items()}
         row = {name: value if math.isfinite(value) else None for name, value in values.items()}
         with self._path.open("a", encoding="utf-8") as file:
             file.write(json.dumps({**row, "step": step or 0}) + "\n")
+        record_written(self._path)
+
+    def logged(self, name: str, step: int) -> float | None:
+        """The value of a metric at `step` of this fit, if the file has it."""
+        values = (row.get(name) for row in self._kept_rows() if row["step"] == step)
+        return next((value for value in values if isinstance(value, float)), None)
 
     def _kept_rows(self) -> Iterator[dict[str, Any]]:
-        if not (self._resumed_at and self._path.exists()):
+        last = math.inf if self._trimmed else self._resumed_at
+        if not (last and self._path.exists()):
             return
         for line in self._path.read_bytes().splitlines():
             try:
                 row = parse_json(line)
                 # What callbacks log after step n, Lightning files under n - 1, with the epoch.
-                if row["step"] + ("epoch" in row) <= self._resumed_at:
+                if row["step"] + ("epoch" in row) <= last:
                     yield row
             except MALFORMED:
                 continue  # cut short by a kill or a full disk

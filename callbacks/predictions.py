@@ -1,8 +1,9 @@
 """Writing a policy's predictions as a table with a row for each step."""
 
 import csv
+import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,18 @@ from torch import Tensor
 
 from craftzoo.files import replacing
 
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # how a cell starts if a spreadsheet would run it
+
 
 class PredictionTable(Callback):
     """Writes `recording`, `step`, and each head's recorded action, likeliest action and loss.
 
+    The last columns are the `split` that the model's fit gave the recording, and the `checkpoint`.
     Rows come in the order of the batches. Each rank writes a part, and the first joins them.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, checkpoint: str = "") -> None:
+        self.path, self.checkpoint = path, checkpoint
         self._header: list[str] = []
 
     def on_predict_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -37,22 +41,34 @@ class PredictionTable(Callback):
         actions = {f"action_{head}": indices for head, indices in batch["actions"].items()}
         columns = {"recording": batch["recording"], "step": batch["step"], **actions, **outputs}
         values = {name: column[batch["mask"]].cpu().numpy() for name, column in columns.items()}
-        names = trainer.datamodule.shards.names  # type: ignore[attr-defined]
-        recordings = [names[index] for index in values.pop("recording")]
-        self._header = list(columns)
-        with self._part(trainer.global_rank).open("a", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(zip(recordings, *values.values(), strict=True))
+        data = trainer.datamodule  # type: ignore[attr-defined]
+        names = [data.shards.names[index] for index in values.pop("recording")]
+        splits = [data.fit_splits.get(name, "") for name in names]
+        checkpoints = [_as_text(self.checkpoint)] * len(names)
+        self._header = [*columns, "split", "checkpoint"]
+        rows = zip(map(_as_text, names), *values.values(), splits, checkpoints, strict=True)
+        _append(self._part(trainer.global_rank), rows)
 
     def on_predict_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         trainer.strategy.barrier()
         if not trainer.is_global_zero:
             return
-        with replacing(self.path) as temporary, temporary.open("wb") as whole:
-            whole.write(f"{','.join(self._header)}\r\n".encode())
+        with replacing(self.path) as temporary:
+            _append(temporary, [self._header])
             for part in map(self._part, range(trainer.world_size)):
-                with part.open("rb") as file:
+                with part.open("rb") as file, temporary.open("ab") as whole:
                     shutil.copyfileobj(file, whole)
                 part.unlink()
 
     def _part(self, rank: int) -> Path:
         return self.path.with_name(f".{self.path.name}.rank{rank}")
+
+
+def _as_text(cell: str) -> str:
+    """A leading apostrophe tells a spreadsheet that the cell is no formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _append(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    with path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        csv.writer(file).writerows(rows)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from craftzoo.checkpoints.families import build_family, check_header
 from craftzoo.checkpoints.tensors import read_data
+from craftzoo.datamodules.fit_split import read_split
 from craftzoo.errors import InputError
 
 SUFFIX = ".ckpt"
@@ -40,4 +41,6 @@ def check_native(saved: Any, path: Path) -> dict[str, Any]:
 def build_native(saved: dict[str, Any], source: object) -> Any:
     """The model in what `read_native` returned. If its weights were averaged, it has the mean."""
     family = saved["craftzoo"]["family"]
-    return build_family(family, saved["hyper_parameters"], saved["state_dict"], source)
+    model = build_family(family, saved["hyper_parameters"], saved["state_dict"], source)
+    model.fit_split = read_split(saved, source)
+    return model

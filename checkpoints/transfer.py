@@ -21,11 +21,12 @@ def start_from(policy: Model, source: Model) -> str:
     Within a family it is every weight, but for the heads if the action spaces differ. From another
     family it is the frame encoder, but STEVE-1 and CraftFactory's baselines take from VPT every
     layer that they share with it. FSQ-GROOT also takes VPT's readout, if that fits its fuser, and
-    OmniJARVIS takes an FSQ-GROOT whole.
+    OmniJARVIS takes an FSQ-GROOT whole. What `source` was trained on is never held out afterwards.
 
     Raises:
         InputError: One of those weights is missing from `source`, or has another shape.
     """
+    policy.fit_split = source.fit_split
     if isinstance(policy, OmniJARVIS):
         policy.attach(source)
         return "all weights" if isinstance(source, OmniJARVIS) else "the behaviour tokenizer"

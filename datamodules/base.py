@@ -12,11 +12,25 @@ from numpy.typing import ArrayLike, NDArray
 
 from craftzoo.actions import ActionSpace, find_space, names_apart
 from craftzoo.actions.space import AUTO
+from craftzoo.datamodules.fit_split import (
+    EXCLUDED,
+    Division,
+    FitSplit,
+    SplitByName,
+    SplitSettings,
+    divide,
+    divide_anew,
+    divide_as,
+)
 from craftzoo.datamodules.loader import Loader, Plan, Reader
+from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.datamodules.shards import Shards
+from craftzoo.datamodules.splits import SPLITS
+from craftzoo.datamodules.store import Store, is_url
 from craftzoo.errors import InputError
 from craftzoo.files import digest
 from craftzoo.recordings.resize import Size
+from craftzoo.urls import without_secrets
 
 Indices = NDArray[np.int64]
 
@@ -28,7 +42,11 @@ def require_at_least(least: int, **settings: int) -> None:
 
 
 class ShardDataModule(LightningDataModule):
-    """Serves the splits of a folder of shards. A subclass says how to plan their batches."""
+    """Serves the splits of a folder of shards. A subclass says how to plan their batches.
+
+    A fit leaves its split with the model, as `fit_split`. Whenever that model is scored, its
+    recordings keep their splits, and the fractions divide only those that are new to it.
+    """
 
     def __init__(
         self,
@@ -39,14 +57,19 @@ class ShardDataModule(LightningDataModule):
         val_fraction: float,
         test_fraction: float,
         mask_idle: bool,
+        group_by: str | None = None,
     ) -> None:
         super().__init__()
         require_at_least(1, batch_size=batch_size)
         require_at_least(0, num_workers=num_workers, seed=seed)
-        self.root, self.batch_size = root, batch_size
+        self._address = root
+        self.root = without_secrets(str(root)) if is_url(root) else root
+        self.batch_size = batch_size
         self.num_workers, self.seed = num_workers, seed
         self.val_fraction, self.test_fraction = val_fraction, test_fraction
-        self.mask_idle = mask_idle
+        self.mask_idle, self.group_by = mask_idle, group_by
+        self._resuming = False
+        self._divided: tuple[object, Division] | None = None  # and the `fit_split` that it is for
 
     def __str__(self) -> str:
         """Lightning's own builds every loader, and fails on ours."""
@@ -54,20 +77,41 @@ class ShardDataModule(LightningDataModule):
 
     @cached_property
     def shards(self) -> Shards:
-        return Shards(self.root)
+        return Shards(self._address)
 
     def names(self, split: str) -> list[str]:
         """The recordings of `train`, `val`, `test` or `predict`, which is all that have actions.
 
-        While `test_fraction` is 0, `test` is `val`.
+        Without a test split, `test` is `val`.
         """
         if split == "predict":
             return [name for name, entry in self.shards.entries.items() if entry.action_space]
-        split = "val" if split == "test" and not self.test_fraction else split
-        return self.shards.split(split, self.val_fraction, self.test_fraction)
+        if split not in SPLITS:
+            raise InputError(f"Unknown split {split!r}. Choose one of: {', '.join(SPLITS)}.")
+        if split == "test" and not (self.test_fraction or self._named("test")):
+            split = "val"
+        return self._named(split)
+
+    def holds_out(self, split: str) -> bool:
+        """Whether `val` or `test` has anything to score."""
+        return len(self._recordings(split)) > 0
+
+    @property
+    def fit_splits(self) -> dict[str, str]:
+        """The split that the model's fit gave each recording. Those new to it are left out."""
+        return self._division.known
+
+    @property
+    def tested_split(self) -> str:
+        """`val` if `test_dataloader` has only the validation recordings to serve, else `test`."""
+        if self.test_fraction or self._named("test"):
+            return "test"
+        separate = self.val_fraction == 1 and "val" not in self.fit_splits.values()
+        return "val" if self._named("val") and not separate else "test"
 
     def setup(self, stage: str) -> None:
         """Refuse data that is incomplete or does not fit the model, before any step is taken."""
+        self._resuming, self._divided = False, None
         entries, space = self.shards.entries.values(), self.shards.action_space
         wanted = getattr(self._model, "action_space", space)
         if (wanted := wanted if isinstance(wanted, ActionSpace) else find_space(wanted)) != space:
@@ -95,16 +139,29 @@ class ShardDataModule(LightningDataModule):
                 f"{self.root}: no recording is left to train on. Lower val_fraction or "
                 "test_fraction, and check that a segment table covers more than the held-out ones."
             )
+        if self._fitting:
+            division = self._division
+            self._model.fit_split, self._divided = division.fit, (division.fit, division)
         return self._loader(recordings, training=True)
 
     def val_dataloader(self) -> Loader | list[Loader]:
-        if self._fitting and len(self._recordings("val")) == 0:
+        if self._fitting and (excluded := len(self._named(EXCLUDED))):
+            rank_zero_warn(
+                f"{self.root}: leaving {excluded} recordings out of validation and test, because "
+                "the weights have already been trained on them."
+            )
+        if self._fitting and not self.holds_out("val"):
             if self.val_fraction:
                 rank_zero_warn(f"{self.root}: no recording can be held out, so none is validated.")
             return []
         return self._held_out("val")
 
     def test_dataloader(self) -> Loader:
+        if self.tested_split == "val":
+            rank_zero_warn(
+                f"{self.root}: there is no test split, so the validation recordings are scored, "
+                "under val/. To have a test split, set test_fraction before the fit."
+            )
         return self._held_out("test")
 
     def predict_dataloader(self) -> Loader:
@@ -114,6 +171,7 @@ class ShardDataModule(LightningDataModule):
         return {"order": self._order_key()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._resuming, self._divided = self._fitting, None
         if self._fitting and state_dict.get("order") != self._order_key():
             rank_zero_warn(
                 "The data, its settings or the number of devices has changed since the checkpoint. "
@@ -168,6 +226,33 @@ class ShardDataModule(LightningDataModule):
     def _ranks(self) -> int:
         return self.trainer.world_size if self.trainer else 1
 
+    @property
+    def _division(self) -> Division:
+        """Not made in `setup`, because Lightning restores a checkpoint only after that."""
+        fit = getattr(self._model, "fit_split", None)
+        if self._divided is None or self._divided[0] is not fit:
+            self._divided = fit, self._divide(fit)
+        return self._divided[1]
+
+    def _divide(self, fit: FitSplit | SplitByName | None) -> Division:
+        settings = SplitSettings(self.val_fraction, self.test_fraction, self.group_by)
+        if isinstance(fit, SplitByName):
+            manifest = digest(Store(self._address).read(MANIFEST_NAME))
+            # Other shards may be the fit's own, grown since, unless they are all for scoring.
+            perhaps_own = self._resuming if self._fitting else 1 not in settings[:2]
+            own = perhaps_own or manifest == fit.manifest
+            fit = (
+                fit.restore(self.shards, manifest, settings, resuming=self._resuming)
+                if own
+                else None
+            )
+        if self._fitting and not (fit and self._resuming and fit.settings == settings):
+            return divide_anew(self.shards, settings, fit)
+        return divide_as(self.shards, settings, fit) if fit else divide(self.shards, settings)
+
+    def _named(self, split: str) -> list[str]:
+        return [name for name, found in self._division.splits.items() if found == split]
+
     @cached_property
     def _lengths(self) -> Indices:
         return np.array([entry.steps for entry in self.shards.entries.values()], np.int64)
@@ -187,11 +272,19 @@ class ShardDataModule(LightningDataModule):
     def _held_out(self, split: str) -> Loader:
         recordings = self._recordings(split)
         if len(recordings) == 0:
-            rank_zero_warn(
-                f"{self.root}: no recording is held out for {split}, so all of them are scored. "
-                "If the model was trained on them, the scores flatter it."
-            )
             recordings = self._recordings("predict")
+            new = [self.shards.names[place] not in self.fit_splits for place in recordings]
+            if len(recordings) and not any(new):
+                raise InputError(
+                    f"{self.root}: the model's fit held out none of these recordings for {split}, "
+                    "and those that it trained on are never scored. Set "
+                    f"{split}_fraction before a new fit, or give other shards with val_fraction 1."
+                )
+            recordings = recordings[np.array(new, np.bool_)]
+            scored = "all that are new to the model" if self.fit_splits else "all of them"
+            rank_zero_warn(
+                f"{self.root}: no recording is held out for {split}, so {scored} are scored."
+            )
         return self._loader(recordings, training=False)
 
     def _loader(self, recordings: Indices, *, training: bool) -> Loader:

@@ -11,6 +11,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from craftzoo.actions.custom import CustomSpace
+from craftzoo.datamodules.fit_split import SPLIT_KEY, FitSplit, SplitByName, read_split
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.recomputing import set_recomputing
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
@@ -51,6 +52,9 @@ class Model(LightningModule):
 
     budget_used: Callable[[], float] | None = None
     """During a fit that has a budget of time, gives the share of it that is gone."""
+
+    fit_split: FitSplit | SplitByName | None = None
+    """Which recordings its weights were trained on. The datamodules never score those."""
 
     def __init__(
         self,
@@ -98,6 +102,10 @@ class Model(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["craftzoo"] = {"format": self.file_format, "family": self.family}
+        checkpoint[SPLIT_KEY] = self.fit_split and self.fit_split.to_plain()
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.fit_split = read_split(checkpoint, "The checkpoint")
 
     def on_fit_start(self) -> None:
         self.train()  # `craftzoo.load` gives eval mode, and Lightning would leave it so.
@@ -165,6 +173,9 @@ class Model(LightningModule):
 
     def _log_evaluation(self, phase: str) -> None:
         values, fitting = self._collect(phase), self.trainer.state.fn == "fit"
+        if phase == "test":
+            split = getattr(getattr(self.trainer, "datamodule", None), "tested_split", phase)
+            values = {split + name.removeprefix(phase): value for name, value in values.items()}
         if fitting and not self.trainer.sanity_checking:
             self._write(values)
         for name, value in values.items():

@@ -161,9 +161,11 @@ def test_one_recording_trains_without_validation(corpora, kind):
     with pytest.warns(UserWarning, match="none is validated"):
         trainer(max_epochs=1).fit(model, data)
     assert (sum(map(len, model.trained)), model.scored) == (37, [])
-    with pytest.warns(UserWarning, match="all of them are scored"):
+    with pytest.raises(InputError, match="those that it trained on are never scored"):
         trainer().validate(model, data, verbose=False)
-    assert len(model.scored) == 37
+    with pytest.warns(UserWarning, match="all of them are scored"):
+        trainer().validate(other := Probe(), data, verbose=False)
+    assert len(other.scored) == 37
 
 
 @given(names=st.lists(st.text("abc."), min_size=1, max_size=12, unique=True), val=st.floats(0, 0.5))

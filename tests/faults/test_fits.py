@@ -93,13 +93,14 @@ def test_shards_at_an_address_are_known_by_their_manifest(config, tmp_path, caps
 
 def test_scores_stand_together_only_if_of_the_same_weights_and_data(config, tmp_path):
     def splits_after(*words):
-        assert command(words[0], config, tmp_path, *words[1:]) == 0
+        assert command(words[0], config, tmp_path, tested, *words[1:]) == 0
         names = json.loads((tmp_path / "metrics.json").read_text())
         return {name.partition("/")[0] for name in names if "/" in name}
 
-    assert command("fit", config, tmp_path) == 0
+    tested = "--data.test_fraction=0.2"
+    assert command("fit", config, tmp_path, tested) == 0
     assert splits_after("validate") == {"val"}
     assert splits_after("test") == {"val", "test"}
-    assert command("fit", config, tmp_path, "--trainer.max_steps=5") == 0
+    assert command("fit", config, tmp_path, tested, "--trainer.max_steps=5") == 0
     assert splits_after("test") == {"test"}
     assert splits_after("validate", "--data.val_fraction=0.6") == {"val"}

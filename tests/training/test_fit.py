@@ -169,13 +169,16 @@ def test_predictions_cover_every_step_and_agree_with_the_metrics(fitted, tmp_pat
     line = [fitted / "config.yaml", tmp_path, "--ckpt_path", fitted / "last.ckpt"]
 
     assert command("predict", *line) == 0
-    assert command("validate", *line, "--data.val_fraction=1") == 0
+    assert command("validate", *line) == 0
 
     with (tmp_path / "predictions.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert sorted((row["recording"], int(row["step"])) for row in rows) == [
         (f"play-{number:03d}.npz", step) for number, n in enumerate(LENGTHS) for step in range(n)
     ]
+    assert {row["checkpoint"] for row in rows} == {str(fitted / "last.ckpt")}
+    assert {row["split"] for row in rows} == {"train", "val"}
+    rows = [row for row in rows if row["split"] == "val"]
     loss = sum(float(row["loss_action"]) for row in rows) / len(rows)
     assert json.loads((tmp_path / "metrics.json").read_text())["val/loss"] == pytest.approx(loss)
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from craftzoo.callbacks.last_checkpoint import SETTINGS_KEY
 from craftzoo.checkpoints.native import SUFFIX, read_native
+from craftzoo.cli.training.run_folder import CONFIG_NAMES
+from craftzoo.datamodules.fit_split import SETTINGS_KEY
 from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.documents import MALFORMED
 from craftzoo.files import digest
@@ -21,8 +22,9 @@ def fitted_shards(checkpoint: str, suspects: Iterable[str] = ()) -> Path | None:
     if path.suffix != SUFFIX:
         return None
     roots = list(suspects)
-    with suppress(*MALFORMED):
-        roots.append(read_yaml(path.with_name("config.yaml"))["data"]["init_args"]["root"])
+    for name in CONFIG_NAMES:
+        with suppress(*MALFORMED):
+            roots.append(read_yaml(path.with_name(name))["data"]["init_args"]["root"])
     with suppress(*MALFORMED):
         key = read_native(path)[SETTINGS_KEY]["data.root"]
         for folder in (Path(root).expanduser() for root in roots):

@@ -10,17 +10,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 import yaml
 from lightning import Callback, LightningDataModule, Trainer
+from lightning.fabric.plugins.environments.cluster_environment import ClusterEnvironment
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from craftzoo.checkpoints.loading import load
 from craftzoo.checkpoints.native import LAST_NAME
 from craftzoo.cli.config_files import config_name, find_config, shipped_configs
+from craftzoo.cli.launch import check_cluster, own_launcher
 from craftzoo.cli.training.auto_space import resolve_auto_space
 from craftzoo.cli.training.mistakes import check_shape, explain, refusing
 from craftzoo.cli.training.progress import ProgressLines
+from craftzoo.cli.training.run_folder import note_if_moved, run_folder
 from craftzoo.cli.training.sizes import check_sizes
 from craftzoo.cli.training.usage import configs_note, own_options
 from craftzoo.errors import InputError
@@ -161,8 +165,18 @@ class Parser(LightningCLI):
         if not (has_bar or sys.stdout.isatty() or options["enable_progress_bar"] is False):
             callbacks.append(ProgressLines())
         options["callbacks"] = callbacks
+        options["plugins"] = _with_launcher(options)
         with refusing("The trainer's settings"):
-            return Trainer(**options)
+            trainer = Trainer(**options)
+        if cluster := getattr(trainer.strategy, "cluster_environment", None):
+            check_cluster(cluster, trainer.num_devices, trainer.num_nodes, prefix="trainer.")
+        return trainer
+
+    def find_checkpoint(self) -> str | None:
+        """What to score: `--ckpt_path`, else the run folder's, else the one beside a config."""
+        folders = [self.folder, *filter(None, map(run_folder, reversed(self.arguments.configs)))]
+        found = (str(path) for folder in folders if (path := folder / LAST_NAME).exists())
+        return self.config.ckpt_path or next(found, None)
 
     def load(self, checkpoint: str) -> Model:
         if self._loaded and self._loaded[0] == checkpoint:
@@ -185,8 +199,15 @@ class Parser(LightningCLI):
                 "`callbacks+`.",
                 stacklevel=1,
             )
-        first = [f"--config={path}" for path in arguments.configs]
-        folder = arguments.value("--trainer.default_root_dir")
+        first, folder = [], arguments.value("--trainer.default_root_dir")
+        own_folder = None
+        for path, found in zip(arguments.configs, sections, strict=True):
+            first.append(f"--config={path}")
+            if not folder and (own := run_folder(path)):
+                first.append(f"--trainer.default_root_dir={own}")
+                own_folder = str(own)
+                note_if_moved(path, found.get("trainer.default_root_dir"))
+        folder = folder or own_folder
         last = str(Path(folder, LAST_NAME)) if folder and Path(folder, LAST_NAME).exists() else None
         checkpoint = arguments.value("--ckpt_path") or last or arguments.value("--init_from")
         named = arguments.value("--model") or any("model.class_path" in found for found in sections)
@@ -198,6 +219,17 @@ class Parser(LightningCLI):
         name = f"{type(loaded).__module__}.{type(loaded).__name__}"
         model = {"class_path": name, "init_args": loaded.hparams}
         return [f"--model={json.dumps(model)}", *first]
+
+
+def _with_launcher(options: dict[str, Any]) -> list[Any]:
+    """The Trainer's plugins. On one device SLURM's stays, because it requeues the job."""
+    given = options["plugins"] or []
+    plugins = given if isinstance(given, list) else [given]
+    devices = torch.cuda.device_count() if options["devices"] == "auto" else options["devices"]
+    chosen = (*plugins, getattr(options["strategy"], "cluster_environment", None))
+    if str(devices) in ("0", "1") or any(isinstance(one, ClusterEnvironment) for one in chosen):
+        return plugins
+    return [*plugins, launcher] if (launcher := own_launcher()) else plugins
 
 
 def _sections(path: Path, config: dict[str, Any]) -> dict[str, Any]:

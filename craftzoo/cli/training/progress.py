@@ -3,9 +3,10 @@
 import math
 import sys
 import time
+from collections.abc import Mapping
 from typing import Any
 
-from lightning import LightningModule, Trainer
+from lightning import Trainer
 from lightning.pytorch.callbacks import ProgressBar
 
 _EVERY = 30.0  # seconds
@@ -25,11 +26,7 @@ class ProgressLines(ProgressBar):
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         if self._is_due():
-            self._show(trainer)
-
-    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self._enabled:
-            self._show(trainer)
+            self.show(trainer, trainer.callback_metrics)
 
     def on_validation_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         if trainer.state.fn != "fit" and self._is_due():
@@ -42,8 +39,8 @@ class ProgressLines(ProgressBar):
             self._shown = time.monotonic()
         return due
 
-    def _show(self, trainer: Trainer) -> None:
-        steps, metrics = trainer.estimated_stepping_batches, trainer.callback_metrics
+    def show(self, trainer: Trainer, metrics: Mapping[str, Any]) -> None:
+        steps = trainer.estimated_stepping_batches
         parts = [f"Step {trainer.global_step}" + (f" of {steps}" if 0 < steps < math.inf else "")]
         parts += [f"{name} {float(metrics[name]):.5g}" for name in _SHOWN if name in metrics]
         print(", ".join(parts), file=sys.stderr, flush=True)

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from craftzoo.callbacks.last_checkpoint import SETTINGS_KEY
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.native import SUFFIX, build_native, read_native
 from craftzoo.datamodules.embeddings import INDEX_NAME
+from craftzoo.datamodules.fit_split import SETTINGS_KEY, URL_MANIFEST
 from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.datamodules.store import Store, is_url
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp
 from craftzoo.segmentation.table import TABLE_NAME
+from craftzoo.urls import without_secrets
 from craftzoo.zoo.model import Model
 
 _CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME, "embeddings": INDEX_NAME}
@@ -71,7 +72,9 @@ def _resume(
         raise InputError(
             f"{path} was trained with other model settings: {next(iter(changes.values()))}. {anew}"
         )
-    earlier = saved.get(SETTINGS_KEY, {})
+    earlier = {"data.group_by": None, **saved.get(SETTINGS_KEY, {})}
+    if URL_MANIFEST in earlier:  # Its `data.root` is a key of the address, password and all.
+        earlier["data.root"] = earlier.pop(URL_MANIFEST)
     from_nothing = "data" in earlier and "init_from" not in earlier  # Older files lack `data`.
     noted = {"init_from": None, _BY_NAME: None} | earlier if from_nothing else earlier
     compared = (name for name in origin if name in noted and name != "ckpt_path")
@@ -80,7 +83,7 @@ def _resume(
             f"{path} was trained with another --{changed[0]}. To resume all the same, add "
             f"--ckpt_path {path}. {anew}"
         )
-    return Start(path, saved["global_step"], earlier | origin)
+    return Start(path, saved["global_step"], without_secrets(earlier) | origin)
 
 
 def differences(there: Mapping[str, Any], here: Mapping[str, Any]) -> dict[str, str]:
@@ -96,16 +99,17 @@ def data_origin(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The datamodule's settings. Files are known by their contents, so that they can be moved."""
     origin = {"data": settings["data"]["class_path"].rpartition(".")[2]}
     for name, value in settings["data"].get("init_args", {}).items():
-        if name in _CONTENTS and value:
-            path = Path(value).expanduser()
-            path = path / _CONTENTS[name] if path.is_dir() else path
-            origin[f"data.{name}"] = digest(path.read_bytes() if path.is_file() else value)
-        elif name != "num_workers":
-            origin[f"data.{name}"] = value
         if name == "root" and is_url(value):
             with suppress(FileNotFoundError):  # The datamodule says so.
-                origin["data.root (its manifest)"] = digest(Store(value).read(MANIFEST_NAME))
-    return origin
+                origin["data.root"] = digest(Store(value).read(MANIFEST_NAME))
+        elif name in _CONTENTS and value:
+            path = Path(value).expanduser()
+            path = path / _CONTENTS[name] if path.is_dir() else path
+            content = path.read_bytes() if path.is_file() else without_secrets(value)
+            origin[f"data.{name}"] = digest(content)
+        elif name != "num_workers":
+            origin[f"data.{name}"] = value
+    return without_secrets(origin)
 
 
 def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,5 +125,5 @@ def _origin(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif settings[name] in registry.entries():
             origin[name] = settings[name]
         elif name == "init_from":  # on the Hub, or a file that has gone since the fit began
-            origin[_BY_NAME] = settings[name]
+            origin[_BY_NAME] = without_secrets(settings[name])
     return origin

@@ -11,7 +11,6 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import yaml
 from lightning import Callback, LightningDataModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import LambdaCallback
@@ -25,16 +24,21 @@ from craftzoo.callbacks.last_checkpoint import LastCheckpoint
 from craftzoo.callbacks.predictions import PredictionTable
 from craftzoo.checkpoints.native import LAST_NAME
 from craftzoo.checkpoints.transfer import start_from
+from craftzoo.cli.launch import explaining_gloo
 from craftzoo.cli.training.companions import attach, find_companions
 from craftzoo.cli.training.parsing import Arguments, Parser
+from craftzoo.cli.training.progress import ProgressLines
 from craftzoo.cli.training.resuming import Start, data_origin, differences, find_start
+from craftzoo.cli.training.run_folder import save_config
 from craftzoo.cli.training.scores import write_scores
 from craftzoo.datamodules.base import ShardDataModule
 from craftzoo.errors import InputError, blamed_on
-from craftzoo.files import digest, owning, replacing, stamp, write_text
+from craftzoo.files import digest, owning, replacing, stamp
 from craftzoo.orphans import is_started_rank
+from craftzoo.ownership import is_ours
 from craftzoo.pipelines.metrics import METRICS_NAME
 from craftzoo.pipelines.segmenting.devices import weights_key
+from craftzoo.urls import without_secrets
 from craftzoo.zoo.model import Model
 
 TERMINATED = 128 + signal.SIGTERM
@@ -43,7 +47,7 @@ _NOISE = (".*LeafSpec", r"Found \d+ module", ".*logging interval", "Total length
 
 
 def run_command(command: str, description: str, argv: list[str]) -> int:
-    with _plain_messages():
+    with _plain_messages(), explaining_gloo():
         parser = Parser(command, description, Arguments.split(argv))
         try:
             _fit(parser) if command == "fit" else _evaluate(parser)
@@ -62,6 +66,8 @@ def run_command(command: str, description: str, argv: list[str]) -> int:
 def _fit(parser: Parser) -> None:
     settings, last = parser.settings(), parser.folder / LAST_NAME
     model, data = parser.build_parts()
+    if isinstance(data, ShardDataModule):
+        _ = data.shards.action_space  # Refuses shards without actions, before any download.
     attach(model, companions := find_companions(settings, model, last))
     found = _stamp_of(last)
     start = find_start(settings, model, last)
@@ -76,16 +82,58 @@ def _fit(parser: Parser) -> None:
         if trainer.is_global_zero and not parser.config.trainer.fast_dev_run:
             if _stamp_of(last) != found:
                 raise InputError(f"{last}: another run has just saved it. Run the command again.")
-            saved = settings | {"ckpt_path": None}  # Later commands mean this fit's own checkpoint.
-            write_text(parser.folder / "config.yaml", yaml.safe_dump(saved, sort_keys=False))
-            if start.checkpoint and found and not start.checkpoint.samefile(last):
+            save_config(parser.folder, settings, parser.arguments.configs)
+            if start.checkpoint and found and not start.checkpoint.samefile(last) and is_ours(last):
                 with replacing(kept := last.with_name("last-replaced.ckpt")) as temporary:
                     shutil.copyfile(last, temporary)
                 rank_zero_warn(f"{last} will be replaced. A copy is in {kept}.")
+        _state_batch_size(trainer, data)
         trainer.fit(model, datamodule=data, ckpt_path=start.checkpoint, weights_only=True)
-    if trainer.is_global_zero and last.exists():
-        done = "Trained to" if trainer.global_step > start.step else "Already at"
-        print(f"{done} step {trainer.global_step}: {last}")
+        metrics = {n: x for n, x in trainer.callback_metrics.items() if n.startswith("train/")}
+        final = _validate_final_weights(trainer, model, data)
+    if not trainer.is_global_zero:
+        return
+    trained = trainer.global_step > start.step
+    if trained and isinstance(lines := trainer.progress_bar_callback, ProgressLines):
+        lines.show(trainer, metrics | final)
+    if last.exists():
+        loss = f", val/loss {final['val/loss']:.5g}" if "val/loss" in final else ""
+        print(
+            f"{'Trained to' if trained else 'Already at'} step {trainer.global_step}{loss}: {last}"
+        )
+
+
+def _state_batch_size(trainer: Trainer, data: LightningDataModule) -> None:
+    rows, accumulated = getattr(data, "batch_size", None), trainer.accumulate_grad_batches
+    if trainer.is_global_zero and isinstance(rows, int):
+        print(
+            f"Effective batch size: {rows * trainer.world_size * accumulated} (batch_size {rows} x "
+            f"{trainer.world_size} device(s) x accumulate_grad_batches {accumulated}).",
+            file=sys.stderr,
+        )
+
+
+def _validate_final_weights(
+    trainer: Trainer, model: Model, data: LightningDataModule
+) -> dict[str, float]:
+    """Their metrics, if there is a validation split. The checkpoint is saved by now."""
+    if not trainer.enable_validation or trainer.fast_dev_run:
+        return {}
+    if isinstance(data, ShardDataModule) and not data.holds_out("val"):
+        return {}
+    loggers, step = trainer.loggers, trainer.global_step
+    curves = next((one for one in loggers if isinstance(one, CurvesLogger)), None)
+    logged = curves.logged("val/loss", step) if curves and trainer.is_global_zero else None
+    if (loss := trainer.strategy.broadcast(logged)) is not None:
+        return {"val/loss": loss}
+    trainer.loggers = []  # Lightning would file the metrics under another step.
+    trainer.callbacks.append(LambdaCallback(on_validation_start=_heed_sigterm))  # type: ignore[attr-defined]
+    results = trainer.validate(model, datamodule=data, verbose=False)
+    metrics = dict(results[0]) if results else {}
+    for logger in loggers:
+        logger.log_metrics(metrics, step=step)
+        logger.finalize("success")
+    return metrics
 
 
 def _stamp_of(path: Path) -> str | None:
@@ -131,16 +179,18 @@ def _fit_trainer(parser: Parser, start: Start) -> Trainer:
 
 def _evaluate(parser: Parser) -> None:
     settings, folder = parser.settings(), parser.folder
-    checkpoint = settings["ckpt_path"]
-    if not checkpoint and (folder / LAST_NAME).exists():
-        checkpoint = str(folder / LAST_NAME)
+    if settings["random_weights"] and settings["ckpt_path"]:
+        raise InputError("Give --ckpt_path or --random_weights, not both.")
+    checkpoint = None if settings["random_weights"] else parser.find_checkpoint()
+    if not (checkpoint or settings["random_weights"]):
+        raise InputError(
+            f"There is no {folder / LAST_NAME}. Give the config.yaml in a fit's folder, or a "
+            "--ckpt_path. To score an untrained model, add --random_weights true."
+        )
+    source = without_secrets(checkpoint) or "random weights"
     model, data = parser.build_parts(parser.load(checkpoint) if checkpoint else None)
     if checkpoint:
         _report_conflicts(model, settings["model"], parser.arguments, checkpoint)
-    else:
-        rank_zero_warn(
-            f"There is no {folder / LAST_NAME} and no --ckpt_path, so the weights are random."
-        )
     predicting = parser.command == "predict"
     if predicting and not hasattr(model, "action_space"):
         raise InputError(
@@ -150,7 +200,7 @@ def _evaluate(parser: Parser) -> None:
     hook = f"on_{'validation' if parser.command == 'validate' else parser.command}_start"
     callbacks: list[Callback] = [LambdaCallback(**{hook: _heed_sigterm})]
     trainer = parser.build_trainer(
-        [*callbacks, PredictionTable(result)] if predicting else callbacks,
+        [*callbacks, PredictionTable(result, source)] if predicting else callbacks,
         logger=parser.config_init.trainer.logger or False,
     )
     _check_before_launch(trainer, model, data, parser.command)
@@ -164,9 +214,9 @@ def _evaluate(parser: Parser) -> None:
         if not metrics:
             raise InputError("No batch was scored. Raise the trainer's limit on batches.")
         if trainer.is_global_zero:
-            write_scores(folder, parser.command, checkpoint, key, metrics[0])
+            write_scores(folder, without_secrets(checkpoint), key, metrics[0])
     if trainer.is_global_zero:
-        print(f"Wrote {result}, for {checkpoint or 'random weights'}")
+        print(f"Wrote {result}, for {source}")
 
 
 def _heed_sigterm(*_: object) -> None:
@@ -216,5 +266,8 @@ def _plain_messages() -> Iterator[None]:
             for message in _NOISE:
                 warnings.filterwarnings("ignore", message)
             yield
+    except InputError as error:  # The parser quotes the command line.
+        error.args = without_secrets(error.args)
+        raise
     finally:
         log.removeFilter(is_wanted)

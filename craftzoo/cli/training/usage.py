@@ -38,6 +38,7 @@ def own_options(command: str) -> list[Option]:
     fitting = command == "fit"
     checkpoint = "A .ckpt to resume from." if fitting else "Any checkpoint."
     last = "By default, last.ckpt in --trainer.default_root_dir."
+    untrained = "Not used by fit." if fitting else "Score an untrained model, as a baseline."
     of_fit = [
         Option("--init_from", str | None, None, "C", "Any checkpoint, to start a new fit from."),
         Option("--checkpoint_seconds", float, 30.0, "S", "The time between saves of last.ckpt."),
@@ -48,6 +49,7 @@ def own_options(command: str) -> list[Option]:
     return [
         Option("--ckpt_path", str | None, None, "C", f"{checkpoint} {last}"),
         *(option if fitting else option._replace(text="Used only by fit.") for option in of_fit),
+        Option("--random_weights", bool, False, "true", untrained),
         Option("--model_file", str | None, None, "FILE", "OpenAI's .model file, for its .weights."),
     ]
 
