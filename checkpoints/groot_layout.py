@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from math import isqrt
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from craftzoo.checkpoints.published import Published
@@ -44,7 +45,7 @@ def groot_arguments(config: Mapping[str, Any], state: Mapping[str, Tensor]) -> d
     depths = video["num_spatial_layers"], video["num_temporal_layers"], image["num_layers"]
     name = config["backbone"].removeprefix("timm/")
     return {
-        "encoder": {"kind": "timm", "name": name, "options": _vit_sizes(state)},
+        "encoder": {"kind": "timm", "name": name, "options": _vit_sizes(name, state)},
         "freeze_encoder": config.get("freeze_backbone", True),
         "token_width": config["hiddim"],
         "posterior": _attention(video) | {"frame_layers": depths[0], "clip_layers": depths[1]},
@@ -64,7 +65,7 @@ def _attention(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {"kind": "attention", "heads": heads, "dropout": dropout}
 
 
-def _vit_sizes(state: Mapping[str, Tensor]) -> dict[str, int]:
+def _vit_sizes(name: str, state: Mapping[str, Tensor]) -> dict[str, int]:
     """The sizes that a ViT's tensors imply, which the config does not hold. Empty for others."""
     if not {f"{_VIT}cls_token", f"{_VIT}pos_embed"} <= state.keys():
         return {}
@@ -73,9 +74,20 @@ def _vit_sizes(state: Mapping[str, Tensor]) -> dict[str, int]:
     return {
         "embed_dim": width,
         "depth": len(blocks),
-        "num_heads": width // _VIT_HEAD_SIZE,
+        "num_heads": width // _head_size(name, width),
         "img_size": isqrt(tokens) * state[f"{_VIT}patch_embed.proj.weight"].shape[-1],
     }
+
+
+def _head_size(name: str, width: int) -> int:
+    """No tensor shows it, so it is that of the named model: 80 in a ViT-H, and 64 in most."""
+    import timm
+
+    if not timm.is_model(name):
+        return _VIT_HEAD_SIZE
+    with torch.device("meta"):
+        named: Any = timm.create_model(name)
+    return int(named.blocks[0].attn.head_dim) if named.embed_dim == width else _VIT_HEAD_SIZE
 
 
 def build(found: Published) -> GROOT:

@@ -9,9 +9,6 @@ from craftzoo.checkpoints.tensors import assemble
 from craftzoo.documents import expecting
 from craftzoo.zoo.idm import IDM
 
-_KERNEL = "net.conv3d_layer.layer.weight"
-_PUBLISHED_WINDOW = 128  # No tensor shows it.
-
 
 def published_key(key: str) -> str:
     """The name in published files of one of `IDM`'s keys."""
@@ -19,20 +16,11 @@ def published_key(key: str) -> str:
 
 
 def build(found: Published) -> IDM:
-    with vpt_layout.network_settings(found) as (net, temperature):
-        remedy = "Give the .model file that was published with the weights."
-        with expecting(found.source, "the settings of an inverse dynamics model", remedy):
-            if found.net is None:
-                channels, _, *kernel = found.state[_KERNEL].shape
-                conv = {"outchan": channels, "kernel_size": kernel}
-                net = {
-                    **net,
-                    "attention_mask_style": "none",
-                    "conv3d_params": conv | {"padding": [kernel[0] // 2, 0, 0]},
-                    "timesteps": _PUBLISHED_WINDOW,
-                }
-            arguments = _arguments(net, temperature)
-        return assemble(IDM, arguments, found.state, found.source, published_key)
+    net, temperature = vpt_layout.network_settings(found)
+    remedy = "Give the .model file that was published with the weights."
+    with expecting(found.source, "the settings of an inverse dynamics model", remedy):
+        arguments = _arguments(net, temperature)
+    return assemble(IDM, arguments, found.state, found.source, published_key)
 
 
 def _arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:

@@ -22,7 +22,8 @@ def from_hub(config: Mapping[str, Any], state: Mapping[str, Tensor], source: Pat
 def from_lightning(saved: object, path: Path, model_file: Path | None) -> Published | None:
     """The policy in a Lightning checkpoint, or None if MineStudio did not write it.
 
-    Its GROOT keeps its settings in the file. A VPT may not, and takes them from `model_file`.
+    Its GROOT keeps its settings in the file. A VPT may not, and takes them from `model_file`,
+    or from the `.model` file of its stem.
     """
     if not isinstance(saved, dict) or not isinstance(saved.get("state_dict"), dict):
         return None
@@ -36,6 +37,8 @@ def from_lightning(saved: object, path: Path, model_file: Path | None) -> Publis
     settings = saved.get("hyper_parameters")
     config = settings.get("model") if isinstance(settings, dict) else None
     found = from_hub(config if isinstance(config, dict) else {}, state, path)
+    if not (model_file or found.net) and path.with_suffix(".model").exists():
+        model_file = path.with_suffix(".model")
     if model_file:
         net, temperature = read_model_file(model_file)
         return replace(found, source=f"{path} with {model_file}", net=net, temperature=temperature)

@@ -1,7 +1,5 @@
 """STEVE-1 as published: VPT's layout with one more layer. MineStudio's holds the companions too."""
 
-from dataclasses import replace
-
 from craftzoo.checkpoints import mineclip_layout, prior_layout, vpt_layout
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
@@ -15,12 +13,14 @@ _COMPANIONS = {"mineclip": mineclip_layout, "prior": prior_layout}
 def build(found: Published) -> STEVE1:
     ours = {key: value for key, value in found.state.items() if _role(key) not in _COMPANIONS}
     ours = {key: value for key, value in ours.items() if _role(key) != "aux_value_head"}
-    with vpt_layout.network_settings(replace(found, state=ours)) as (net, temperature):
-        remedy = "Give the config that was published with the weights, which is VPT's 2x.model."
-        with expecting(found.source, "the settings and weights of STEVE-1", remedy):
-            arguments = vpt_layout.vpt_arguments(net, temperature)
-            _, arguments["goal_width"] = ours[f"{_GOAL}weight"].shape
-        policy = assemble(STEVE1, arguments, ours, found.source, _published_key)
+    net, temperature = vpt_layout.network_settings(found)
+    if found.origin == "minestudio":  # Its STEVE-1 has no temperature, whatever a .model file says.
+        temperature = 1.0
+    remedy = "Give the config that was published with the weights, which is VPT's 2x.model."
+    with expecting(found.source, "the settings and weights of STEVE-1", remedy):
+        arguments = vpt_layout.vpt_arguments(net, temperature)
+        _, arguments["goal_width"] = ours[f"{_GOAL}weight"].shape
+    policy = assemble(STEVE1, arguments, ours, found.source, _published_key)
     for role, layout in _COMPANIONS.items():
         state = {k.removeprefix(f"{role}."): v for k, v in found.state.items() if _role(k) == role}
         if state:

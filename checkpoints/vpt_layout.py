@@ -1,18 +1,13 @@
 """VPT as OpenAI and MineStudio publish it: their settings and key names, mapped to ours."""
 
 import re
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from math import isqrt
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.documents import MALFORMED, expecting
+from craftzoo.documents import expecting
 from craftzoo.errors import InputError
 from craftzoo.zoo.vpt import VPT
 
@@ -57,14 +52,6 @@ _FIXED = {
 }
 OWN_CONFIG = "Give the config that was published with the weights."
 
-# OpenAI publishes one `.model` for all the weights of a size. These are its name and temperature.
-_MODEL_FILES = {
-    1024: ("foundation-model-1x.model", 1.0),
-    2048: ("2x.model", 2.0),
-    3072: ("foundation-model-3x.model", 3.0),
-}
-_IDM_MODEL_FILES = {4096: ("4x_idm.model", 4.0)}
-
 
 def rename(key: str, renames: Renames) -> str:
     for pattern, replacement in renames:
@@ -100,66 +87,29 @@ def vpt_arguments(net: Mapping[str, Any], temperature: float) -> dict[str, Any]:
 
 
 def build(found: Published) -> VPT:
-    with network_settings(found) as (net, temperature):
-        with expecting(found.source, "the settings of a VPT policy", OWN_CONFIG):
-            arguments = vpt_arguments(net, temperature)
-        # The rl-* files also hold a second value head, which only their training used.
-        kept = {k: v for k, v in found.state.items() if not k.startswith("aux_value_head.")}
-        return assemble(VPT, arguments, kept, found.source, published_key)
+    net, temperature = network_settings(found)
+    with expecting(found.source, "the settings of a VPT policy", OWN_CONFIG):
+        arguments = vpt_arguments(net, temperature)
+    # The rl-* files also hold a second value head, which only their training used.
+    kept = {k: v for k, v in found.state.items() if not k.startswith("aux_value_head.")}
+    model = assemble(VPT, arguments, kept, found.source, published_key)
+    model.published = True
+    return model
 
 
-@contextmanager
-def network_settings(found: Published) -> Iterator[tuple[Mapping[str, Any], float]]:
-    """The settings and temperature of a VPT-like model, to build it with.
-
-    With no `.model` file, sizes come from the tensors. The temperature cannot, so that earns a
-    warning once the model is built.
-    """
+def network_settings(found: Published) -> tuple[Mapping[str, Any], float]:
+    """The settings and temperature of a VPT-like model. No tensor shows the temperature."""
     if found.net is not None and found.temperature is not None:
-        yield found.net, found.temperature
-        return
-    try:
-        net = settings_from_shapes(found.state)
-    except (*MALFORMED, ZeroDivisionError) as error:
+        return found.net, found.temperature
+    if "net.final_ln.weight" not in found.state:
         raise InputError(
-            f"{found.source}: not the weights of a VPT policy (no usable tensor {error}), nor of "
-            "another model that craftzoo knows. `craftzoo list` shows the published ones."
-        ) from error
-    known = _IDM_MODEL_FILES if "net.conv3d_layer.layer.weight" in found.state else _MODEL_FILES
-    name, temperature = known.get(net["hidsize"], ("", 1.0))
-    yield net, temperature
-    warnings.warn(
-        f"{found.source}: there is no {Path(found.source).stem}.model beside it, so the "
-        f"temperature is taken to be {temperature:g}{f', as in {name}' if name else ''}. Losses "
-        "depend on it. To be sure, name the .model file with --model_file.",
-        stacklevel=3,
+            f"{found.source}: not the weights of a VPT policy, nor of another model that craftzoo "
+            "knows. `craftzoo list` shows the published ones."
+        )
+    beside = Path(found.source).with_suffix(".model").name
+    raise InputError(
+        f"{found.source}: its settings are missing, and its tensors do not show the temperature, "
+        "on which every loss depends. Put the .model file that it was trained with beside it as "
+        f"{beside}, or name that file with --model_file. `craftzoo list NAME` links to the "
+        "published ones."
     )
-
-
-def settings_from_shapes(state: Mapping[str, Tensor]) -> dict[str, Any]:
-    """The network settings that the tensors imply, taking frames to be square.
-
-    Raises:
-        KeyError: `state` lacks one of VPT's tensors.
-    """
-
-    def count(prefix: str) -> int:
-        return len({key.removeprefix(prefix).split(".")[0] for key in state if prefix in key})
-
-    stacks, blocks = "net.img_process.cnn.stacks.", "net.recurrent_layer.blocks."
-    basis, window = state[f"{blocks}0.r.orc_block.b_nd"].shape
-    channels = [len(state[f"{stacks}{i}.n.weight"]) for i in range(count(stacks))]
-    area = len(state["net.img_process.cnn.dense.norm.weight"]) // channels[-1]
-    inner, width = state[f"{blocks}0.mlp0.layer.weight"].shape
-    return {
-        "img_shape": [isqrt(area) * 2 ** len(channels)] * 2,
-        "impala_width": 1,
-        "impala_chans": channels,
-        "hidsize": width,
-        "attention_heads": len(state[f"{blocks}0.r.orc_block.r_layer.bias"]) // basis,
-        "n_recurrence_layers": count(blocks),
-        "attention_memory_size": window,
-        "timesteps": 0,
-        "pointwise_ratio": inner // width,
-        "use_pre_lstm_ln": "net.pre_lstm_ln.weight" in state,
-    }

@@ -8,7 +8,9 @@ import pytest
 import torch
 
 import craftzoo
+from craftzoo.checkpoints.groot_layout import groot_arguments
 from craftzoo.checkpoints.model_file import read_model_file
+from craftzoo.checkpoints.openai import read_original
 from craftzoo.checkpoints.vpt_layout import published_key, vpt_arguments
 from craftzoo.zoo.vpt import VPT
 from tests import conformance
@@ -48,12 +50,74 @@ def test_a_model_file_with_another_stem_and_gym3_spaces_can_be_named(weights):
     assert (policy.heads.temperature, policy.training) == (2.0, False)
 
 
-def test_without_a_model_file_sizes_come_from_the_tensors(weights):
-    expected = dict(craftzoo.load(weights).hparams) | {"temperature": 1.0}
-    weights.with_suffix(".model").unlink()
+@pytest.mark.parametrize("case", ["vpt_tiny", "idm_tiny", "steve1_tiny"])
+@pytest.mark.parametrize("name", ["policy", "foundation-model-1x", "4x_idm", "steve1"])
+def test_weights_whose_temperature_is_unknown_are_refused(tmp_path, case, name):
+    torch.save(conformance.tensors(conformance.manifest(case)), tmp_path / f"{name}.weights")
 
-    with pytest.warns(UserWarning, match="temperature is taken to be 1"):
-        assert dict(craftzoo.load(weights).hparams) == expected
+    with pytest.raises(craftzoo.InputError, match=rf"beside it as {name}\.model, or .*model_file"):
+        craftzoo.load(tmp_path / f"{name}.weights")
+
+
+def test_the_model_file_that_is_published_with_weights_is_found_beside_them(weights):
+    weights.with_suffix(".model").rename(weights.with_name("2x.model"))
+
+    policy = craftzoo.load(weights.rename(weights.with_name("bc-early-game-2x.weights")))
+
+    assert policy.heads.temperature == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "size"), [("foundation-model-1x", 1), ("steve1", 2), ("bc-early-game-3x", 3)]
+)
+def test_only_a_published_name_and_size_stand_for_the_real_model_file(
+    samples, tmp_path, name, size
+):
+    state = {"net.final_ln.weight": torch.ones(1024 * size)}
+    for stem in (name, "fine-tuned"):
+        torch.save(state, tmp_path / f"{stem}.weights")
+
+    found = read_original(tmp_path / f"{name}.weights")
+
+    real = read_model_file(samples / f"models/foundation-model-{size}x.model")
+    assert vpt_arguments(found.net, found.temperature) == vpt_arguments(*real)
+    assert read_original(tmp_path / "fine-tuned.weights").temperature is None
+
+
+def _lightning_checkpoint(path, case):
+    state = conformance.tensors(conformance.manifest(case))
+    torch.save({"state_dict": {f"mine_policy.{key}": state[key] for key in state}}, path)
+    return path
+
+
+def test_minestudios_checkpoint_without_settings_is_refused_until_they_lie_beside_it(tmp_path):
+    path = _lightning_checkpoint(tmp_path / "last.ckpt", "vpt_tiny_minestudio")
+
+    with pytest.raises(craftzoo.InputError, match=r"beside it as last\.model"):
+        craftzoo.load(path)
+    shutil.copy(conformance.DATA / "vpt_tiny.model", tmp_path / "last.model")
+    assert craftzoo.load(path).heads.temperature == 2
+
+
+def test_minestudios_steve1_has_no_temperature_whatever_its_model_file_says(tmp_path):
+    path = _lightning_checkpoint(tmp_path / "last.ckpt", "steve1_tiny")
+    model_file = tmp_path / "2x.model"
+    model_file.write_bytes(pickle.dumps(conformance.manifest("steve1_tiny")["config"]))
+
+    assert read_model_file(model_file)[1] == 2
+    assert craftzoo.load(path, model_file=model_file).heads.temperature == 1
+
+
+def test_a_groots_backbone_has_the_heads_of_the_model_that_its_config_names():
+    config = conformance.manifest("groot")["config"] | {"backbone": "timm/vit_huge_patch14_224"}
+    shapes = {
+        "cls_token": (1, 1, 1280),
+        "pos_embed": (1, 257, 1280),
+        "patch_embed.proj.weight": (1280, 3, 14, 14),
+    }
+    state = {f"backbone.model.{key}": torch.empty(shape) for key, shape in shapes.items()}
+
+    assert groot_arguments(config, state)["encoder"]["options"]["num_heads"] == 16
 
 
 def test_the_auxiliary_value_head_of_rl_weights_is_ignored(weights):
