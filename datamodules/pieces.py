@@ -1,15 +1,17 @@
 """A segment table as one small array of the rows that batches are made of."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from lightning.pytorch.utilities import rank_zero_warn
 from numpy.typing import NDArray
 
-from craftzoo.datamodules.shards import Shards
+from craftzoo.datamodules.shards import REQUESTS, Shards
 from craftzoo.errors import InputError
-from craftzoo.segmentation.table import read_table, spelt_as
+from craftzoo.recordings.identity import identify
+from craftzoo.segmentation.table import check_made_from, read_identities, read_table, spelt_as
 
 Pieces = NDArray[np.void]
 """Each is `length` steps of a `recording` from `start`, in the segment from `first` to `last`."""
@@ -21,6 +23,7 @@ def table_pieces(path: str | Path, shards: Shards, max_length: int) -> Pieces:
     """The segments of a table. It may cover more recordings than the shards hold, or fewer."""
     table = spelt_as(read_table(path), shards.names)
     usable = {name for name, entry in shards.entries.items() if entry.action_space}
+    _refuse_other_recordings(path, shards, usable)
     parts = []
     for recording, (name, entry) in enumerate(shards.entries.items()):
         if name not in usable or not table.get(name):
@@ -44,6 +47,18 @@ def table_pieces(path: str | Path, shards: Shards, max_length: int) -> Pieces:
             f"{len(table)} and among the {len(usable)} in {shards.root}."
         )
     return np.concatenate(parts)
+
+
+def _refuse_other_recordings(path: str | Path, shards: Shards, names: set[str]) -> None:
+    identities = spelt_as(read_identities(path), shards.names)
+
+    def check(name: str) -> None:
+        known = identities[name]
+        if known.thumbnails or known.frames != shards.entries[name].steps:
+            check_made_from(path, name, known, identify(shards.read(name)), shards.root)
+
+    with ThreadPoolExecutor(REQUESTS) as pool:
+        list(pool.map(check, sorted(names & identities.keys())))
 
 
 def fixed_pieces(lengths: NDArray[np.int64], length: int) -> Pieces:

@@ -32,7 +32,9 @@ class SegmentDataModule(ShardDataModule):
         num_workers: Decoding processes for each device. The batches do not depend on it.
         seed: For the order of training. The splits do not depend on it.
         val_fraction: The share of recordings held out for validation.
-        test_fraction: The share held out for testing. At 0, `test` uses those of validation.
+        test_fraction: The share held out for testing.
+        group_by: A regular expression. Recordings in whose names it finds the same text, such as
+            a player or a level, share a split. OpenAI's recordings are grouped by sitting.
         mask_idle: Leave steps without input out of the loss. The model still sees their frames.
     """
 
@@ -48,10 +50,11 @@ class SegmentDataModule(ShardDataModule):
         seed: int = 0,
         val_fraction: float = 0.05,
         test_fraction: float = 0.0,
+        group_by: str | None = None,
         mask_idle: bool = False,
     ) -> None:
         super().__init__(
-            root, batch_size, num_workers, seed, val_fraction, test_fraction, mask_idle
+            root, batch_size, num_workers, seed, val_fraction, test_fraction, mask_idle, group_by
         )
         require_at_least(
             1, max_length=max_length, clip_length=1 if clip_length is None else clip_length

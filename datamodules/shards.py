@@ -2,7 +2,10 @@
 
 import json
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
@@ -24,6 +27,13 @@ from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
 
 _MOST_BLOCKS = 16  # in one request
+_BLOCKS_COMPARED = 64
+HOW_TO_GET_ACTIONS = (
+    "Put each video's log beside it, or its table and a game.yaml, or infer its actions with "
+    "`craftzoo label`. Then pack again."
+)
+REQUESTS = 8
+"""How many shards are read at once when all of them are checked."""
 
 
 class Shards:
@@ -49,14 +59,16 @@ class Shards:
         spaces = {entry.game or find_space(str(entry.action_space)): entry for entry in entries}
         if len(spaces) == 1:
             return next(iter(spaces))
-        found = "no recording with actions"
-        if spaces:
-            one, other, *_ = sorted(spaces, key=lambda space: space.name)
-            found = "actions of {} and {}".format(*names_apart(one, other))
-            found += f", as in {spaces[one].name} and {spaces[other].name}"
+        if not spaces:
+            raise InputError(
+                f"{self.root}: the shards hold no recording with actions, and training needs them. "
+                f"{HOW_TO_GET_ACTIONS}"
+            )
+        one, other, *_ = sorted(spaces, key=lambda space: space.name)
+        found = "actions of {} and {}".format(*names_apart(one, other))
         raise InputError(
-            f"{self.root}: the shards hold {found}. Pack the recordings of one game, each video "
-            "with its log, or with its table and a game.yaml."
+            f"{self.root}: the shards hold {found}, as in {spaces[one].name} and "
+            f"{spaces[other].name}. Pack the recordings of each game into a folder of its own."
         )
 
     def read(self, name: str) -> Episode:
@@ -74,10 +86,15 @@ class Shards:
     ) -> list[str]:
         """The names in `train`, `val` or `test`, as the datamodules divide them."""
         usable = (name for name, entry in self.entries.items() if entry.action_space)
-        splits = split_names(usable, val_fraction, test_fraction)
+        splits = split_names(usable, val_fraction, test_fraction, self.same_video)
         if split not in splits:
             raise InputError(f"Unknown split {split!r}. Choose one of: {', '.join(splits)}.")
         return splits[split]
+
+    @cached_property
+    def same_video(self) -> dict[str, str]:
+        """For each recording that repeats the frames of an earlier name, the first such name."""
+        return _same_video(self._store, list(self.entries.values()))
 
     def check(self) -> None:
         """Raise `InputError` for a shard that is missing or cut short. Goes by their sizes."""
@@ -93,6 +110,39 @@ class Shards:
 def read_shard(store: Store, entry: Entry) -> Episode:
     """One recording, whether or not a manifest lists it yet."""
     return _Shard(store, entry).open()
+
+
+def block_checksums(episode: Episode) -> list[tuple[int, int]]:
+    """The length and CRC-32 of each block of a packed recording's frames."""
+    assert isinstance(episode.frames, ShardFrames)
+    return episode.frames.checksums
+
+
+def _same_video(store: Store, entries: Sequence[Entry]) -> dict[str, str]:
+    """For each of `entries` that shows the video of an earlier one, the name of the first.
+
+    Their logs may differ, and with those the cursor in menus, so it is enough that most blocks of
+    frames are equal. It reads the index of each shard that is as long as another, and no frames.
+    """
+
+    def checksums(entry: Entry) -> list[tuple[int, int]]:
+        return block_checksums(read_shard(store, entry))[:_BLOCKS_COMPARED]
+
+    lengths = Counter(entry.steps for entry in entries)
+    entries = [entry for entry in entries if lengths[entry.steps] > 1]
+    holders: dict[object, str] = {}  # the first recording with each block
+    firsts: dict[str, str] = {}
+    with ThreadPoolExecutor(REQUESTS) as pool:
+        for entry, blocks in zip(entries, pool.map(checksums, entries), strict=True):
+            keys = [(entry.steps, place, *block) for place, block in enumerate(blocks)]
+            shared = Counter(holders.setdefault(key, entry.name) for key in keys)
+            first, count = shared.most_common(1)[0]
+            if first != entry.name and count > len(keys) / 2:
+                firsts[entry.name] = firsts.get(first, first)
+            else:  # An exact copy is found even if its blocks were first seen in several others.
+                first = holders.setdefault(tuple(keys), entry.name)
+                firsts |= {entry.name: first} if first != entry.name else {}
+    return firsts
 
 
 class _Shard:
@@ -177,6 +227,10 @@ class ShardFrames(Frames):
     @property
     def fingerprint(self) -> str:
         return self._shard.entry.digest
+
+    @property
+    def checksums(self) -> list[tuple[int, int]]:
+        return [(length, checksum) for _, length, checksum in self._blocks.tolist()]
 
     def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
         decode = ENCODINGS[self._shard.entry.encoding].decode

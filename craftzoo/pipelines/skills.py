@@ -13,7 +13,8 @@ from scipy import sparse
 from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
 from craftzoo.files import owning, remove_partial_files
-from craftzoo.pipelines.inputs import Failure, Inputs, find_sources, write_failures
+from craftzoo.ownership import refuse_overwriting, remove
+from craftzoo.pipelines.inputs import FAILURES_NAME, Failure, Inputs, find_sources, write_failures
 from craftzoo.pipelines.library.clusters import Rows, bags, cluster, event_shares, names
 from craftzoo.pipelines.library.describing import Describer
 from craftzoo.pipelines.library.exports import export_skills
@@ -23,6 +24,7 @@ from craftzoo.pipelines.library.search import Match, find_similar
 from craftzoo.pipelines.library.sequences import Recurring, recurring
 from craftzoo.pipelines.library.stored import (
     INDEX_NAME,
+    VECTORS_NAME,
     Library,
     Row,
     Skill,
@@ -36,9 +38,19 @@ from craftzoo.pipelines.segmenting.backbone import DEFAULT_BACKBONE
 from craftzoo.pipelines.segmenting.results import failure_of
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.identity import Identity, identify
 from craftzoo.reports import gallery
 from craftzoo.reports.page import REPORT_NAME, write_report
-from craftzoo.segmentation.table import Segment, read_table, spelt_as
+from craftzoo.segmentation.table import (
+    TABLE_NAME,
+    Segment,
+    check_made_from,
+    read_identities,
+    read_table,
+    spelt_as,
+    table_file,
+)
+from craftzoo.urls import without_secrets
 
 __all__ = [
     "Built",
@@ -71,7 +83,7 @@ class _Described(NamedTuple):
     """A recording's segments, the file with the model's numbers for them, and their actions."""
 
     name: str
-    length: int
+    identity: Identity
     segments: list[Segment]
     path: Path
     actions: Rows
@@ -114,7 +126,10 @@ def build_library(
     if (clusters is not None and clusters < 1) or shown < 1 or not 0 <= seed < 2**32:
         raise InputError("--clusters and --shown must be 1 or more, and --seed 0 to 2**32 - 1.")
     out, segments, every = Path(out).expanduser(), read_table(table), find_sources(inputs)
-    segments = spelt_as(segments, [source.name for source in every])
+    given_names = [source.name for source in every]
+    segments, known = spelt_as(segments, given_names), spelt_as(read_identities(table), given_names)
+    outputs = (TABLE_NAME, INDEX_NAME, VECTORS_NAME, REPORT_NAME, FAILURES_NAME)
+    refuse_overwriting([table_file(table)], [out / name for name in outputs])
     check_own(out, INDEX_NAME)
     if not (sources := [source for source in every if segments.get(source.name)]):
         every[0].open()  # If the path is mistyped, that is the better thing to be told.
@@ -132,7 +147,10 @@ def build_library(
         parts, failures = [], []
         for done, source in enumerate(sources, start=1):
             try:
-                parts.append(_describe(source, segments[source.name], describer, features))
+                name, identity = source.name, identify(episode := source.open())
+                check_made_from(table, name, known.get(name), identity, source.location)
+                described = _describe(source, episode, segments[name], describer, features)
+                parts.append(_Described(name, identity, *described))
             except InputError as error:
                 failures.append(failure_of(source, error))
             progress("Embedding", done, len(sources))
@@ -149,7 +167,7 @@ def build_library(
         }
         library = _group(parts, by, clusters, settings)
         built = Built(library, recurring(as_table(library.rows)), failures, warnings)
-        (out / REPORT_NAME).unlink(missing_ok=True)  # An earlier one shows other skills.
+        remove(out / REPORT_NAME)  # An earlier one shows other skills.
         save_library(library, out, {"sequences": [run._asdict() for run in built.sequences]})
         write_failures(out, failures)
         write_report(out, "Skill library", [_gallery(built, shown, progress)])
@@ -157,9 +175,12 @@ def build_library(
 
 
 def _describe(
-    source: Source, segments: Sequence[Segment], describer: Describer, folder: Path
-) -> _Described:
-    episode = source.open()
+    source: Source,
+    episode: Episode,
+    segments: Sequence[Segment],
+    describer: Describer,
+    folder: Path,
+) -> tuple[list[Segment], Path, Rows]:
     if (last := max(segment.last for segment in segments)) >= len(episode):
         raise InputError(
             f"{source.location}: it has {len(episode)} frames, but one of its segments ends at "
@@ -175,7 +196,7 @@ def _describe(
         for segment in segments
     )
     path = describer.keep(episode.frames, segments, folder)
-    return _Described(source.name, len(episode), segments, path, actions)
+    return segments, path, actions
 
 
 def _with_events(segments: list[Segment], episode: Episode) -> list[Segment]:
@@ -219,8 +240,10 @@ def _group(
         for name, group in zip(names(groups), groups, strict=True)
     ]
     rows = [(f, replace(s, label=skills[n].name)) for (f, s), n in zip(rows, labels, strict=True)]
-    lengths = {part.name: part.length for part in parts}
-    return Library(skills, rows, vectors, distances, projection, lengths, settings | {"by": used})
+    identities = {part.name: part.identity for part in parts}
+    lengths = {name: identity.frames for name, identity in identities.items()}
+    settings = settings | {"by": used}
+    return Library(skills, rows, vectors, distances, projection, lengths, settings, identities)
 
 
 def _gallery(built: Built, shown: int, progress: Progress) -> dict[str, Any]:
@@ -230,7 +253,7 @@ def _gallery(built: Built, shown: int, progress: Progress) -> dict[str, Any]:
         "sequences": built.sequences,
         "segments": len(library.rows),
         "recordings": len(library.lengths),
-        "settings": library.settings,
+        "settings": without_secrets(library.settings),
         "errors": [failure.error for failure in built.failures],
         "warnings": built.warnings,
     }

@@ -36,10 +36,16 @@ def film_strip(frames: Sequence[Image]) -> str:
     return data_uri(f"image/{kind}", content.getvalue())
 
 
-def animation(frames: Iterable[Image], fps: float, *, lossless: bool = True) -> bytes:
-    """Frames `(H, W, 3)` as a WebP that loops, with a pause on the last."""
+def animation(
+    frames: Iterable[Image], fps: float, *, times: Sequence[float] = (), lossless: bool = True
+) -> bytes:
+    """Frames `(H, W, 3)` as a WebP that loops, with a pause on the last.
+
+    If their `times` are given, in seconds, those count in place of `fps`.
+    """
     first, *rest = (PIL.Image.fromarray(thumbnail(frame)) for frame in frames)
-    durations = [round(1000 / fps)] * len(rest) + [1000]
+    seconds = np.diff(times).tolist() if times else [1 / fps] * len(rest)
+    durations = [round(1000 * gap) for gap in seconds] + [1000]
     content = io.BytesIO()
     first.save(
         content, "webp", save_all=True, append_images=rest, duration=durations, lossless=lossless

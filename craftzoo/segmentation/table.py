@@ -1,15 +1,18 @@
 """Segment tables: rows that point into recordings (docs/formats.md)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from unicodedata import normalize
 
-from craftzoo.documents import check_format, expecting, parse_json, text_lines
+from craftzoo.documents import UNREADABLE, check_format, expecting, parse_json, text_lines
 from craftzoo.errors import InputError
 from craftzoo.files import write_json_lines
 from craftzoo.limits import FRAMES, check_limit
+from craftzoo.recordings.identity import Identity
+from craftzoo.urls import without_secrets
 
 __all__ = ["Segment", "read_table"]
 
@@ -71,15 +74,25 @@ def _whole(number: object) -> object:
 Table = Mapping[str, Sequence[Segment]]
 """The segments of each recording, by its name."""
 
+Identities = Mapping[str, Identity]
+"""What is known of the recordings that a table was made from, by name."""
 
-def write_table(path: Path, table: Table) -> None:
-    """Write a row for each segment."""
-    rows = (
-        {"format": FORMAT, "file": file, **segment.to_json()}
-        for file, segments in table.items()
-        for segment in segments
-    )
-    write_json_lines(path, rows)
+_Value = TypeVar("_Value")
+
+
+def write_table(path: Path, table: Table, identities: Identities | None = None) -> None:
+    """Write a row for each segment. A recording's last row ends with its identity, if known."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for file, segments in table.items():
+            identity = (identities or {}).get(file)
+            for number, segment in enumerate(segments, start=1):
+                row = {"format": FORMAT, "file": file, **segment.to_json()}
+                if identity and number == len(segments):
+                    row["recording"] = identity.to_json()
+                yield row
+
+    write_json_lines(path, rows())
 
 
 def write_boundaries(path: Path, table: Table) -> None:
@@ -93,13 +106,58 @@ def write_boundaries(path: Path, table: Table) -> None:
 
 def read_table(path: str | Path) -> dict[str, list[Segment]]:
     """Read a `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote them to."""
+    return _read(table_file(path))[0]
+
+
+def read_identities(path: str | Path) -> dict[str, Identity]:
+    """What a table tells of the recordings that it was made from.
+
+    Where it holds no identity, a segment that reaches the `end` still tells the length. A
+    `boundaries.jsonl` holds neither, so the `segments.jsonl` beside it speaks for equal rows.
+    """
+    table, identities = _read(path := table_file(path))
+    by_predictor = any(s.surprise is not None for segments in table.values() for s in segments)
+    for file, segments in table.items():
+        final = max(segments, key=lambda segment: segment.last, default=None)
+        if final and final.reason == "end":
+            identities.setdefault(file, Identity(final.last + 1, None if by_predictor else 0))
+    if path.name == BOUNDARIES_NAME and (beside := path.with_name(TABLE_NAME)).is_file():
+        with suppress(InputError):
+            fuller = read_table(beside)
+            for file, identity in read_identities(beside).items():
+                if table.get(file) == [Segment(s.first, s.last) for s in fuller[file]]:
+                    identities[file] = identity
+    return identities
+
+
+def check_made_from(
+    path: str | Path, name: str, known: Identity | None, found: Identity, location: object
+) -> None:
+    """Refuse the recording `name` in `location` if the table `path` knows another by that name."""
+    if known is None or (difference := known.difference(found)) is None:
+        return
+    by_hand = ' If you shortened its last segment yourself, delete that row\'s "reason".'
+    raise InputError(
+        f"{path}: the table was made from another {name}. The one in "
+        f"{without_secrets(str(location))} has {difference}. Give the recordings that were "
+        "segmented, or segment these."
+        + (by_hand if not known.thumbnails and found.frames > known.frames else "")
+    )
+
+
+def table_file(path: str | Path) -> Path:
+    """`path`, or the table in it if it is a folder."""
     path = Path(path).expanduser()
-    path = path / TABLE_NAME if path.is_dir() else path
+    return path / TABLE_NAME if path.is_dir() else path
+
+
+def _read(path: Path) -> tuple[dict[str, list[Segment]], dict[str, Identity]]:
     if not path.exists():
         raise InputError(
             f"{path}: there is no such segment table. Make one with `craftzoo segment`."
         )
     table: dict[str, list[Segment]] = {}
+    identities: dict[str, Identity] = {}
     for number, line in text_lines(path):
         where = f"{path}, line {number}"
         with expecting(where, "a row of a segment table", _ROW):
@@ -108,13 +166,20 @@ def read_table(path: str | Path) -> dict[str, list[Segment]]:
             check_format({"format": FORMAT} | row, FORMAT, where)
             if not isinstance(row["file"], str):
                 raise ValueError(f"its file is {row['file']!r}")
-            if "\ufffd" in line and "\ufffd" in row["file"]:
-                raise InputError(f"{where}: {row['file']!r} is not UTF-8. Save the table as UTF-8.")
+            if UNREADABLE in line:
+                raise InputError(f"{where}: it is not UTF-8. Save the table as UTF-8.")
             segments = [Segment.from_json(entry) for entry in _entries(row)]
             check_limit("its last frame", max((s.last for s in segments), default=0), FRAMES, where)
             table.setdefault(row["file"], []).extend(segments)
+            if isinstance(known := row.get("recording"), dict) and "thumbnails" in known:
+                identity = Identity.from_json(known)
+                if identities.setdefault(row["file"], identity).difference(identity):
+                    raise InputError(
+                        f"{where}: earlier rows are of another recording named {row['file']}. "
+                        "Keep the rows of one of them."
+                    )
     refuse_repeats(table, path)
-    return table
+    return table, identities
 
 
 def refuse_repeats(table: Table, path: Path) -> None:
@@ -123,13 +188,13 @@ def refuse_repeats(table: Table, path: Path) -> None:
             raise InputError(f"{path}: it lists a segment of {file} twice. Remove the repeats.")
 
 
-def spelt_as(table: Table, names: Iterable[str]) -> dict[str, list[Segment]]:
+def spelt_as(table: Mapping[str, _Value], names: Iterable[str]) -> dict[str, _Value]:
     """`table`, with accents spelt as in `names`. macOS makes each a character of its own."""
     known = set(names)
     unlisted = {normalize("NFC", name): name for name in known - table.keys()}
     return {
-        file if file in known else unlisted.pop(normalize("NFC", file), file): list(segments)
-        for file, segments in table.items()
+        file if file in known else unlisted.pop(normalize("NFC", file), file): value
+        for file, value in table.items()
     }
 
 

@@ -94,7 +94,7 @@ def test_a_table_may_be_gzipped_or_have_been_through_pandas(saved):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (ROW.encode("cp1252"), "line 1: 'caf. 1.mp4' is not UTF-8"),
+        (ROW.encode("cp1252"), "line 1: it is not UTF-8"),
         (ROW.replace("1499", "14.5"), r"\[15, 14.5\] is not a range"),
         (ROW.replace("1499", "9" * 12), "its last frame is .* the limit"),
         (f"[{ROW.strip()}]", "no JSON object"),

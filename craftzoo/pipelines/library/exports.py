@@ -7,11 +7,12 @@ from typing import Any
 
 from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
-from craftzoo.files import digest, owning, write_json, write_text
-from craftzoo.pipelines.inputs import OUTPUT_MARK
+from craftzoo.files import digest, owning, write_json
+from craftzoo.ownership import remove
+from craftzoo.pipelines.inputs import mark_output
 from craftzoo.pipelines.library.stored import Library, as_table, check_own
 from craftzoo.progress import Progress, silent
-from craftzoo.recordings.video import video_writer
+from craftzoo.recordings.video_writing import write_clip
 from craftzoo.segmentation.table import TABLE_NAME, write_table
 
 FORMAT = 1
@@ -66,18 +67,17 @@ def export_skills(
     with owning(out):
         earlier = _read_index(out) if (out / PROMPTS_NAME).exists() else []
         for path in (path for _, paths in earlier for path in paths):
-            path.unlink(missing_ok=True)
+            remove(path)
         write_json(out / PROMPTS_NAME, {"format": FORMAT, "skills": index})
         places = sorted(place for own in members.values() for place in own)
-        write_table(out / TABLE_NAME, as_table(library.rows[place] for place in places))
+        table = as_table(library.rows[place] for place in places)
+        write_table(out / TABLE_NAME, table, library.identities)
         for done, (place, file) in enumerate(files.items(), start=1):
             name, segment = library.rows[place]
             episode = episodes[name]
             steps = range(segment.first, min(segment.last + 2, len(episode)))
-            write_text((out / file).with_name(OUTPUT_MARK), "")
-            with video_writer(out / file, episode.fps, exact=True) as add:
-                for frame in episode.frames.read(steps):
-                    add(frame)
+            mark_output((out / file).parent)
+            write_clip(out / file, episode, steps, exact=True)
             progress("Writing prompts", done, len(files))
     return index
 

@@ -51,7 +51,9 @@ def film(library: Library, places: Sequence[int], progress: Progress) -> list[Cl
 
 def picture(episode: Episode, segment: Segment) -> str:
     steps = clip_steps(segment.first, segment.last, len(episode), _MOST_FRAMES)
-    seconds = min((len(segment) + 1) / episode.fps, _LONGEST)
+    times = episode.times[steps]
+    times = times / max((times[-1] - times[0]) / _LONGEST, 1)
     exact = max(episode.frames.size) <= _PIXEL_ART
-    content = animation(episode.frames.read(steps), len(steps) / seconds, lossless=exact)
+    frames = episode.frames.read(steps)
+    content = animation(frames, episode.fps, times=times.tolist(), lossless=exact)
     return data_uri("image/webp", content)

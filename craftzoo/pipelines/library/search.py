@@ -13,6 +13,7 @@ from craftzoo.recordings.reading import read
 from craftzoo.reports import gallery
 from craftzoo.reports.page import write_report
 from craftzoo.segmentation.table import TABLE_NAME, Segment, write_table
+from craftzoo.urls import without_secrets
 
 FORMAT = 1
 MATCHES_NAME = "matches.json"
@@ -80,7 +81,11 @@ def find_similar(
         ]
         rows = [{"file": f, **s.to_json(), "similarity": value} for f, s, value in matches]
         with owning(out):
-            write_json(out / MATCHES_NAME, {"format": FORMAT, "clip": str(clip), "matches": rows})
-            write_table(out / TABLE_NAME, as_table(library.rows[p] for p in sorted(places)))
+            write_json(
+                out / MATCHES_NAME,
+                {"format": FORMAT, "clip": without_secrets(str(clip)), "matches": rows},
+            )
+            table = as_table(library.rows[place] for place in sorted(places))
+            write_table(out / TABLE_NAME, table, library.identities)
             write_report(out, "Segments like a clip", [gallery.section(clips, query=query)])
     return matches

@@ -1,7 +1,7 @@
 """A library in memory and in its folder (docs/skills.md)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -17,8 +17,16 @@ from craftzoo.files import digest, write_bytes, write_json
 from craftzoo.pipelines.inputs import Inputs, find_sources
 from craftzoo.pipelines.library.projection import Floats, Projection
 from craftzoo.recordings.episode import Episode, Source
-from craftzoo.segmentation.table import TABLE_NAME, Segment, read_table, write_table
+from craftzoo.recordings.identity import Identity, identify
+from craftzoo.segmentation.table import (
+    TABLE_NAME,
+    Segment,
+    read_identities,
+    read_table,
+    write_table,
+)
 from craftzoo.spelling import suggestion
+from craftzoo.urls import without_secrets
 
 FORMAT = 1
 INDEX_NAME, VECTORS_NAME = "library.json", "vectors.safetensors"
@@ -59,6 +67,7 @@ class Library:
         projection: What made the vectors from the model's numbers.
         lengths: The frames of each recording.
         settings: What it was built from.
+        identities: What tells each recording from others of its name, where that is known.
     """
 
     skills: list[Skill]
@@ -68,6 +77,7 @@ class Library:
     projection: Projection
     lengths: dict[str, int]
     settings: dict[str, Any]
+    identities: dict[str, Identity] = field(default_factory=dict)
 
     def members(self, skill: Skill) -> list[int]:
         """Places in `rows`, the most typical first: with its event, and near its middle."""
@@ -91,15 +101,22 @@ class Library:
         )
 
     def episode(self, name: str) -> Episode:
-        advice = "If the recordings have moved, give their place as --recordings"
+        """Open a recording, and refuse it if it is not the one that the library was built from."""
+        advice = "If the recordings have moved or need a password, give their place as --recordings"
         try:
-            if name not in self._sources:
+            if name not in self._sources or name not in self.lengths:
                 raise InputError(f"{name} is not among the library's recordings.")
             episode = self._sources[name].open()
         except InputError as error:
-            raise InputError(f"{error} {advice}.") from error
-        if len(episode) != self.lengths.get(name):
-            raise InputError(f"{name} has changed since the library was built. Build it again.")
+            raise InputError(f"{without_secrets(str(error))} {advice}.") from error
+        known = self.identities.get(name)
+        found = identify(episode) if known else Identity(len(episode))
+        if difference := (known or Identity(self.lengths[name], 0)).difference(found):
+            raise InputError(
+                f"{without_secrets(self._sources[name].location)}: this {name} is another "
+                f"recording, or has changed since the library was built: it has {difference}. Give "
+                "the library's own as --recordings, or build it again."
+            )
         return episode
 
     def by_recording(self, places: Iterable[int]) -> Iterator[tuple[str, list[int]]]:
@@ -132,13 +149,13 @@ def save_library(library: Library, folder: Path, more: Mapping[str, Any]) -> Non
     index = {
         "format": FORMAT,
         "key": _key(content, library.rows),
-        "settings": library.settings,
+        "settings": without_secrets(library.settings),
         "skills": [asdict(skill) for skill in library.skills],
         **more,
         "lengths": library.lengths,
     }
     write_json(folder / INDEX_NAME, index)
-    write_table(folder / TABLE_NAME, as_table(library.rows))
+    write_table(folder / TABLE_NAME, as_table(library.rows), library.identities)
     write_bytes(folder / VECTORS_NAME, content)
 
 
@@ -163,6 +180,7 @@ def open_library(folder: str | Path) -> Library:
             Projection(arrays["mean"], arrays["axes"]),
             dict(index["lengths"]),
             {"backbone": None, **index["settings"]} | {n: index["settings"][n] for n in _NEEDED},
+            {name: known for name, known in read_identities(folder).items() if known.thumbnails},
         )
 
 
