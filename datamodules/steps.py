@@ -37,6 +37,10 @@ def check_steps(episode: Episode) -> None:
             faults.append(f"{len(episode)} frames and an instruction for steps {first} to {last}")
     if not 0 < episode.fps < np.inf:
         faults.append(f"{episode.fps} frames a second")
+    if (times := episode.frames.timestamps) is not None and not (
+        times.shape == (len(episode) + 1,) and np.isfinite(times).all() and all(np.diff(times) >= 0)
+    ):
+        faults.append("timestamps that do not fit its frames")
     for step, names in episode.events.items():
         if not (step % 1 == 0 <= step and all(isinstance(name, str) for name in names)):
             faults.append(f"the events {names!r:.60} at step {step}")
@@ -48,7 +52,10 @@ def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
     def part(array: Any) -> Any:
         return None if array is None else array[steps.start : steps.stop].tolist()
 
+    times = episode.times
+    even = np.array_equal(times, np.arange(len(times)) / episode.fps)
     additions = {  # Left out when empty, so that a recording without them keeps its bytes.
+        "times": None if even else times[steps.start : steps.stop + 1].tolist(),
         "labelled_by": dict(episode.labelled_by or {}),
         "instructions": [
             [first, last, text]
@@ -77,6 +84,8 @@ def episode_from_json(row: Mapping[str, Any], frames: Frames) -> Episode:
     arrays: dict[str, Any] = {
         name: np.array(row[name], kind) for name, kind in _ARRAYS.items() if row[name] is not None
     }
+    if "times" in row:
+        frames.timestamps = np.array(row["times"], np.float64)
     episode = Episode(
         name=row["name"],
         frames=frames,

@@ -134,5 +134,5 @@ def record(out: Path, *, episodes: int, seed: int, noise: float = 0.0) -> None:
 
     seeds = enumerate(world_seeds("record", seed, episodes))
     sources = [source(f"errands-{seed}-{number:06d}", world_seed) for number, world_seed in seeds]
-    write_shards(sources, out, size="native", workers=1, keep_others=False)
+    write_shards(sources, out, size="native", workers=1)
     write_table(out / "truth.jsonl", truth)

@@ -1,10 +1,14 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from filelock import FileLock
 
@@ -13,6 +17,7 @@ from craftzoo.datamodules import Shards
 from craftzoo.errors import InputError
 from craftzoo.pipelines.pack import pack, write_shards
 from tests.data.corpus import LENGTHS, episode, source, write_corpus
+from tests.recordings.encoding import encode
 from tests.synthetic import write_recording
 
 SOURCES = [source(*pair) for pair in enumerate(LENGTHS)]
@@ -91,15 +96,12 @@ def test_changed_recordings_settings_and_damaged_shards_are_packed_again(tmp_pat
     assert Shards(tmp_path).read("play-000.npz").frames.size == (3, 4)
 
 
-def test_other_recordings_stay_unless_they_are_deleted_or_unwanted(tmp_path):
+def test_other_recordings_stay_unless_they_are_deleted(tmp_path):
     write_corpus(tmp_path, LENGTHS[:3])
     max(tmp_path.glob("**/*.tar")).unlink()
 
     assert write_shards(SOURCES[:1], tmp_path).others == 1
     assert Shards(tmp_path).names == ["play-000.npz", "play-001.npz"]
-    write_shards(SOURCES[:1], tmp_path, keep_others=False)
-    assert Shards(tmp_path).names == ["play-000.npz"]
-    assert len(list(tmp_path.glob("**/*.tar"))) == 1
 
 
 def test_a_moved_recording_may_replace_its_shard_but_a_namesake_may_not(tmp_path):
@@ -127,3 +129,67 @@ def test_the_command_reports_failures_in_its_status(tmp_path, capsys):
     assert main(command) == 0
     assert not (out / "failures.jsonl").exists()
     assert "1 had been done before" in capsys.readouterr().out
+
+
+def test_recordings_without_actions_are_packed_with_a_warning_and_fit_refuses_them(
+    tmp_path, capsys
+):
+    write_recording(tmp_path / "in/play.mp4", 20).with_suffix(".jsonl").unlink()
+    out, run = str(tmp_path / "out"), tmp_path / "run"
+
+    assert main(["pack", str(tmp_path / "in"), "--out", out]) == 0
+    assert "play.mp4 has no actions" in capsys.readouterr().err
+    fit = [
+        "fit",
+        "--config",
+        "vpt/small",
+        "--data.root",
+        out,
+        "--trainer.default_root_dir",
+        str(run),
+    ]
+    assert main(fit) == 2
+    assert "craftzoo label" in capsys.readouterr().err
+    assert not run.exists()
+
+
+def test_shards_keep_the_times_of_a_varying_rate_and_store_no_others(tmp_path):
+    times = np.cumsum([0, *[0.04] * 120, *[0.2] * 19])
+    encode(tmp_path / "in/phone.mp4", 140, times=times)
+    encode(tmp_path / "in/even.mp4", 30)
+
+    pack(tmp_path / "in", out := tmp_path / "out", workers=1)
+
+    np.testing.assert_allclose(Shards(out).read("phone.mp4").times[:-1], times, atol=1e-6)
+    with tarfile.open(next(out.glob("shards/phone*"))) as tar:
+        second = json.load(tar.extractfile(tar.getmembers()[2]))
+    np.testing.assert_allclose(second["times"][:-1], times[128:], atol=1e-6)
+    assert b'"times"' not in next(out.glob("shards/even*")).read_bytes()
+
+
+@pytest.mark.parametrize("unknown", ["edited", "without a receipt"])
+def test_a_shard_that_is_not_known_to_be_ours_is_moved_aside(tmp_path, unknown):
+    write_corpus(tmp_path, [5])
+    shard = next(tmp_path.glob("shards/*"))
+    if unknown == "edited":
+        shard.write_bytes(shard.read_bytes() + b"mine")
+    else:
+        shutil.rmtree(tmp_path / ".packed")
+    before = shard.read_bytes()
+
+    with pytest.warns(UserWarning, match="moved to"):
+        write_corpus(tmp_path, [6])
+
+    assert (shard.parent / "kept-1" / shard.name).read_bytes() == before
+    assert len(Shards(tmp_path).read("play-000.npz")) == 6
+
+
+def test_no_password_reaches_a_receipt_or_a_message(tmp_path):
+    url = "https://me:SECRET@example.invalid/data?sig=SECRET"
+
+    write_shards([replace(SOURCES[0], location=url)], tmp_path)
+    with pytest.raises(InputError, match=r"^https://example\.invalid/data: shards are written"):
+        write_shards(SOURCES, url)
+
+    receipt = json.loads(next(tmp_path.glob(".packed/*.json")).read_text())
+    assert receipt["location"] == "https://example.invalid/data"

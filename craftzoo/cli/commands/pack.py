@@ -62,6 +62,7 @@ def run(args: Namespace) -> int:
         f"Packed {count:,} recording{'s' * (count != 1)} into {args.out}: "
         f"{sum(packed.steps.values()):,} steps, {packed.bytes / 1e6:,.1f} MB."
         + (f" {packed.reused:,} had been done before." if packed.reused else "")
+        + (f" {len(packed.duplicates):,} left out as duplicates." if packed.duplicates else "")
         + (f" The folder holds {packed.others:,} more from earlier runs." if packed.others else "")
     )
     return 1 if packed.failures else 0
