@@ -26,8 +26,8 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
 
     Args:
         model: Of any family.
-        out: A new or empty folder, or an earlier export, which is replaced. Its card, if that
-            differs, is kept as `.README.md.previous`.
+        out: A new or empty folder, or an earlier export, which is replaced. A card that you
+            have edited is moved to `kept-1/`.
         card: What its README.md says of the model.
         half: Store float16, in half the space. It loads as float32 again, rounded.
     """
@@ -44,10 +44,7 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
             "settings": {k: v for k, v in model.hparams.items() if not k.startswith("_")},
         }
         write_json(folder / CONFIG, config)
-    text = card.text(model, folder.resolve().name, half=half)
-    if (folder / CARD).exists() and (folder / CARD).read_bytes() != text.encode():
-        (folder / CARD).replace(folder / f".{CARD}.previous")  # Cards are often edited by hand.
-    write_text(folder / CARD, text)
+    write_text(folder / CARD, card.text(model, folder.resolve().name, half=half))
     return folder
 
 

@@ -51,7 +51,7 @@ def remove(path: Path) -> None:
 
 
 def move_aside(path: Path) -> Path:
-    """Move the user's `path` to the first of `kept-1/`, `kept-2/` and so on that has room for it."""
+    """Move the user's `path` into `kept-1/`, or into `kept-2/` and so on if that has one."""
     folders = (path.with_name(f"kept-{number}") for number in count(1))
     folder = next(
         folder

@@ -12,7 +12,8 @@ def test_only_abandoned_partial_files_are_swept(tmp_path):
         temporary.write_text("whole")
         remove_partial_files(tmp_path)
 
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept", "whole")]
+    assert (tmp_path / "kept").read_text() == "whole"
+    assert not list(tmp_path.glob(".*.partial"))
 
 
 def test_namesakes_of_one_size_and_time_have_their_own_fingerprints(tmp_path):

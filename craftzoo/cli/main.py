@@ -16,6 +16,7 @@ from craftzoo.cli.allocator import keep_freed_memory
 from craftzoo.cli.options import CommandParser
 from craftzoo.errors import InputError, causes, full_disk, is_cut_off, is_dead_process
 from craftzoo.orphans import is_started_rank, tying_ranks
+from craftzoo.urls import without_secrets
 
 NOTHING_DONE = 2
 INTERRUPTED = 130
@@ -38,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return INTERRUPTED
         if (message := _explain(error)) is None:
             raise
-        print(f"error: {message}", file=sys.stderr)
+        print(f"error: {without_secrets(message)}", file=sys.stderr)
         return NOTHING_DONE
 
 
@@ -82,7 +83,7 @@ def _plain_messages() -> Iterator[None]:
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(f"warning: {without_secrets(str(message))}", file=sys.stderr)
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -16,7 +16,7 @@ from craftzoo.files import digest, stamp, write_json_lines, write_text
 from craftzoo.ownership import is_ours, remove
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Source
-from craftzoo.recordings.reading import SUFFIXES, VERSION, companions, read
+from craftzoo.recordings.reading import SUFFIXES, VERSION, companions, is_recording, read
 
 FAILURES_NAME = "failures.jsonl"
 OUTPUT_MARK = ".craftzoo-output"
@@ -100,7 +100,7 @@ def _files(path: Path) -> Iterator[Path]:
         is_marked = OUTPUT_MARK in names and folder != path
         mark = marks[folder] = folder / OUTPUT_MARK if is_marked else marks.get(folder.parent)
         visible = (name for name in sorted(names) if not name.startswith("."))
-        files = [folder / name for name in visible if name.lower().endswith(SUFFIXES)]
+        files = [folder / name for name in visible if is_recording(folder / name)]
         yield from _without_outputs(files, mark) if mark else files
     yield from (Path(error.filename) for error in closed)
 
@@ -136,5 +136,5 @@ def _source(file: Path, name: str, cursor: str | Path | None, cursor_key: str) -
         weight = file.stat().st_size
     except OSError:
         stamps, weight = [], 0
-    parts, opening = (str(file), stamps, cursor_key), partial(read, file, cursor=cursor)
-    return Source(name, str(file), digest(VERSION, *parts), weight, opening, digest(*parts))
+    key = digest(VERSION, str(file), stamps, cursor_key)
+    return Source(name, str(file), key, weight, partial(read, file, cursor=cursor))

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from craftzoo.errors import InputError
-from craftzoo.files import fingerprint, owning, replacing, write_text
+from craftzoo.files import fingerprint, owning, replacing
+from craftzoo.ownership import is_ours, record_written, remove
 from craftzoo.pipelines.inputs import (
     FAILURES_NAME,
-    OUTPUT_MARK,
     Failure,
     Inputs,
     find_sources,
+    mark_output,
     write_failures,
 )
 from craftzoo.pipelines.team import joined
@@ -25,7 +26,7 @@ from craftzoo.progress import Progress, silent
 from craftzoo.recordings import video
 from craftzoo.recordings.episode import Source
 from craftzoo.recordings.labels import labels_path, read_labels
-from craftzoo.recordings.reading import SUFFIXES, check_recording
+from craftzoo.recordings.reading import check_recording
 
 if TYPE_CHECKING:
     from craftzoo.zoo.idm import IDM
@@ -94,9 +95,8 @@ def label(
         labeller = stack.enter_context(labelling(checkpoint, model_file, device, resample))
 
         def claim() -> tuple[list[Source], list[Failure]]:
-            _refuse_foreign(folder)
             stack.enter_context(owning(folder))
-            write_text(folder / OUTPUT_MARK, "")
+            mark_output(folder)
             return _sift(sources, folder)
 
         usable, failures = team.on_first(claim)
@@ -121,16 +121,6 @@ def label(
     return Labelled(steps, sum(one.reused for one in done), failures, warnings)
 
 
-def _refuse_foreign(folder: Path) -> None:
-    """Our mark would hide a user's own recordings in `folder` from searches of its parents."""
-    if not (folder / OUTPUT_MARK).exists() and (
-        theirs := next((p for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES), None)
-    ):
-        raise InputError(
-            f"{folder}: it holds {theirs.name}. Give the labels a folder of their own."
-        )
-
-
 def _sift(sources: Sequence[Source], folder: Path) -> tuple[list[Source], list[Failure]]:
     """The videos as they are without logs, and the inputs that cannot be labelled."""
     usable, failures = [], []
@@ -146,7 +136,7 @@ def _sift(sources: Sequence[Source], folder: Path) -> tuple[list[Source], list[F
                     f"{path}: {target} is a different video. Rename this one, or delete that one."
                 )
             plain = partial(video.read_video, path)
-            usable.append(replace(source, stamp=fingerprint(path), open=plain, former_stamp=None))
+            usable.append(replace(source, stamp=fingerprint(path), open=plain))
         except InputError as error:
             failures.append(Failure(source.name, str(error)))
         except OSError as error:
@@ -161,8 +151,8 @@ def _tidy(folder: Path, names: Sequence[str]) -> list[str]:
     makers = {read_labels(labels_path(folder / name)).labelled_by["weights"] for name in names[:1]}
     warnings = []
     for path in sorted(set(folder.rglob("*")) - current):
-        if path.is_symlink() and (not path.exists() or path.resolve() in videos):
-            path.unlink()
+        if path.is_symlink() and is_ours(path) and (not path.exists() or path.resolve() in videos):
+            remove(path)
         elif makers and path.suffix.lower() in video.SUFFIXES:
             with suppress(InputError):
                 if read_labels(labels_path(path)).labelled_by["weights"] not in makers:
@@ -173,9 +163,11 @@ def _tidy(folder: Path, names: Sequence[str]) -> list[str]:
 def _link(original: Path, target: Path) -> None:
     if target.exists():
         return
-    target.unlink(missing_ok=True)  # a link to where the video was before it was moved
+    remove(target)  # a link to where the video was before it was moved
     try:
         target.symlink_to(original.resolve())
     except OSError:  # Some file systems have no links, and Windows may not allow them.
         with replacing(target) as temporary:
             shutil.copyfile(original, temporary)
+    else:
+        record_written(target)

@@ -9,6 +9,7 @@ from craftzoo.agents.rollout import Agent, Outcome, Seat, Watcher, rollout
 from craftzoo.agents.scores import summarise
 from craftzoo.errors import InputError
 from craftzoo.files import owning, write_json
+from craftzoo.ownership import remove
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.playing import filming
 from craftzoo.pipelines.playing.players import Request, make_agent
@@ -150,7 +151,7 @@ def play_out(
             "settings": told,
             "outcomes": [_row(outcome) for outcome in outcomes],
         }
-        (folder / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer videos.
+        remove(folder / METRICS_NAME)  # It must not stand beside newer videos.
         publish()
         write_json(folder / METRICS_NAME, metrics)
     return metrics

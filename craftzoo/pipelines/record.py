@@ -1,21 +1,22 @@
 """Demonstrations from an embedded world, as shards (docs/crafter.md, docs/crafting.md)."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from craftzoo.datamodules.manifest import MANIFEST_NAME, read_manifest
-from craftzoo.datamodules.store import Store
+from craftzoo.datamodules.manifest import Entry
+from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp
 from craftzoo.pipelines.inputs import Failure
 from craftzoo.pipelines.pack import write_shards
-from craftzoo.pipelines.packer import SizeChoice
+from craftzoo.pipelines.packer import Packer, SizeChoice
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.identity import identify
 from craftzoo.segmentation.table import Segment, write_table
 from craftzoo.worlds import find_world
 from craftzoo.worlds.demonstration import Demonstration, demonstrate
@@ -24,7 +25,6 @@ from craftzoo.worlds.world import Style, world_seeds
 __all__ = ["Recorded", "record"]
 
 TRUTH_NAME = "truth.jsonl"
-_ALWAYS_STAMPED = ("steps", "noise", "skills", "climb", "varied_starts", "daylight")
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,9 @@ def record(
 ) -> Recorded:
     """Record a world's demonstrator, and write its true segments to `truth.jsonl` by the shards.
 
-    Episodes in `out` that have these settings are kept, and those with others are replaced. The
-    result does not depend on `workers`. The settings from `skills` to `goals` are Crafter's, and
-    those from `split` to `textures` are crafting's.
+    A second call with more `episodes` adds to `out`. One with fewer, or with other settings, is
+    refused. The result does not depend on `workers`. The settings from `skills` to `goals` are
+    Crafter's, and those from `split` to `textures` are crafting's.
 
     Args:
         world: The world's name, `crafter` or `crafting`.
@@ -112,31 +112,26 @@ def record(
     with kind.for_recording(style, seeds[0])[0] as trial:
         trial.reset(seed=seeds[0])  # Bad settings fail here, and workers inherit what is loaded.
     folder = Path(out).expanduser()
-    _protect_other_recordings(folder, world)
     play = partial(demonstrate, size=None if size == "native" else size)
     sources = []
     for number, world_seed in enumerate(seeds):
         name = f"{world}-{seed}-{number:06d}"
         key = digest(world, kind.revision, settings, world_seed)
         opening = partial(play, name, world, style, world_seed)
-        sources.append(Source(name, name, key, style.steps, opening))
-    packed = write_shards(
-        sources,
-        out,
-        size=size,
-        workers=workers,
-        note=partial(_true_segments, folder / TRUTH_NAME),
-        keep_others=False,
-        progress=progress,
-        phase="Recording",
-    )
+        # The location names the settings, so that packing never replaces an episode with others.
+        location = f"{name} (settings {digest(key, size)[:8]})"
+        sources.append(Source(name, location, key, style.steps, opening))
+    write = partial(write_shards, out=out, size=size, workers=workers, note=_true_segments)
+    _refuse_other_episodes(folder, sources, write)
+    packed = write(sources, progress=progress, phase="Recording")
     truth = {name: list(map(Segment.from_json, rows)) for name, rows in packed.notes.items()}
-    write_table(folder / TRUTH_NAME, truth)
+    shards = Shards(folder)
+    write_table(folder / TRUTH_NAME, truth, {name: identify(shards.read(name)) for name in truth})
     return Recorded(truth, sum(packed.steps.values()), packed.reused, packed.failures)
 
 
 def _settings(style: Style, world: str) -> dict[str, Any]:
-    """What a recording depends on. Later settings count only if used, so older folders resume."""
+    """What a recording depends on."""
     values, defaults = asdict(style), asdict(Style())
     changed = [name for name in values if values[name] != defaults[name]]
     heeded = ("steps", "noise", *find_world(world).settings)
@@ -148,25 +143,35 @@ def _settings(style: Style, world: str) -> dict[str, Any]:
     if style.textures:
         pictures = Path(style.textures).expanduser().rglob("*.png")
         values["textures"] = digest(sorted(stamp(path) for path in pictures if path.exists()))
-    return {name: values[name] for name in (*_ALWAYS_STAMPED, *changed)}
+    return {name: values[name] for name in heeded}
 
 
-def _protect_other_recordings(folder: Path, world: str) -> None:
-    """Ours can be made again from their seeds, so they may be replaced. No others may."""
-    if not (folder / MANIFEST_NAME).exists():
-        return
-    for name in read_manifest(Store(folder)):
-        if not re.fullmatch(rf"{re.escape(world)}-\d+-\d+", name):
-            raise InputError(
-                f"{folder}: it holds {name}, which was not recorded from {world}. Give the "
-                "demonstrations a folder of their own."
-            )
+def _refuse_other_episodes(
+    folder: Path, sources: Sequence[Source], write: Callable[..., object]
+) -> None:
+    """Refuse a folder that holds anything but some of `sources`."""
+    earlier = _entries(folder)
+    if others := sorted(set(earlier) - {source.name for source in sources}):
+        raise InputError(
+            f"{folder}: it holds {len(others)} recording(s) that this command does not ask for, "
+            f"such as {others[0]}. Record into another folder, or delete this one first."
+        )
+    if first := next((source for source in sources if source.name in earlier), None):
+        with TemporaryDirectory() as scratch:
+            write([first], out=scratch)
+            if _entries(Path(scratch))[first.name].digest != earlier[first.name].digest:
+                raise InputError(
+                    f"{folder}: its episodes were recorded with other settings. Record into "
+                    "another folder, or delete this one first."
+                )
 
 
-def _true_segments(truth: Path, episode: Episode) -> list[dict[str, Any]]:
-    """Called before each new shard is written, which outdates the folder's `truth`."""
+def _entries(folder: Path) -> dict[str, Entry]:
+    return Packer(folder, "exact", None, None).earlier_entries()
+
+
+def _true_segments(episode: Episode) -> list[dict[str, Any]]:
     assert isinstance(episode, Demonstration)
-    truth.unlink(missing_ok=True)
     rows = []
     for label, first, last in episode.skills:
         results = (episode.events.get(step + 1, ()) for step in range(first, last + 1))

@@ -9,6 +9,7 @@ from craftzoo.pipelines.pack import pack
 from craftzoo.pipelines.segment import segment
 from tests import conformance
 from tests.downloads.host import serving
+from tests.faults.jobs import run
 from tests.mineclip import tiny as mineclip
 from tests.synthetic import write_recording
 from tests.training import tiny
@@ -39,6 +40,12 @@ def words(home):
             return conformance.publish(conformance.manifest("idm_tiny"), home)
         return export(mineclip.mineclip(), home / kind)
 
+    @cache
+    def finished(command):
+        run(words(command, home / command))
+        return home / command
+
+    weights, drag = f"--ckpt_path={home}/predictor", "crafting/task1"
     videos, shards, cpu = home / "videos", home / "shards", "--device=cpu"
     predictor, training = f"--checkpoint={home}/predictor", f"--config={home}/vpt.yaml"
     pipeline = {"stages": {"data": f"pack {videos} --workers 1 --out {{here}}"}}
@@ -65,8 +72,15 @@ def words(home):
             "label": lambda: [videos, "--checkpoint", model("idm"), cpu],
             "embed": lambda: [shards, "--checkpoint", model("mineclip"), cpu],
             "fit": lambda: [training, "--checkpoint_seconds=0"],
-            "validate": lambda: [training],
-            "predict": lambda: [training],
+            "validate": lambda: [training, weights],
+            "test": lambda: [training, weights, "--data.test_fraction=0.3"],
+            "predict": lambda: [training, weights],
+            "score": lambda: [home / "segments", "--truth", home / "segments"],
+            "craft": lambda: ["stick", "--agent=demonstrator", "--episodes=1"],
+            "compare": lambda: [finished("matrix")],
+            "trial": lambda: [drag, "--checkpoint=crafting-task1", "--groups=1", "--episodes=1"],
+            "table": lambda: [finished("trial")],
+            "skills export": lambda: [finished("skills")],
             "run": lambda: [home / "pipeline.yaml"],
             "play": lambda: [tasks[0], "--checkpoint=crafter-vpt", "--episodes=1", cpu],
             "matrix": lambda: [*tasks, "--checkpoint=crafter-steve1", "--episodes=2", cpu],
@@ -78,6 +92,6 @@ def words(home):
         def words(command, out):
             line = lines[command]()
             option = "--trainer.default_root_dir" if training in line else "--out"
-            return [str(word) for word in (command, *line, option, out)]
+            return [str(word) for word in (*command.split(), *line, option, out)]
 
         yield words

@@ -54,19 +54,31 @@ def test_one_worker_stopped_and_resumed_writes_the_same_bytes(recorded, tmp_path
     assert contents(tmp_path) == contents(recorded)
 
 
-def test_other_settings_are_not_reused(tmp_path):
-    record("crafter", tmp_path, episodes=2, steps=5, workers=1)
+@pytest.mark.parametrize(
+    "change", [{"episodes": 1}, {"seed": 1}, {"noise": 0.9}, {"steps": 6, "episodes": 3}], ids=str
+)
+def test_earlier_episodes_are_never_replaced_or_deleted(tmp_path, change):
+    settings = {"episodes": 2, "steps": 5, "workers": 1}
+    record("crafter", tmp_path, **settings)
+    before = contents(tmp_path)
 
-    again = record("crafter", tmp_path, episodes=1, steps=5, noise=0.5, workers=1)
+    with pytest.raises(InputError, match="Record into another folder"):
+        record("crafter", tmp_path, **settings | change)
 
-    assert again.reused == 0
-    assert list(Shards(tmp_path).names) == list(read_table(tmp_path / "truth.jsonl"))
+    assert contents(tmp_path) == before
+
+
+def test_more_episodes_are_added_to_the_earlier_ones(recorded, tmp_path):
+    record("crafter", tmp_path, episodes=2, steps=40, workers=1)
+
+    assert record("crafter", tmp_path, workers=1, **SMALL).reused == 2
+    assert contents(tmp_path) == contents(recorded)
 
 
 def test_packed_recordings_are_never_replaced(recorded, tmp_path):
     write_shards([replace(Shards(recorded).sources()[0], name="mine.npz")], tmp_path, workers=1)
 
-    with pytest.raises(InputError, match=r"holds mine\.npz"):
+    with pytest.raises(InputError, match=r"such as mine\.npz"):
         record("crafter", tmp_path, **SMALL)
     assert list(Shards(tmp_path).names) == ["mine.npz"]
 

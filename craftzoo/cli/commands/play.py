@@ -78,6 +78,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.files import write_json
+    from craftzoo.ownership import remove
     from craftzoo.worlds.tasks import group_members
 
     if not (members := group_members(args.task)):
@@ -87,7 +88,7 @@ def run(args: Namespace) -> int:
         item = member.rpartition("/")[2]
         one = Namespace(**vars(args) | {"task": member, "out": Path(args.out, item)})
         played[item] = _resume_or_play(one)
-        summary.unlink(missing_ok=True)  # It must not stand beside newer results.
+        remove(summary)  # It must not stand beside newer results.
     rates = {item: metrics["success_rate"] for item, metrics in played.items()}
     mean = sum(rates.values()) / len(rates)
     write_json(summary, {"format": FORMAT, "success_rate": mean, "tasks": rates})

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.agents.rollout import Seat, Watcher
-from craftzoo.files import digest, remove_partial_files, write_text
-from craftzoo.pipelines.inputs import OUTPUT_MARK
+from craftzoo.files import digest, remove_partial_files, replacing
+from craftzoo.ownership import is_ours, remove
+from craftzoo.pipelines.inputs import mark_output
 from craftzoo.recordings.played import play_log_path, write_play_log
 from craftzoo.recordings.video import video_writer
 from craftzoo.reports.subtitles import subtitled
@@ -23,13 +24,13 @@ def studio(folder: Path) -> Iterator[tuple[Path, Callable[[], None]]]:
     place = folder.with_name(f".{folder.name}.filming")
 
     def publish() -> None:
-        if (folder / OUTPUT_MARK).exists():
-            for earlier in folder.glob("episode-*.mp4"):
-                earlier.unlink()
-            remove_partial_files(folder)
+        for earlier in filter(is_ours, folder.glob("episode-*.mp4")):
+            remove(earlier)
+        remove_partial_files(folder)
         for video in place.glob("*.mp4"):
-            write_text(folder / OUTPUT_MARK, "")
-            shutil.move(video, folder / video.name)
+            mark_output(folder)
+            with replacing(folder / video.name) as temporary:
+                shutil.copyfile(video, temporary)
 
     shutil.rmtree(place, ignore_errors=True)  # A killed run's.
     try:
@@ -73,7 +74,7 @@ def record(folder: Path, settings: Mapping[str, Any], seat: Seat) -> Watcher:
             rewards.append(moment.reward)
             if moment.action is None:
                 break
-        play_log_path(path).unlink(missing_ok=True)  # It must not stand beside a newer video.
+        remove(play_log_path(path))  # It must not stand beside a newer video.
     if isinstance(world.idle_action, dict):  # Keys that an action lacks are not pressed.
         actions = [world.idle_action | dict(action) for action in actions]
     inputs = recorded_inputs(actions, world.actions)

@@ -12,6 +12,7 @@ from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError, blamed_on
 from craftzoo.files import owning, write_bytes, write_json
+from craftzoo.ownership import remove
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.play import play_matrix
 from craftzoo.pipelines.prompts import goal_kind, held_out, policy_prompts
@@ -135,7 +136,7 @@ def matrix(
         settings |= {"goal": goal, "guidance": guidance, "wrong_prompts": wrong_prompts, **checked}
         metrics = {"format": FORMAT, "scores": scores, "tasks": rows, "sweep": swept}
         metrics["settings"] = settings
-        (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
+        remove(out / METRICS_NAME)  # It must not stand beside newer films.
         _write_films(out, loaded, clips, played)
         write_json(out / METRICS_NAME, metrics)
         write_report(out, "Following prompts", [following.section(metrics, out)])
@@ -226,6 +227,6 @@ def _write_films(
         for path, frames in zip(following.film_paths(out, row), films, strict=True):
             assert frames is not None
             if isinstance(frames, str):
-                path.unlink(missing_ok=True)
+                remove(path)
             else:
                 write_bytes(path, animation(frames, find_world(task.world).fps))

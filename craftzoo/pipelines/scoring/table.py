@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from craftzoo.documents import expecting
 from craftzoo.errors import InputError
 from craftzoo.files import owning, write_bytes, write_json
+from craftzoo.ownership import remove
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME, read_metrics
 from craftzoo.reports import success_table
 from craftzoo.reports.page import write_report
@@ -64,7 +65,7 @@ def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
         "models": models,
     }
     with owning(out):
-        (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
+        remove(out / METRICS_NAME)  # It must not stand beside newer films.
         for number, contents in enumerate(films):
             for path, content in zip(success_table.film_paths(out, number), contents, strict=True):
                 write_bytes(path, content)

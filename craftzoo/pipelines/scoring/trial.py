@@ -17,6 +17,7 @@ from craftzoo.agents.scores import success_interval
 from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError
 from craftzoo.files import owning, replacing, write_json
+from craftzoo.ownership import remove
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.segmenting.devices import find_device
 from craftzoo.progress import Progress, silent
@@ -69,7 +70,7 @@ def trial(
     rows = []
     agent = InstructedAgent(policy, temperature=temperature)
     with owning(out):
-        (out / METRICS_NAME).unlink(missing_ok=True)  # It must not stand beside newer films.
+        remove(out / METRICS_NAME)  # It must not stand beside newer films.
         for number, (given, task) in enumerate(zip(tasks, loaded, strict=True)):
             films = partial(_films, film_paths(out, number))
             outcomes = rollout(task, agent, watchers=films, **same)
