@@ -125,7 +125,7 @@ class _Reader:
         stuck = int(np.append(clicks, True).argmax())  # how many lines it lasts
         released = np.flatnonzero(keys[:stuck] & _BIT["attack"]).max(initial=-1) + 1
         if released < stuck:
-            stuck = max(np.flatnonzero(after_loss[: released + 1]), default=stuck)
+            stuck = max(np.flatnonzero(after_loss[: released + 1]).tolist(), default=stuck)
         keys[:stuck] &= ~_BIT["attack"]
         return keys
 

@@ -144,7 +144,7 @@ class Ledger:
         known = ~np.isnan(ahead)
         if known.mean() > 3 / 4:  # A line such as `{}` follows the one before it.
             ahead = ahead[known][np.maximum(known.cumsum() - 1, 0)]
-        gaps = np.diff(ahead, prepend=0)
+        gaps: NDArray[np.float64] = np.diff(ahead, prepend=0)
         if not 0 <= gaps[0] < _MOST_LOST or np.isnan(gaps).any():
             gaps[0] = nan
         sound = np.delete(gaps, [0, *(row for row in self._seems_lost if row < len(gaps))])
