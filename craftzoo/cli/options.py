@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from craftzoo import limits
 from craftzoo.spelling import nearest
+from craftzoo.urls import without_secrets
 
 
 class CommandParser(ArgumentParser):
@@ -40,6 +41,7 @@ class CommandParser(ArgumentParser):
         return parsed, rest
 
     def error(self, message: str) -> NoReturn:
+        message = without_secrets(message)
         found = re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message)
         close = found and nearest(found[1], found[2].replace("'", "").split(", "))
         super().error(f"{message}. Did you mean {close}?" if close else message)
