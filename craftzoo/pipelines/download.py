@@ -18,6 +18,7 @@ from craftzoo.errors import InputError
 from craftzoo.files import owning
 from craftzoo.pipelines.inputs import FAILURES_NAME, Failure, write_failures
 from craftzoo.progress import Progress, silent
+from craftzoo.urls import joined
 
 WORKERS = 4
 _PARTS = (".jsonl", ".mp4")  # The log comes first, so that no video is ever seen without it.
@@ -65,7 +66,7 @@ def read_index(index: str | Path) -> Index:
     if not paths:
         raise InputError(f"{index}: the index lists no recordings. Give another.")
     stems = dict.fromkeys(re.sub(r"\.(mp4|jsonl)$", "", path) for path in paths)
-    return Index(base.rstrip("/"), list(stems))
+    return Index(base, list(stems))
 
 
 def download_recordings(
@@ -152,7 +153,7 @@ def _fetch(base: str, stem: str, folder: Path, retries: int, stop: Event) -> boo
     try:
         parent.mkdir(parents=True, exist_ok=True)
         for name in missing:
-            download(f"{base}/{quote(name)}", folder / name, retries=retries, stop=stop)
+            download(joined(base, quote(name)), folder / name, retries=retries, stop=stop)
     except (FileExistsError, NotADirectoryError, IsADirectoryError) as error:
         raise InputError(
             f"{stem}: another file or folder is in its place ({error.strerror}). Move that away."

@@ -17,6 +17,7 @@ from craftzoo.ownership import is_ours, remove
 from craftzoo.recordings.cursor import load_cursor
 from craftzoo.recordings.episode import Source
 from craftzoo.recordings.reading import SUFFIXES, VERSION, companions, is_recording, read
+from craftzoo.urls import without_secrets
 
 FAILURES_NAME = "failures.jsonl"
 OUTPUT_MARK = ".craftzoo-output"
@@ -36,7 +37,7 @@ class Failure:
 def write_failures(folder: Path, failures: Sequence[Failure]) -> None:
     """Write `failures.jsonl`, or remove an earlier run's if nothing failed."""
     if failures:
-        write_json_lines(folder / FAILURES_NAME, map(vars, failures))
+        write_json_lines(folder / FAILURES_NAME, without_secrets([*map(vars, failures)]))
     else:
         remove(folder / FAILURES_NAME)
 

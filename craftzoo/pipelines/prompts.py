@@ -15,9 +15,10 @@ from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.pipelines.library.exports import PROMPTS_NAME, exported_prompts
 from craftzoo.pipelines.record import TRUTH_NAME
+from craftzoo.recordings.identity import identify
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
-from craftzoo.segmentation.table import read_table
+from craftzoo.segmentation.table import check_made_from, read_identities, read_table
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import SEEDS
@@ -54,7 +55,8 @@ def skill_clips(
             f"{folder}: it has no {TRUTH_NAME} to find clips by. Give a folder from "
             "`craftzoo record` or `craftzoo skills export`."
         )
-    truth, shards = read_table(folder / TRUTH_NAME), Shards(folder)
+    table = folder / TRUTH_NAME
+    truth, identities, shards = read_table(table), read_identities(table), Shards(folder)
     clips: dict[str, list[Image]] = {}
     for skill in skills:
         found = [
@@ -68,7 +70,9 @@ def skill_clips(
         clips[skill] = []
         for index in np.random.default_rng(seed).permutation(len(found))[:count]:
             name, segment = found[index]
-            frames = shards.read(name).frames
+            episode = shards.read(name)
+            check_made_from(table, name, identities.get(name), identify(episode), folder)
+            frames = episode.frames
             steps = clip_steps(segment.first, segment.last, len(frames), _MOST_FRAMES)
             clips[skill].append(frames.stack(steps))
     return clips
