@@ -13,6 +13,8 @@ from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.pipelines.segmenting.preview import make_previews
 from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
+from craftzoo.recordings.episode import Source
+from craftzoo.recordings.identity import identify
 from craftzoo.reports import (
     agreement,
     comparison,
@@ -23,7 +25,7 @@ from craftzoo.reports import (
     success_table,
 )
 from craftzoo.reports.page import REPORT_NAME, write_report
-from craftzoo.segmentation.table import read_table
+from craftzoo.segmentation.table import Identities, read_identities, read_table
 from craftzoo.urls import without_secrets
 
 _RECORDINGS_SHOWN, _SEGMENTS_SHOWN = 2, 12
@@ -92,15 +94,21 @@ def _compared(stages: Sequence[Stage]) -> set[Path]:
     return played | {Path(word).parent for s in stages if s[2] in played for word in s[1]}
 
 
+def _match(sources: Sequence[Source], identities: Identities) -> bool:
+    """Two stages may record other episodes under the same names. A few of them tell."""
+    known = [source for source in sources if source.name in identities][:_RECORDINGS_SHOWN]
+    return not any(identities[s.name].difference(identify(s.open())) for s in known)
+
+
 def _segments_section(
     out: Path, folder: Path, summary: Mapping[str, Any], stages: Sequence[Stage]
 ) -> dict[str, Any]:
     """With pictures if a stage's shards hold these recordings, and their truth if it has that."""
-    table = read_table(folder)
+    table, identities = read_table(folder), read_identities(folder)
     previews, truth = [], {}
     for _, _, shards, _ in stages:
         sources = find_sources(shards) if (shards / MANIFEST_NAME).exists() else []
-        if table.keys() <= {source.name for source in sources}:
+        if table.keys() <= {source.name for source in sources} and _match(sources, identities):
             previews = make_previews(table, sources, folder, _RECORDINGS_SHOWN, _SEGMENTS_SHOWN)
             truth = read_table(shards / TRUTH_NAME) if (shards / TRUTH_NAME).exists() else {}
             break

@@ -10,6 +10,7 @@ from craftzoo.cli.main import main
 from craftzoo.datamodules import Shards
 from craftzoo.datamodules.pieces import table_pieces
 from craftzoo.errors import InputError
+from craftzoo.pipelines import run_report
 from craftzoo.pipelines.pack import pack
 from craftzoo.segmentation.table import Segment, read_table, write_table
 from tests.synthetic import write_recording
@@ -71,6 +72,18 @@ def test_other_boundaries_in_a_runs_folder_are_not_held_to_its_recordings(folder
     table.write_text('{"file": "play.mp4", "boundaries": [[0, 4]]}')
 
     assert steps(table, folder / "other") == 5
+
+
+def test_a_runs_report_pictures_the_stage_that_was_segmented(folder, tmp_path, monkeypatch):
+    shown, cuts = [], shutil.copytree(folder / "cuts", tmp_path / "cuts")
+    monkeypatch.setattr(
+        run_report, "make_previews", lambda _, found, *__: shown.extend(found) or []
+    )
+    stages = [(name, ["pack"], folder / name, 1.0) for name in ("other", "own")]
+
+    run_report.write_run_report(tmp_path, [*stages, ("cuts", ["segment"], cuts, 1.0)])
+
+    assert [source.location for source in shown] == [str(next(folder.glob("own/shards/*.tar")))]
 
 
 def test_tables_of_two_namesakes_cannot_be_joined(folder, tmp_path):
