@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import av
 from av.container import InputContainer
@@ -16,6 +16,8 @@ from av.video.stream import VideoStream
 from craftzoo.errors import InputError
 from craftzoo.limits import FRAME_PIXELS, check_limit
 from craftzoo.recordings.jpeg import has_hole
+
+Packet: TypeAlias = "av.Packet[Any]"
 
 # A file named .mp4 could be a playlist, which FFmpeg would follow to other files or hosts.
 _OPEN_OPTIONS = {
@@ -87,7 +89,7 @@ class Track:
             yield container, stream
 
     def decode(
-        self, stream: VideoStream, packets: Iterable[av.Packet], first: int = 0
+        self, stream: VideoStream, packets: Iterable[Packet], first: int = 0
     ) -> Iterator[av.VideoFrame]:
         """The pictures in the order shown. The `pts` of each is the number of its packet.
 
@@ -99,8 +101,9 @@ class Track:
             packets: Its packets from number `first` on, without the empty ones.
         """
         shown, keyframes = 0, set()
+        is_jpeg = stream.codec_context.name == "mjpeg"
 
-        def pictures(packet: av.Packet | None) -> Iterator[av.VideoFrame]:
+        def pictures(packet: "Packet | None") -> Iterator[av.VideoFrame]:
             nonlocal shown
             try:
                 frames = stream.decode(packet)
@@ -108,7 +111,7 @@ class Track:
                 if shown or packet is None or packet.is_keyframe:
                     raise damaged(self.path, f"frame {shown} does not decode") from error
                 return
-            if packet and stream.codec_context.name == "mjpeg" and has_hole(bytes(packet)):
+            if packet and is_jpeg and has_hole(bytes(packet)):
                 raise damaged(self.path, f"frame {shown} has a hole")
             for frame in frames:
                 if not frame.is_corrupt:
@@ -125,7 +128,7 @@ class Track:
         yield from pictures(None)
 
 
-def demux(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+def demux(container: InputContainer, stream: VideoStream) -> Iterator[Packet]:
     """The packets of `stream` from where `container` stands, without the empty ones."""
     return (packet for packet in container.demux(stream) if packet.size)
 

@@ -16,7 +16,10 @@ def has_hole(picture: bytes) -> bool:
     if picture.count(_SCAN) != 1:
         return False
     head, _, scan = picture.partition(_SCAN)
-    scan = scan.partition(_END)[0].rstrip(b"\0\xff")  # Cameras pad their frames.
+    scan, end, _ = scan.partition(_END)
+    if not end and scan.endswith(b"\0\0"):
+        return True
+    scan = scan.rstrip(b"\0\xff")  # Cameras pad their frames.
     if _HOLE not in scan:
         return False
     decoder = av.CodecContext.create("mjpeg", "r")
@@ -27,4 +30,4 @@ def has_hole(picture: bytes) -> bool:
     except av.FFmpegError:
         return False
     pixels = [frame.to_ndarray(format="rgb24", threads=1) for frame in (*shorter, *whole)]
-    return len(pixels) == 2 and np.array_equal(*pixels)
+    return len(pixels) == 2 and np.array_equal(pixels[0], pixels[1])

@@ -15,6 +15,7 @@ from craftzoo.errors import InputError, blamed_on
 from craftzoo.files import write_text
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import PickedFrames
+from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.video import VideoFrames
 
 FORMAT = 2  # Labels of a built-in game need only format 1, and are written so.
@@ -122,7 +123,7 @@ def read_labelled(path: Path) -> Episode:
         )
     frames = PickedFrames(video, labels.frames)
     frames.timestamps = video.timestamps[np.append(labels.frames, len(video))]  # to its very end
-    return Episode(
+    episode = Episode(
         name=path.name,
         frames=video if len(frames) == len(video) else frames,
         fps=labels.fps,
@@ -132,6 +133,7 @@ def read_labelled(path: Path) -> Episode:
         warnings=tuple(f"{path}: {warning}" for warning in labels.warnings),
         labelled_by=labels.labelled_by,
     )
+    return check_idle_runs(episode, labels_path(path), None)
 
 
 def stretch(video: Episode, labels: Labels, location: str) -> Stretched:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.files import write_text
 from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.labels import stored_actions
 from craftzoo.recordings.video import VideoFrames
 
@@ -35,7 +36,8 @@ def read_played(path: Path) -> Episode:
     with expecting(log, f"a usable log of {path.name}", remedy):
         row = read_json(log)
         check_format(row, FORMAT, log, kind=_KIND)
-        return _parse(row, video)
+        episode = _parse(row, video)
+    return check_idle_runs(episode, log, None)
 
 
 def _parse(row: dict[str, Any], video: VideoFrames) -> Episode:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 from av.container import InputContainer
-from av.format import Flags
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
@@ -27,7 +26,8 @@ _PACKET = np.dtype(
     [(name, np.float64) for name in ("pts", "dts", "duration", "pos", "size")]
     + [(name, np.bool_) for name in ("key", "discard", "corrupt", "setup")]
 )
-_ONE_PICTURE_A_PACKET = ("h264", "hevc", "vp9", "av1", "mpeg1video", "mpeg2video")
+_ONE_PICTURE_A_PACKET = ("h264", "hevc", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4")
+_PLACEHOLDER_BYTES = 19  # at most, of an MPEG-4 packet that stands for no picture
 _ROUNDING = 0.0011  # seconds. Matroska and FLV round timestamps to milliseconds.
 _RESTART = 10  # seconds. To FFmpeg's player, a longer gap in an MPEG stream is a new clock.
 _REORDERED = 32  # packets, at most, between a picture's place in the file and on the screen
@@ -69,7 +69,8 @@ def indexed_clock(track: Track, first: av.VideoFrame) -> Clock | None:
         if whole < len(index):
             raise damaged(track.path, f"it ends after {whole} of its {len(index)} frames")
         stamps = [entry.timestamp for entry in index if not entry.is_discard]
-        if first.pts != 0 or len(stamps) < len(index) or not _has_plain_packets(stream, first):
+        is_plain = _has_plain_packets(stream, first, min(entry.size for entry in index))
+        if first.pts != 0 or len(stamps) < len(index) or not is_plain:
             return None
         # The index has the times of decoding. Trimming leaves those even, but not those of showing.
         head = [packet.pts or 0 for packet in islice(demux(container, stream), _REORDERED)]
@@ -101,7 +102,7 @@ def read_timeline(track: Track, fingerprint: str) -> Timeline:
         else:
             stamps = packets["pts"][order]
         unit = float(stream.time_base or 0)
-        restarts = bool(container.format.flags & Flags.ts_discont.value)
+        restarts = container.format.name in ("mpegts", "mpeg", "ogg")
         times = _mended(stamps * unit, _rates(stream)[0], _RESTART if restarts else np.inf)
         has_durations = "mp4" in container.format.name and order[-1] == order.max()
         clock = _clock(times, packets["duration"][order[-1]] * unit * has_durations, stream)
@@ -118,7 +119,8 @@ def first_picture(track: Track) -> av.VideoFrame:
 
 
 def _list_packets(track: Track, container: InputContainer, stream: VideoStream) -> NDArray[Any]:
-    indexed = len(stream.index_entries)
+    index = stream.index_entries
+    indexed = len(index) if container.format.name.startswith(("avi", "mov")) else 0
     rows = (
         (p.pts, p.dts, p.duration or 0, p.pos, p.size, p.is_keyframe, p.is_discard, p.is_corrupt,
          p.has_sidedata("palette") or p.has_sidedata("new_extradata"))
@@ -128,18 +130,22 @@ def _list_packets(track: Track, container: InputContainer, stream: VideoStream) 
     check_limit("the number of frames", len(packets), FRAMES, track.path)
     if fault := structural_fault(track.path, container.format.name, stream, len(packets)):
         raise damaged(track.path, fault)
-    if container.format.name == "avi" and len(packets) < indexed:
+    if len(packets) < indexed:
         raise damaged(track.path, f"{len(packets)} of the {indexed} frames in its index are there")
+    if len(index) and index[0].timestamp in (packets["pts"][0], packets["dts"][0]):
+        packets["key"][0] |= index[0].is_keyframe  # FFmpeg takes the flag off a damaged packet.
     if packets["corrupt"][-1]:
         raise damaged(track.path, "it ends in the middle of a frame")
     return packets
 
 
-def _has_plain_packets(stream: VideoStream, first: av.VideoFrame) -> bool:
+def _has_plain_packets(stream: VideoStream, first: av.VideoFrame, smallest: int) -> bool:
     """Whether each packet is one picture. Others hold a field, a hidden picture, or none."""
     codec = stream.codec_context.codec
     if codec.intra_only:
         return True
+    if codec.canonical_name == "mpeg4" and smallest <= _PLACEHOLDER_BYTES:
+        return False
     return codec.canonical_name in _ONE_PICTURE_A_PACKET and not first.interlaced_frame
 
 
@@ -149,7 +155,8 @@ def _order_by_packets(
     """The packets that are shown, sorted by time. None if that may not be the decoder's order."""
     shown = np.flatnonzero(~packets["discard"])
     stamps = packets["pts"][shown]
-    if not _has_plain_packets(stream, first) or np.isnan(stamps).any() or first.pts not in shown:
+    is_plain = _has_plain_packets(stream, first, packets["size"].min())
+    if not is_plain or np.isnan(stamps).any() or first.pts not in shown:
         return None
     reordered = bool((np.diff(stamps) < 0).any())
     if reordered != stream.codec_context.has_b_frames or (np.diff(packets["dts"][shown]) < 0).any():
@@ -182,7 +189,8 @@ def _mended(times: Times, fps: float, longest: float) -> Times:
     if sound.all() and len(known) == len(times):
         return np.asarray(times - times[0])
     latest_sound = np.maximum.accumulate(np.where(sound, every[:-1], sound.argmax()))
-    return np.concatenate([[0], gaps[latest_sound].cumsum()])
+    guesses = np.where(np.isnan(gaps), gaps[latest_sound], np.median(gaps[sound]))
+    return np.concatenate([[0], np.where(sound, gaps, guesses).cumsum()])
 
 
 def _clock(times: Times, last_duration: float, stream: VideoStream) -> Clock:

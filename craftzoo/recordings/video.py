@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from craftzoo.files import digest, fingerprint
-from craftzoo.recordings.decoding import DamagedVideoError, Track, damaged, demux
+from craftzoo.recordings.decoding import DamagedVideoError, Packet, Track, damaged, demux
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.orientation import Orientation
@@ -137,7 +137,7 @@ class VideoFrames(Frames):
 
     def _seek(
         self, container: InputContainer, stream: VideoStream, number: int
-    ) -> Iterator[av.Packet]:
+    ) -> Iterator[Packet]:
         """The packets from `number` on. Where seeking misses it, they are counted off instead."""
         rows = self._timeline.packets
         place, size = rows["pos"][number], rows["size"][number]

@@ -10,10 +10,12 @@ import pytest
 import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.datamodules.shards import Shards
+from craftzoo.files import write_json
 from craftzoo.pipelines.label import label
 from craftzoo.recordings.video import write_video
 from craftzoo.zoo.idm import IDM
 from tests import conformance, synthetic
+from tests.recordings.encoding import encode
 from tests.training.tiny import ENCODER, command, json_lines
 
 
@@ -52,7 +54,7 @@ def test_label_pack_and_fit_train_on_plain_video(idm, tmp_path):
     for episode in (craftzoo.read(tmp_path / "out/a.mp4"), packed):
         assert all(np.array_equal(episode.actions[head], expected[head]) for head in expected)
         assert episode.labelled_by["checkpoint"] == f"{idm.parent.name}/policy.weights"
-    assert list(plain.parent.iterdir()) == [plain]
+    assert list(plain.parent.glob("[!.]*")) == [plain]
 
 
 def test_bad_videos_stop_nothing_and_a_second_run_resumes(idm, tmp_path, monkeypatch):
@@ -86,14 +88,14 @@ def test_other_weights_label_again_in_any_action_space(idm, tmp_path):
 
 def test_the_users_files_are_left_alone(idm, tmp_path):
     one, namesake = video(tmp_path / "one/a.mp4"), video(tmp_path / "two/a.mp4", seed=1)
-    for out in (one.parent, namesake.parent):
-        with pytest.raises(craftzoo.InputError, match="folder of their own"):
+    for out, cause in ((one.parent, "folder of their own"), (namesake.parent, "a different video")):
+        with pytest.raises(craftzoo.InputError, match=cause):
             label(one, out, checkpoint=idm)
     label(one, tmp_path / "out", checkpoint=idm)
     with pytest.raises(craftzoo.InputError, match="a different video"):
         label(namesake, tmp_path / "out", checkpoint=idm)
 
-    assert [list(path.parent.iterdir()) for path in (one, namesake)] == [[one], [namesake]]
+    assert [list(path.parent.glob("a.*")) for path in (one, namesake)] == [[one], [namesake]]
     video(one, 21)
     with pytest.raises(craftzoo.InputError, match="not the one that"):
         craftzoo.read(tmp_path / "out/a.mp4")
@@ -111,6 +113,28 @@ def test_frame_rates(idm, tmp_path, fps, resample, frames, warned):
     episode = craftzoo.read(tmp_path / "out/a.mp4")
     assert [synthetic.number_of(frame) for frame in episode.frames] == list(frames)
     assert (len(done.warnings), episode.fps) == (warned, min(fps, 20))
+
+
+def test_labelled_steps_keep_the_times_of_their_frames(idm, tmp_path):
+    times = np.array([*np.arange(30) / 60, *0.5 + np.arange(10) / 5])
+
+    label(encode(tmp_path / "videos/a.mkv", 40, times=times), tmp_path / "out", checkpoint=idm)
+
+    expected = [*times[:30:3], *times[30:], 2.5]
+    np.testing.assert_allclose(craftzoo.read(tmp_path / "out/a.mkv").times, expected, atol=1e-3)
+
+
+def test_labels_outlast_a_new_reader_unless_it_finds_other_frames(idm, tmp_path, monkeypatch):
+    plain, path = video(tmp_path / "videos/a.mp4"), tmp_path / "out/a.mp4.labels.json"
+    label(plain, path.parent, checkpoint=idm)
+    monkeypatch.setattr("craftzoo.recordings.video.VERSION", 99)
+    monkeypatch.setattr("craftzoo.pipelines.inputs.VERSION", 99)
+    assert label(plain, path.parent, checkpoint=idm).reused == 1
+
+    of_a_cover = {"video_frames": 1, "actions": {"buttons": [0], "camera": [60]}}
+    write_json(path, json.loads(path.read_text()) | of_a_cover)
+
+    assert label(plain, path.parent, checkpoint=idm).steps == {"a.mp4": 20}
 
 
 def test_inferred_actions_serve_sbd_plus_without_a_predictor(idm, tmp_path):
@@ -138,7 +162,7 @@ def test_segment_labels_once_and_as_label_does(idm, vpt, tmp_path, monkeypatch):
     labelled = craftzoo.segment(tmp_path / "out", gap=0.2, **options)
     assert again.boundaries["a.mp4"] == labelled.boundaries["a.mp4"] != [[0, 29]]
     assert [failure.file for failure in again.failures] == ["empty.mp4"]
-    assert len(list((tmp_path / "cut/labels").iterdir())) == 2
+    assert len(list((tmp_path / "cut/labels").glob("*.json"))) == 2
     fast = again.boundaries["fast.mp4"]
     assert (fast[-1][1], {start % 3 for start, _ in fast}) == (30, {0})
     for result in (first, craftzoo.segment(tmp_path / "out", **options)):

@@ -119,13 +119,16 @@ def test_a_folder_gives_videos_of_every_container_but_no_typescript(
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
-def test_an_ordinary_video_is_opened_and_sought_with_little_decoding(tmp_path, monkeypatch, name):
+@pytest.mark.parametrize(("codec", "b_frames"), [("libx264", 2), ("mpeg4", 0)])
+def test_an_ordinary_video_is_opened_and_sought_with_little_decoding(
+    tmp_path, monkeypatch, name, codec, b_frames
+):
     def counted(*arguments, decode=Track.decode):
         for frame in decode(*arguments):
             decoded.append(frame.pts)
             yield frame
 
-    path, decoded = encode(tmp_path / name, 300, b_frames=2, open_gop=True), []
+    path, decoded = encode(tmp_path / name, 300, codec, b_frames=b_frames, open_gop=True), []
     monkeypatch.setattr(Track, "decode", counted)
     if name == "a.mp4":
         with monkeypatch.context() as patch:
@@ -213,6 +216,21 @@ def test_b_frames_without_times_of_showing_come_in_the_decoders_order(tmp_path):
     assert_seeking_is_exact(frames)
 
 
+def test_an_mpeg4_packet_without_a_picture_is_no_frame(tmp_path):
+    def drop(packets):
+        stream, time = packets[47].stream, packets[47].pts
+        packets[47] = av.Packet(b"\0\0\1\xb6\x5b\xcf")  # a frame that is marked as not coded
+        packets[47].stream, packets[47].time_base = stream, packets[46].time_base
+        packets[47].pts = packets[47].dts = time
+        return packets
+
+    episode = craftzoo.read(encode(tmp_path / "a.avi", 120, "mpeg4", edit=drop))
+
+    assert shown(episode.frames) == np.delete(EVERY, 47).tolist()
+    np.testing.assert_allclose(episode.times, np.delete(EVEN, 47))
+    assert_seeking_is_exact(episode.frames)
+
+
 def test_transport_streams_that_were_joined_play_on(tmp_path):
     parts = [encode(tmp_path / f"{n}.ts", moving_frames(60, n), b_frames=2) for n in (0, 60)]
     (tmp_path / "a.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
@@ -276,8 +294,8 @@ def test_a_damaged_mjpeg_avi_is_never_read_short(tmp_path, indexed, chunk, offse
 
 
 def test_zeros_in_a_jpeg_picture_are_told_from_a_plain_area(tmp_path):
-    frames = np.random.default_rng(0).integers(0, 256, (3, 240, 320, 3), np.uint8)
-    frames[:, :200] = 128
+    frames = np.stack(list(moving_frames(3, size=(480, 640))))
+    frames[:, :420] = 128
     path = encode(tmp_path / "a.avi", frames, "mjpeg")
     assert len(VideoFrames(path)[:]) == 3
     data = bytearray(path.read_bytes())
@@ -289,14 +307,15 @@ def test_zeros_in_a_jpeg_picture_are_told_from_a_plain_area(tmp_path):
         VideoFrames(path)[:]
 
 
-def test_a_lost_first_keyframe_is_not_taken_for_a_trimmed_start(tmp_path):
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_lost_first_keyframe_is_not_taken_for_a_trimmed_start(tmp_path, name):
     def blank(packets):
         data = bytes(packets[0])
         packets[0].update(data.replace(b"\0\0\1\x65", b"\0\0\1\x0c"))  # to filler
         return packets
 
     with pytest.raises(InputError, match="damaged"):
-        VideoFrames(encode(tmp_path / "a.ts", edit=blank))
+        VideoFrames(encode(tmp_path / name, edit=blank))
 
 
 @pytest.mark.parametrize(

@@ -77,14 +77,6 @@ def test_a_log_is_found_in_a_sibling_folder(tmp_path):
     assert craftzoo.read(video).actions["buttons"].shape == (30,)
 
 
-@pytest.mark.parametrize(("lines", "length"), [(199, 199), (234, 200)])
-def test_counts_that_differ_a_little_are_a_warning(tmp_path, lines, length):
-    episode = craftzoo.read(write_recording(tmp_path / "a.mp4", 200, lines=lines))
-
-    assert len(episode) == len(episode.idle) == len(list(episode.frames)) == length
-    assert f"200 frames and its log {lines} lines" in episode.warnings[0]
-
-
 def test_the_cursor_is_drawn_only_in_menus_at_the_scaled_position(tmp_path):
     write_video(tmp_path / "a.mp4", np.zeros((3, 72, 128, 3), np.uint8), 30)
     write_log(tmp_path / "a.jsonl", [line(x=209, y=101, gui=gui) for gui in (False, True, False)])

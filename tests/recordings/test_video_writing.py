@@ -8,7 +8,7 @@ import craftzoo
 from craftzoo.recordings.video_writing import write_clip
 from tests.recordings.encoding import encode, played, shown
 
-FIXED = {"method": "fixed", "backbone": "pixels"}
+FIXED = {"method": "fixed", "events": False}
 SLOW_THEN_FAST = [*np.arange(30) / 5, *6 + np.arange(60) / 25]
 
 

@@ -26,13 +26,20 @@ def write_clips(
     failures = []
     for done, source in enumerate(sources, start=1):
         if source.name in by_name:
-            parts = [part for part in re.split(r"[/\\]", source.name) if part.strip(".")]
             try:
-                _write_recording(by_name[source.name], source, folder.joinpath(*parts))
+                _write_recording(by_name[source.name], source, _folder_of(source.name, folder))
             except InputError as error:
                 failures.append(failure_of(source, error))
         progress("Writing clips", done, len(sources))
     return failures
+
+
+def _folder_of(name: str, folder: Path) -> Path:
+    """`folder/NAME`, or `folder/NAME.clips` if the user has a video of that name there."""
+    for part in re.split(r"[/\\]", name):
+        if part.strip("."):
+            folder /= f"{part}.clips" if (folder / part).is_file() else part
+    return folder
 
 
 def _write_recording(recording: Recording, source: Source, folder: Path) -> None:
