@@ -51,6 +51,7 @@ class VideoFrames(Frames):
         steady: Whether they are about evenly spaced in time.
     """
 
+    fps: float
     timestamps: Times
 
     def __init__(self, path: Path) -> None:
