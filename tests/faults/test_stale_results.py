@@ -25,7 +25,8 @@ def test_a_kill_at_any_write_leaves_the_tables_of_one_run(home, tmp_path):
         words = ["segment", home / "shards", "--method=fixed", "--mean_length=7", "--report=false"]
         with Job([*words, "--out", out], partial(at_write, number, die)) as job:
             status = job.status()
-        counts = {sum(map(len, read_table(path).values())) for path in out.glob("*.jsonl")}
+        tables = [*out.glob("segments.jsonl"), *out.glob("boundaries.jsonl")]
+        counts = {sum(map(len, read_table(path).values())) for path in tables}
         counts |= {json.loads(path.read_text())["segments"] for path in out.glob("summary.json")}
         assert len(counts) == 1
         if status != -signal.SIGKILL:

@@ -298,9 +298,9 @@ def test_the_status_says_whether_all_some_or_nothing_was_done(corpus, tmp_path, 
     assert "no.mp4: No such file" in capsys.readouterr().err
     assert (out / "boundaries.jsonl").read_text() == boundaries
 
-    write_log(corpus / "1.jsonl", play(89))
+    write_log(corpus / "1.jsonl", play(90))
     assert main(["segment", str(corpus), *options]) == 0
-    assert "warning: " in capsys.readouterr().err
+    assert "warning: 1.mp4: it has no events" in capsys.readouterr().err
     assert not (out / "failures.jsonl").exists()
 
 
