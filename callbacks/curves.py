@@ -47,11 +47,17 @@ class CurvesLogger(Logger):
         if not (self._trimmed and is_ours(self._path)):
             write_json_lines(self._path, list(self._kept_rows()))
             self._trimmed = True
-        values = {name: float(value) for name, value in metrics.items()}
-        row = {name: value if math.isfinite(value) else None for name, value in values.items()}
         with self._path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({**row, "step": step or 0}) + "\n")
+            file.write(json.dumps(_row(metrics, step or 0)) + "\n")
         record_written(self._path)
+
+    @rank_zero_only
+    def log_final_validation(self, metrics: Mapping[str, float], step: int) -> None:
+        """Its line goes before the last step's own, so that the file ends with training metrics."""
+        rows = list(self._kept_rows())
+        places = (place for place, row in enumerate(rows) if row["step"] == step)
+        rows.insert(next(places, len(rows)), _row(metrics, step))
+        write_json_lines(self._path, rows)
 
     def logged(self, name: str, step: int) -> float | None:
         """The value of a metric at `step` of this fit, if the file has it."""
@@ -70,3 +76,8 @@ class CurvesLogger(Logger):
                     yield row
             except MALFORMED:
                 continue  # cut short by a kill or a full disk
+
+
+def _row(metrics: Mapping[str, float], step: int) -> dict[str, Any]:
+    values = {name: float(value) for name, value in metrics.items()}
+    return {name: x if math.isfinite(x) else None for name, x in values.items()} | {"step": step}

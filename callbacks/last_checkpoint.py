@@ -14,10 +14,10 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from craftzoo.callbacks.carried import gather_carried, restore_carried
-from craftzoo.datamodules.fit_split import SETTINGS_KEY
 from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
 from craftzoo.files import replacing
+from craftzoo.zoo.model import SETTINGS_KEY
 
 CARRIED_KEY = "craftzoo_carried"
 _MOST_TIME_SAVING = 0.05

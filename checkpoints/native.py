@@ -7,8 +7,8 @@ from torch import Tensor
 
 from craftzoo.checkpoints.families import build_family, check_header
 from craftzoo.checkpoints.tensors import read_data
-from craftzoo.datamodules.fit_split import read_split
 from craftzoo.errors import InputError
+from craftzoo.zoo.model import stored_split
 
 SUFFIX = ".ckpt"
 LAST_NAME = f"last{SUFFIX}"
@@ -42,5 +42,5 @@ def build_native(saved: dict[str, Any], source: object) -> Any:
     """The model in what `read_native` returned. If its weights were averaged, it has the mean."""
     family = saved["craftzoo"]["family"]
     model = build_family(family, saved["hyper_parameters"], saved["state_dict"], source)
-    model.fit_split = read_split(saved, source)
+    model.fit_split = stored_split(saved)
     return model

@@ -15,12 +15,12 @@ from craftzoo.actions.space import AUTO
 from craftzoo.datamodules.fit_split import (
     EXCLUDED,
     Division,
-    FitSplit,
     SplitByName,
     SplitSettings,
     divide,
     divide_anew,
     divide_as,
+    read_split,
 )
 from craftzoo.datamodules.loader import Loader, Plan, Reader
 from craftzoo.datamodules.manifest import MANIFEST_NAME
@@ -141,7 +141,8 @@ class ShardDataModule(LightningDataModule):
             )
         if self._fitting:
             division = self._division
-            self._model.fit_split, self._divided = division.fit, (division.fit, division)
+            self._model.fit_split = stored = division.fit and division.fit.to_plain()
+            self._divided = stored, division
         return self._loader(recordings, training=True)
 
     def val_dataloader(self) -> Loader | list[Loader]:
@@ -216,7 +217,7 @@ class ShardDataModule(LightningDataModule):
 
     @property
     def _fitting(self) -> bool:
-        return self.trainer is not None and self.trainer.state.fn == TrainerFn.FITTING
+        return bool(self.trainer and self._model and self.trainer.state.fn == TrainerFn.FITTING)
 
     @property
     def _rank(self) -> int:
@@ -234,7 +235,8 @@ class ShardDataModule(LightningDataModule):
             self._divided = fit, self._divide(fit)
         return self._divided[1]
 
-    def _divide(self, fit: FitSplit | SplitByName | None) -> Division:
+    def _divide(self, stored: object) -> Division:
+        fit = read_split(stored)
         settings = SplitSettings(self.val_fraction, self.test_fraction, self.group_by)
         if isinstance(fit, SplitByName):
             manifest = digest(Store(self._address).read(MANIFEST_NAME))

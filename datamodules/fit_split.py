@@ -13,11 +13,6 @@ from craftzoo.documents import expecting
 from craftzoo.errors import InputError
 from craftzoo.files import digest
 
-SPLIT_KEY = "craftzoo_split"
-SETTINGS_KEY = "craftzoo_fit"
-URL_MANIFEST = "data.root (its manifest)"
-"""Where a checkpoint without `SPLIT_KEY` has the key of the manifest, if its root was a URL."""
-
 EXCLUDED = "excluded"
 """The split of a recording that would be held out, had the weights not already learnt from it."""
 
@@ -83,9 +78,6 @@ class SplitByName:
     fractions: tuple[float, float] | None
     manifest: str | None
 
-    def to_plain(self) -> dict[str, Any]:
-        return {"fractions": self.fractions, "manifest": self.manifest}
-
     def restore(
         self, shards: Shards, manifest: str, settings: SplitSettings, *, resuming: bool
     ) -> FitSplit:
@@ -100,19 +92,15 @@ class SplitByName:
         return FitSplit(SplitSettings(*fractions, None), _with_splits(recordings, splits))
 
 
-def read_split(checkpoint: Mapping[str, Any], source: object) -> FitSplit | SplitByName | None:
-    """None if the checkpoint's model has not been fitted on shards."""
-    with expecting(source, "a checkpoint with a whole split", "Give another checkpoint."):
-        if SPLIT_KEY not in checkpoint:
-            fit = checkpoint.get(SETTINGS_KEY, {})
-            shares = [fit.get(f"data.{name}_fraction") for name in ("val", "test")]
-            manifest = fit.get(URL_MANIFEST) or fit.get("data.root")
-            stored = {"fractions": None if None in shares else shares, "manifest": manifest}
-        elif (stored := checkpoint[SPLIT_KEY]) is None:
-            return None
+def read_split(stored: Any) -> FitSplit | SplitByName | None:
+    """What a model's `fit_split` says. None if the model has not been fitted on shards."""
+    if stored is None:
+        return None
+    with expecting("The model's `fit_split`", "a whole split", "Give another checkpoint."):
         if "recordings" not in stored:
-            given: Any = stored["fractions"]
-            return SplitByName(given and (float(given[0]), float(given[1])), stored["manifest"])
+            val, test = stored["val_fraction"], stored["test_fraction"]
+            given = None if None in (val, test) else (float(val), float(test))
+            return SplitByName(given, stored["manifest"])
         recordings = [Recording(*map(str, row)) for row in stored["recordings"]]
         if unknown := {one.split for one in recordings}.difference(_PRECEDENCE):
             raise ValueError(f"it has the split {min(unknown)!r}")

@@ -11,7 +11,6 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from craftzoo.actions.custom import CustomSpace
-from craftzoo.datamodules.fit_split import SPLIT_KEY, FitSplit, SplitByName, read_split
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.recomputing import set_recomputing
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
@@ -20,6 +19,11 @@ from craftzoo.zoo.recipe import Recipe
 
 FORMAT = 2
 """The newest version of our `.ckpt` files and exports (docs/formats.md)."""
+
+SPLIT_KEY = "craftzoo_split"
+SETTINGS_KEY = "craftzoo_fit"
+URL_MANIFEST = "data.root (its manifest)"
+"""Where a checkpoint without `SPLIT_KEY` has the key of the manifest, if its root was a URL."""
 
 
 class Objective(NamedTuple):
@@ -53,7 +57,7 @@ class Model(LightningModule):
     budget_used: Callable[[], float] | None = None
     """During a fit that has a budget of time, gives the share of it that is gone."""
 
-    fit_split: FitSplit | SplitByName | None = None
+    fit_split: dict[str, Any] | None = None
     """Which recordings its weights were trained on. The datamodules never score those."""
 
     def __init__(
@@ -102,10 +106,10 @@ class Model(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["craftzoo"] = {"format": self.file_format, "family": self.family}
-        checkpoint[SPLIT_KEY] = self.fit_split and self.fit_split.to_plain()
+        checkpoint[SPLIT_KEY] = self.fit_split
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.fit_split = read_split(checkpoint, "The checkpoint")
+        self.fit_split = stored_split(checkpoint)
 
     def on_fit_start(self) -> None:
         self.train()  # `craftzoo.load` gives eval mode, and Lightning would leave it so.
@@ -186,6 +190,15 @@ class Model(LightningModule):
         """Lightning's own count of steps for loggers is one behind, and shifts on resuming."""
         for logger in self.loggers:
             logger.log_metrics(values, step=self.global_step)
+
+
+def stored_split(checkpoint: Mapping[str, Any]) -> Any:
+    """A checkpoint's `fit_split`. If it has none, what its settings say about its split."""
+    if SPLIT_KEY in checkpoint:
+        return checkpoint[SPLIT_KEY]
+    fit = found if isinstance(found := checkpoint.get(SETTINGS_KEY), dict) else {}
+    fractions = {name: fit.get(f"data.{name}") for name in ("val_fraction", "test_fraction")}
+    return fractions | {"manifest": fit.get(URL_MANIFEST) or fit.get("data.root")}
 
 
 def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:

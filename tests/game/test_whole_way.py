@@ -105,7 +105,7 @@ def test_a_fit_resumes_and_is_scored_by_head(work, tmp_path):
     assert run("test", "--config", out / "config.yaml") == 0
 
     assert torch.load(out / "last.ckpt", weights_only=True)["global_step"] == 101
-    assert json.loads((out / "metrics.json").read_text())["test/accuracy_mouse.dx"] > 0.5
+    assert json.loads((out / "metrics.json").read_text())["val/accuracy_mouse.dx"] > 0.5
 
 
 def test_groot_learns_the_goals_of_the_predictors_segments(work, tmp_path):

@@ -139,7 +139,7 @@ def test_the_crafter_configs_run_as_a_recipe(shards, tmp_path, capsys):
     assert command("predict", prior / "config.yaml", prior) == 2
 
     assert "Prior predicts no actions" in capsys.readouterr().err
-    assert json.loads((clip / "metrics.json").read_text())["test/loss"] > 0
+    assert json.loads((clip / "metrics.json").read_text())["val/loss"] > 0
     assert json_lines(prior / "curves.jsonl")[-1]["train/squared_error"] > 0
     text = craftzoo.load(clip / "last.ckpt").encode_text("chop a tree")
     assert craftzoo.load(prior / "last.ckpt").sample(text).shape == (1, 32)

@@ -82,12 +82,14 @@ def test_whatever_is_sampled_is_a_short_thought_and_a_code(trained, draw):
     assert model.policy.decode_code([turn.digits for turn in turns]).shape == (3, 5)
 
 
-def test_a_fit_learns_and_leaves_the_behaviour_tokenizer_alone(trained, data, behaviours):
+def test_a_fit_learns_and_leaves_the_behaviour_tokenizer_alone(trained, data, behaviours, tmp_path):
+    unsplit = tmp_path / "last.ckpt"  # so that its training recordings can be scored
+    torch.save(torch.load(trained) | {"craftzoo_split": None}, unsplit)
     flags = f"--data.table={data}/truth.jsonl", "--data.val_fraction=1"
 
-    assert tiny.command("test", data, trained.parent, *flags) == 0
+    assert tiny.command("test", data, tmp_path, *flags) == 0
 
-    scores = json.loads((trained.parent / "metrics.json").read_text())
+    scores = json.loads((tmp_path / "metrics.json").read_text())
     assert scores["test/accuracy_thought"] > 0.6
     assert scores["test/loss_behaviour"] < 1.05  # Guessing evenly within each digit gives 1.06.
     held, given = craftzoo.load(trained).behaviours, craftzoo.load(behaviours)

@@ -12,10 +12,11 @@ ONE_TASK = {
     "SLURM_JOB_NAME": "job",
     **dict.fromkeys(("SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"), "0"),
 }
+ENDING = "--trainer.max_steps=2", "--trainer.max_epochs=3"  # within an epoch
 
 
 def fit_on_two_devices(config, out, variables):
-    line = tiny.arguments("fit", config, out, "--trainer.devices=2", "--trainer.max_steps=2")
+    line = tiny.arguments("fit", config, out, "--trainer.devices=2", *ENDING)
     return subprocess.run(
         [sys.executable, "-m", "craftzoo", *line],
         env=os.environ | variables,
@@ -32,7 +33,7 @@ def test_a_slurm_job_of_one_task_trains_on_all_its_devices(config, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "Starting with 2 processes" in done.stderr
     assert done.stderr.count("Effective batch size: 6 ") == 1
-    last = json_lines(tmp_path / "curves.jsonl")[-1]
+    last, _ = json_lines(tmp_path / "curves.jsonl")
     assert f"Trained to step 2, val/loss {last['val/loss']:.5g}" in done.stdout
 
 

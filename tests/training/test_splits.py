@@ -242,14 +242,14 @@ def test_a_fit_that_split_sittings_by_name_keeps_that_split(tmp_path, monkeypatc
     assert command("fit", config, out, "--data.group_by=setter") == 2
     assert command("fit", config, out, "--trainer.max_steps=6") == 0
 
-    kept = craftzoo.load(last).fit_split.recordings
-    assert [one.name for one in kept if one.split == "train"] == by_name["train"]
+    kept = craftzoo.load(last).fit_split["recordings"]
+    assert [name for name, *_, split in kept if split == "train"] == by_name["train"]
     assert scored(craftzoo.load(last), "validate", root)[0] == val
 
 
-@pytest.mark.parametrize("damage", [3, {"recordings": [[1]]}, {"fractions": "x", "manifest": None}])
-def test_a_damaged_split_is_refused(damage, fitted, tmp_path):
+@pytest.mark.parametrize("damage", [3, {"recordings": [[1]]}, {"val_fraction": "x"}])
+def test_a_damaged_split_is_refused(damage, fitted, plays, tmp_path):
     torch.save(torch.load(fitted / "last.ckpt") | {"craftzoo_split": damage}, tmp_path / "a.ckpt")
 
     with pytest.raises(craftzoo.InputError, match="a whole split"):
-        craftzoo.load(tmp_path / "a.ckpt")
+        scored(craftzoo.load(tmp_path / "a.ckpt"), "validate", plays)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from craftzoo.checkpoints.native import SUFFIX, read_native
 from craftzoo.cli.training.run_folder import CONFIG_NAMES
-from craftzoo.datamodules.fit_split import SETTINGS_KEY
 from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.documents import MALFORMED
 from craftzoo.files import digest
 from craftzoo.yaml_files import read_yaml
+from craftzoo.zoo.model import SETTINGS_KEY
 
 
 def fitted_shards(checkpoint: str, suspects: Iterable[str] = ()) -> Path | None:

@@ -17,6 +17,7 @@ class ProgressLines(ProgressBar):
     def __init__(self) -> None:
         super().__init__()
         self._enabled, self._shown = True, time.monotonic()
+        self._steps: float = 0
 
     def disable(self) -> None:
         self._enabled = False
@@ -26,7 +27,11 @@ class ProgressLines(ProgressBar):
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         if self._is_due():
+            self._steps = trainer.estimated_stepping_batches
             self.show(trainer, trainer.callback_metrics)
+
+    def on_train_end(self, trainer: Trainer, *_: Any) -> None:
+        self._steps = trainer.estimated_stepping_batches  # Later, this would build a loader.
 
     def on_validation_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         if trainer.state.fn != "fit" and self._is_due():
@@ -40,7 +45,7 @@ class ProgressLines(ProgressBar):
         return due
 
     def show(self, trainer: Trainer, metrics: Mapping[str, Any]) -> None:
-        steps = trainer.estimated_stepping_batches
+        steps = self._steps
         parts = [f"Step {trainer.global_step}" + (f" of {steps}" if 0 < steps < math.inf else "")]
         parts += [f"{name} {float(metrics[name]):.5g}" for name in _SHOWN if name in metrics]
         print(", ".join(parts), file=sys.stderr, flush=True)

@@ -9,14 +9,13 @@ from typing import Any
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.native import SUFFIX, build_native, read_native
 from craftzoo.datamodules.embeddings import INDEX_NAME
-from craftzoo.datamodules.fit_split import SETTINGS_KEY, URL_MANIFEST
 from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.datamodules.store import Store, is_url
 from craftzoo.errors import InputError
 from craftzoo.files import digest, stamp
 from craftzoo.segmentation.table import TABLE_NAME
 from craftzoo.urls import without_secrets
-from craftzoo.zoo.model import Model
+from craftzoo.zoo.model import SETTINGS_KEY, URL_MANIFEST, Model
 
 _CONTENTS = {"root": MANIFEST_NAME, "table": TABLE_NAME, "embeddings": INDEX_NAME}
 _FREE = ("embedded_by", "gradient_checkpointing")  # Neither changes what is learnt.

@@ -117,7 +117,7 @@ def _validate_final_weights(
     trainer: Trainer, model: Model, data: LightningDataModule
 ) -> dict[str, float]:
     """Their metrics, if there is a validation split. The checkpoint is saved by now."""
-    if not trainer.enable_validation or trainer.fast_dev_run:
+    if not trainer.enable_validation:
         return {}
     if isinstance(data, ShardDataModule) and not data.holds_out("val"):
         return {}
@@ -131,8 +131,11 @@ def _validate_final_weights(
     results = trainer.validate(model, datamodule=data, verbose=False)
     metrics = dict(results[0]) if results else {}
     for logger in loggers:
-        logger.log_metrics(metrics, step=step)
-        logger.finalize("success")
+        if isinstance(logger, CurvesLogger):
+            logger.log_final_validation(metrics, step)
+        else:
+            logger.log_metrics(metrics, step=step)
+            logger.finalize("success")
     return metrics
 
 
