@@ -13,7 +13,8 @@ import torch
 
 import craftzoo
 from craftzoo.recordings.contractor import find_log
-from craftzoo.recordings.video import VideoFrames, write_video
+from craftzoo.recordings.video import VideoFrames
+from craftzoo.recordings.video_writing import write_video
 
 T = TypeVar("T")
 

@@ -28,9 +28,6 @@ from craftzoo.recordings.timeline import (
     read_timeline,
 )
 from craftzoo.recordings.tone_mapping import is_hdr, tone_mapped
-from craftzoo.recordings.video_writing import video_writer, write_video
-
-__all__ = ["SUFFIXES", "VideoFrames", "read_video", "video_writer", "write_video"]
 
 SUFFIXES = (
     *(".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".3gp", ".3g2", ".f4v", ".flv", ".ogv"),

@@ -63,7 +63,8 @@ def video_writer(
     varies, `times` has the second of each frame and last the end.
     """
     codec, quality, unit = ("libx264rgb", "0", 1) if exact else ("libx264", "18", 2)
-    options = {"crf": quality, "preset": "veryfast"}
+    # With AVX-512, x264 otherwise gives other bytes for the same frames from run to run.
+    options = {"crf": quality, "preset": "veryfast", "x264-params": "cpu-independent=1"}
     ticks, numbers = None if times is None else _ticks(times), count()
     if ticks:
         options["bf"] = "0"  # With B-frames, an MP4 cannot say how long the last frame stays.

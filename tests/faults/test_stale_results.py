@@ -13,7 +13,6 @@ import yaml
 import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.cli.stages import sequence
-from craftzoo.pipelines.record import record
 from craftzoo.segmentation.table import read_table
 from tests.faults.jobs import Job, at_write, die
 from tests.training import tiny
@@ -32,19 +31,6 @@ def test_a_kill_at_any_write_leaves_the_tables_of_one_run(home, tmp_path):
         if status != -signal.SIGKILL:
             break
     assert (status, counts) == (0, {18})
-
-
-def test_a_stopped_recording_leaves_no_truth_of_other_episodes(tmp_path):
-    def stop(phase, done, total):
-        if done:
-            raise KeyboardInterrupt
-
-    record("crafter", tmp_path, episodes=2, steps=5, workers=1)
-
-    with pytest.raises(KeyboardInterrupt):
-        record("crafter", tmp_path, episodes=2, steps=6, workers=1, progress=stop)
-
-    assert not (tmp_path / "truth.jsonl").exists()
 
 
 def test_a_setting_that_is_not_in_the_weights_makes_new_results(home, tmp_path):

@@ -12,7 +12,7 @@ from craftzoo.cli.main import main
 from craftzoo.datamodules.shards import Shards
 from craftzoo.files import write_json
 from craftzoo.pipelines.label import label
-from craftzoo.recordings.video import write_video
+from craftzoo.recordings.video_writing import write_video
 from craftzoo.zoo.idm import IDM
 from tests import conformance, synthetic
 from tests.recordings.encoding import encode

@@ -13,7 +13,7 @@ import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.pipelines.segmenting import backbone, tuned_cutter
 from craftzoo.pipelines.segmenting.devices import weights_key
-from craftzoo.recordings.video import write_video
+from craftzoo.recordings.video_writing import write_video
 from craftzoo.segmentation.catalogue import KINDS
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
 from craftzoo.segmentation.table import read_table

@@ -99,16 +99,32 @@ def published(tmp_path_factory):
     }
 
 
-def test_pack_and_fit(source, plain, tmp_path):
-    shards, fit = tmp_path / ODD / "shards.v1", tmp_path / ODD / "fit"
+def copy_of_length(length, target, scratch):
+    """A recording at `target` that differs from those of other lengths, so that it is packed."""
+    video = with_log(film(scratch / f"{length}.mp4", numbered_frames(length)), log_lines(length))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(video, target)
+    shutil.copy(video.with_suffix(".jsonl"), target.with_suffix(".jsonl"))
+    return video
+
+
+def test_copies_under_odd_names_are_packed_once(source, tmp_path):
+    assert run("pack", source, "--out", tmp_path, "--workers=1") == 0
+
+    assert Shards(tmp_path).names == [min(NAMES)]
+
+
+def test_pack_and_fit(tmp_path):
+    source, shards, fit = (tmp_path / ODD / name for name in ("play", "shards.v1", "fit"))
+    expected = {}
+    for length, name in enumerate(NAMES, start=LENGTH):
+        video = copy_of_length(length, source / name, tmp_path)
+        expected[name] = steps_of(craftzoo.read(video)), list(range(length))
 
     assert run("pack", source, "--out", shards, "--workers=1") == 0
 
-    expected = steps_of(craftzoo.read(plain)), list(range(LENGTH))
     episodes = {name: Shards(shards).read(name) for name in Shards(shards).names}
-    assert {n: (steps_of(e), numbers(e)) for n, e in episodes.items()} == dict.fromkeys(
-        NAMES, expected
-    )
+    assert {n: (steps_of(e), numbers(e)) for n, e in episodes.items()} == expected
     before = state(shards)
     flags = [
         "--data.root",
@@ -190,10 +206,9 @@ def test_paths_that_hold_no_recording_fail_alone_by_their_cause(plain, published
         assert re.search(cause, errors[Path(name).name])
 
 
-def test_a_recording_that_a_new_namesake_renames_is_packed_once(plain, tmp_path, capsys):
-    for day in ("day 1", "day 2"):
-        (tmp_path / "runs" / day).mkdir(parents=True)
-        shutil.copy(plain, tmp_path / "runs" / day)
+def test_a_recording_that_a_new_namesake_renames_is_packed_once(tmp_path, capsys):
+    for length, day in enumerate(("day 1", "day 2"), start=LENGTH):
+        copy_of_length(length, tmp_path / "runs" / day / "plain.mp4", tmp_path)
         assert run("pack", tmp_path / "runs", "--out", tmp_path / "out", "--workers", 1) == 0
 
     assert Shards(tmp_path / "out").names == ["day 1/plain.mp4", "day 2/plain.mp4"]

@@ -11,7 +11,7 @@ from craftzoo.files import digest, remove_partial_files, replacing
 from craftzoo.ownership import is_ours, remove
 from craftzoo.pipelines.inputs import mark_output
 from craftzoo.recordings.played import play_log_path, write_play_log
-from craftzoo.recordings.video import video_writer
+from craftzoo.recordings.video_writing import video_writer
 from craftzoo.reports.subtitles import subtitled
 from craftzoo.worlds.demonstration import recorded_inputs
 

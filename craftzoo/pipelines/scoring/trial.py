@@ -21,7 +21,7 @@ from craftzoo.ownership import remove
 from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
 from craftzoo.pipelines.segmenting.devices import find_device
 from craftzoo.progress import Progress, silent
-from craftzoo.recordings.video import video_writer
+from craftzoo.recordings.video_writing import video_writer
 from craftzoo.reports.success_table import film_paths
 from craftzoo.worlds.crafting.judge import FAILURES, OUT_OF_TIME, PARTIAL, SUCCESS
 from craftzoo.worlds.tasks import Task, load_task
