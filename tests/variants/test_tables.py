@@ -41,7 +41,7 @@ def test_any_text_file_may_be_saved_another_way(saved, tmp_path, save):
     assert read_timings(saved(save(SHEET))) == TIMED
     assert read_table(saved(save(ROW))) == {"café 1.mp4": [Segment(0, 14), Segment(15, 1499)]}
     index = json.dumps({"basedir": "https://example.org/", "relpaths": ["a/b.mp4"]}, indent=1)
-    assert read_index(saved(save(index))) == Index("https://example.org", ["a/b"])
+    assert read_index(saved(save(index))) == Index("https://example.org/", ["a/b"])
     folder = shutil.copytree(Path(__file__).parents[1] / "labelling/labels_v1", tmp_path / "v")
     labels = folder / "play.mp4.labels.json"
     labels.write_bytes(save(json.dumps(json.loads(labels.read_text()), indent=1)))
