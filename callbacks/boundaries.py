@@ -6,12 +6,12 @@ from typing import Any
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities import rank_zero_info, rank_zero_warn
 
+from craftzoo.corpus.inputs import FAILURES_NAME, find_sources
 from craftzoo.datamodules import SegmentDataModule
 from craftzoo.errors import InputError, folded
-from craftzoo.pipelines.inputs import FAILURES_NAME, find_sources
+from craftzoo.inference.devices import check_speed_settings
+from craftzoo.inference.features import delete_features
 from craftzoo.pipelines.segment import FEATURES_FOLDER, Segmentation, segment
-from craftzoo.pipelines.segmenting.devices import check_speed_settings
-from craftzoo.pipelines.segmenting.features import delete_features
 from craftzoo.progress import ProgressLines, silent
 from craftzoo.segmentation.method import Method
 from craftzoo.segmentation.table import TABLE_NAME

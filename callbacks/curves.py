@@ -9,9 +9,9 @@ from typing import Any
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
-from craftzoo.documents import MALFORMED, parse_json
-from craftzoo.files import write_json_lines
-from craftzoo.ownership import is_ours, record_written
+from craftzoo.io.documents import MALFORMED, parse_json
+from craftzoo.io.files import write_json_lines
+from craftzoo.io.ownership import is_ours, record_written
 
 CURVES_NAME = "curves.jsonl"
 

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from craftzoo.datamodules.base import ShardDataModule
 from craftzoo.errors import InputError
-from craftzoo.files import digest
-from craftzoo.pipelines.segmenting.devices import weights_key
+from craftzoo.inference.devices import weights_key
+from craftzoo.io.files import digest
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.layers.encoders import settings_to_key
 from craftzoo.zoo.layers.modes import eval_mode

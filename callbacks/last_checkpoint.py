@@ -13,10 +13,10 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
-from craftzoo.callbacks.carried import gather_carried, restore_carried
+from craftzoo.callbacks.resume_state import gather_carried, restore_carried
 from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
-from craftzoo.files import replacing
+from craftzoo.io.files import replacing
 from craftzoo.zoo.model import SETTINGS_KEY
 
 CARRIED_KEY = "craftzoo_carried"

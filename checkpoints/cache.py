@@ -7,10 +7,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from craftzoo.checkpoints.registry import BUNDLED, Entry, File
-from craftzoo.downloads.connection import DownloadError
-from craftzoo.downloads.transfer import download, mismatch
 from craftzoo.errors import InputError
-from craftzoo.files import stamp, write_text
+from craftzoo.io.downloads.connection import DownloadError
+from craftzoo.io.downloads.transfer import download, mismatch
+from craftzoo.io.files import stamp, write_text
 from craftzoo.progress import Progress, silent
 
 CACHE = "CRAFTZOO_CACHE"

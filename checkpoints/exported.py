@@ -12,10 +12,10 @@ from craftzoo.checkpoints.card import CARD, Card
 from craftzoo.checkpoints.families import build_family, check_header
 from craftzoo.checkpoints.registry import CONFIG, FILES, WEIGHTS
 from craftzoo.checkpoints.tensors import read_state
-from craftzoo.documents import MALFORMED, read_json
-from craftzoo.downloads.transfer import checksum_of, mismatch
 from craftzoo.errors import InputError
-from craftzoo.files import remove_partial_files, replacing, write_json, write_text
+from craftzoo.io.documents import MALFORMED, read_json
+from craftzoo.io.downloads.transfer import checksum_of, mismatch
+from craftzoo.io.files import remove_partial_files, replacing, write_json, write_text
 from craftzoo.zoo.model import Model
 
 __all__ = ["Card", "export"]

@@ -7,8 +7,8 @@ from typing import Any
 from torch import Tensor
 
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.documents import check_format, expecting
 from craftzoo.errors import InputError
+from craftzoo.io.documents import check_format, expecting
 from craftzoo.zoo.model import FORMAT
 
 FAMILIES = {

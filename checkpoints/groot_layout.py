@@ -10,7 +10,7 @@ from torch import Tensor
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
 from craftzoo.checkpoints.vpt_layout import BLOCK_RENAMES, HEAD_RENAMES, OWN_CONFIG, Renames, rename
-from craftzoo.documents import expecting
+from craftzoo.io.documents import expecting
 from craftzoo.zoo.groot import GROOT
 
 _RENAMES: Renames = (

@@ -6,7 +6,7 @@ from typing import Any
 from craftzoo.checkpoints import vpt_layout
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.documents import expecting
+from craftzoo.io.documents import expecting
 from craftzoo.zoo.idm import IDM
 
 

@@ -9,10 +9,10 @@ from craftzoo.checkpoints.cache import fetch
 from craftzoo.checkpoints.families import family_class
 from craftzoo.checkpoints.reading import SUFFIXES, read_checkpoint
 from craftzoo.checkpoints.registry import CONFIG, FILES, Entry, entries
-from craftzoo.downloads.connection import is_offline
 from craftzoo.errors import InputError
+from craftzoo.io.downloads.connection import is_offline
 from craftzoo.progress import ProgressLines
-from craftzoo.spelling import nearest
+from craftzoo.suggestions import nearest
 from craftzoo.zoo.policy import Policy
 
 _COMPANIONS = {"prior": "steve1_prior", "mineclip": "mineclip"}

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.documents import expecting
 from craftzoo.errors import InputError
+from craftzoo.io.documents import expecting
 from craftzoo.zoo.mineclip import MineCLIP
 
 _IMAGE, _TEXT = "clip_model.vision_model.", "clip_model.text_model."

@@ -8,8 +8,8 @@ from typing import Any
 
 from craftzoo import limits
 from craftzoo.checkpoints.sizes import check_settings
-from craftzoo.documents import read_bytes
 from craftzoo.errors import InputError
+from craftzoo.io.documents import read_bytes
 
 # The published files describe their spaces with these classes. Nothing needs those descriptions.
 _INERT = {("gym3.types", name) for name in ("DictType", "TensorType", "Discrete")}

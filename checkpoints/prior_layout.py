@@ -2,7 +2,7 @@
 
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.documents import expecting
+from craftzoo.io.documents import expecting
 from craftzoo.zoo.mineclip import Prior
 
 

@@ -8,8 +8,8 @@ from craftzoo.checkpoints.exported import build_exported
 from craftzoo.checkpoints.published import build_published, refuse_original_groot
 from craftzoo.checkpoints.registry import CONFIG, FILES, WEIGHTS
 from craftzoo.checkpoints.tensors import read_data, read_state
-from craftzoo.documents import expecting, read_json
 from craftzoo.errors import InputError
+from craftzoo.io.documents import expecting, read_json
 
 SUFFIXES = (*openai.SUFFIXES, ".model", ".safetensors", native.SUFFIX)
 

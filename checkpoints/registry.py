@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from craftzoo.documents import read_json
-from craftzoo.yaml_files import read_yaml
+from craftzoo.io.documents import read_json
+from craftzoo.io.yaml_files import read_yaml
 
 CONFIG, WEIGHTS = FILES = ("config.json", "model.safetensors")
 """What a checkpoint folder holds, ours or MineStudio's."""

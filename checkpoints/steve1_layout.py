@@ -3,7 +3,7 @@
 from craftzoo.checkpoints import mineclip_layout, prior_layout, vpt_layout
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.documents import expecting
+from craftzoo.io.documents import expecting
 from craftzoo.zoo.steve1 import STEVE1
 
 _GOAL = "net.mineclip_embed_linear."

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from craftzoo import limits
 from craftzoo.checkpoints.sizes import Model, blueprint
-from craftzoo.documents import MALFORMED
 from craftzoo.errors import InputError
+from craftzoo.io.documents import MALFORMED
 
 BUILD_ERRORS = (*MALFORMED, RuntimeError, ArithmeticError, AssertionError)
 """What PyTorch and `timm` raise when sizes make no sense."""

@@ -7,8 +7,8 @@ from typing import Any
 
 from craftzoo.checkpoints.published import Published
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.documents import expecting
 from craftzoo.errors import InputError
+from craftzoo.io.documents import expecting
 from craftzoo.zoo.vpt import VPT
 
 Renames = tuple[tuple[str, str], ...]

@@ -28,9 +28,9 @@ from craftzoo.datamodules.shards import Shards
 from craftzoo.datamodules.splits import SPLITS
 from craftzoo.datamodules.store import Store, is_url
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.files import digest
+from craftzoo.io.urls import without_secrets
 from craftzoo.recordings.resize import Size
-from craftzoo.urls import without_secrets
 
 Indices = NDArray[np.int64]
 

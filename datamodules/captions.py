@@ -15,7 +15,7 @@ from craftzoo.datamodules.embeddings import Embeddings, distinct_texts
 from craftzoo.datamodules.loader import Plan, Reader
 from craftzoo.datamodules.pieces import fixed_pieces, table_pieces
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Events
 from craftzoo.segmentation.words.captions import NO_EVENT, Captions, plain_words
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from craftzoo.datamodules.shards import Shards
-from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError
-from craftzoo.files import digest, write_json, write_npy
+from craftzoo.io.documents import check_format, expecting, read_json
+from craftzoo.io.files import digest, write_json, write_npy
 
 __all__ = ["Embeddings"]
 

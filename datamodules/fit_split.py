@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from craftzoo.datamodules.manifest import Entry
 from craftzoo.datamodules.shards import REQUESTS, ShardFrames, Shards
 from craftzoo.datamodules.splits import group_names, named_group, split_groups
-from craftzoo.documents import expecting
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.documents import expecting
+from craftzoo.io.files import digest
 
 EXCLUDED = "excluded"
 """The split of a recording that would be held out, had the weights not already learnt from it."""

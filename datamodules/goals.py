@@ -17,7 +17,7 @@ from craftzoo.datamodules.loader import Plan, Reader
 from craftzoo.datamodules.pieces import table_pieces
 from craftzoo.datamodules.windows import WindowDataModule
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.segmentation.detector import Cut
 from craftzoo.segmentation.pruning import prune
 

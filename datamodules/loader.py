@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset, default_convert
 
+from craftzoo.child_processes import tie_worker
 from craftzoo.datamodules.handover import handed_over
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.orphans import tie_worker
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.resize import Size
 

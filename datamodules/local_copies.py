@@ -11,7 +11,7 @@ from threading import Lock
 
 from filelock import FileLock
 
-from craftzoo.files import digest, replacing
+from craftzoo.io.files import digest, replacing
 
 _FOLDER = "_CRAFTZOO_LOCAL_COPIES"  # In the environment, it reaches workers and further ranks.
 _PREFIX, _OWNER = "craftzoo-shards-", "owner.lock"

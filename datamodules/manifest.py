@@ -11,9 +11,9 @@ from typing import Any
 from craftzoo import limits
 from craftzoo.actions.custom import CustomSpace
 from craftzoo.datamodules.store import Store, is_url
-from craftzoo.documents import check_format, expecting, parse_json
 from craftzoo.errors import InputError
-from craftzoo.files import write_text
+from craftzoo.io.documents import check_format, expecting, parse_json
+from craftzoo.io.files import write_text
 from craftzoo.recordings.resize import Size
 
 FORMAT = 2

@@ -13,7 +13,7 @@ from craftzoo.datamodules.base import Indices, ShardDataModule, require_at_least
 from craftzoo.datamodules.clips import CLIP_LENGTH, clip_steps
 from craftzoo.datamodules.loader import Loader, Plan, Reader
 from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 
 _POOL = 16  # batches whose pieces are sorted by length together
 

@@ -19,9 +19,9 @@ from craftzoo.datamodules.manifest import Entry, read_manifest
 from craftzoo.datamodules.splits import split_names
 from craftzoo.datamodules.steps import episode_from_json
 from craftzoo.datamodules.store import Store
-from craftzoo.documents import MALFORMED
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.documents import MALFORMED
+from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size

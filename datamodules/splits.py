@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 
 SPLITS = ("train", "val", "test")
 # OpenAI's names are alias-session-date-time, and a sitting is cut into files of five minutes.

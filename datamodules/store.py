@@ -14,9 +14,9 @@ import fsspec
 from filelock import FileLock
 
 from craftzoo.datamodules.local_copies import copies_folder, local_copy
-from craftzoo.downloads.retries import RetryableError, retry_after, retrying
 from craftzoo.errors import InputError, full_disk
-from craftzoo.urls import joined, without_secrets
+from craftzoo.io.downloads.retries import RetryableError, retry_after, retrying
+from craftzoo.io.urls import joined, without_secrets
 
 _RETRIES = 2  # A network's hiccup should not end a week of training.
 _CACHES = ("filecache", "simplecache")

@@ -13,7 +13,7 @@ from craftzoo.datamodules.clips import clip_steps
 from craftzoo.datamodules.loader import Plan, Reader
 from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.segmentation.words.narration import Narrator, final_goal
 
 

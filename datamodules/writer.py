@@ -16,7 +16,7 @@ from craftzoo.actions.custom import CustomSpace
 from craftzoo.datamodules.encodings import ENCODINGS
 from craftzoo.datamodules.manifest import SHARD_FOLDER, Entry
 from craftzoo.datamodules.steps import check_steps, steps_to_json
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.resize import Size
 

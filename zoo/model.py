@@ -12,10 +12,10 @@ from torch import Tensor
 
 from craftzoo.actions.custom import CustomSpace
 from craftzoo.errors import InputError
-from craftzoo.zoo.layers.recomputing import set_recomputing
+from craftzoo.zoo.layers.gradient_checkpointing import set_recomputing
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from craftzoo.zoo.metrics import Ratio, Ratios
-from craftzoo.zoo.recipe import Recipe
+from craftzoo.zoo.optimizer import OptimizerConfig
 
 FORMAT = 2
 """The newest version of our `.ckpt` files and exports (docs/formats.md)."""
@@ -70,7 +70,7 @@ class Model(LightningModule):
         gradient_checkpointing: bool = False,
     ) -> None:
         super().__init__()
-        self.recipe = Recipe(
+        self.recipe = OptimizerConfig(
             learning_rate, weight_decay, warmup_steps, decay_to, gradient_checkpointing
         )
         self.save_hyperparameters()  # the subclasses' arguments too
@@ -81,7 +81,7 @@ class Model(LightningModule):
     @property
     def architecture(self) -> dict[str, Any]:
         """The hyperparameters, without those that only say how to optimise."""
-        recipe = {field.name for field in fields(Recipe)}
+        recipe = {field.name for field in fields(OptimizerConfig)}
         return {name: value for name, value in self.hparams.items() if name not in recipe}
 
     @property

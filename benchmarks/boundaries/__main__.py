@@ -17,7 +17,7 @@ import numpy as np
 import craftzoo
 from benchmarks.boundaries.settings import MAIN_SETTINGS, SETTINGS, checkpoint, corpus
 from craftzoo import segmentation
-from craftzoo.files import digest, write_json
+from craftzoo.io.files import digest, write_json
 from craftzoo.segmentation.scores import SCORES, Tallies, ratios, resampled, tally_table
 from craftzoo.segmentation.table import read_table
 

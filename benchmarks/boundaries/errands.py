@@ -12,7 +12,7 @@ from random import Random
 import numpy as np
 
 from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.pipelines.pack import write_shards
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.frames import ArrayFrames

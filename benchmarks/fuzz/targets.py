@@ -17,19 +17,19 @@ from craftzoo.agents.planning.planners import Situation, fitted
 from craftzoo.agents.planning.plans import check
 from craftzoo.agents.recipe_answers import ask_instruction
 from craftzoo.checkpoints.model_file import read_model_file
-from craftzoo.cli.config_files import find_config
-from craftzoo.cli.stages.plan import read_plan
-from craftzoo.cli.training.parsing import Arguments, Parser
-from craftzoo.cli.training.sizes import check_sizes
 from craftzoo.datamodules import Shards
+from craftzoo.io.config_files import find_config
 from craftzoo.recordings.contractor_log import read_log
 from craftzoo.segmentation.table import read_table
+from craftzoo.stages.plan import read_plan
+from craftzoo.training.parsing import Arguments, Parser
+from craftzoo.training.sizes import check_sizes
 from craftzoo.worlds.rules import find_rules
 from craftzoo.worlds.tasks import load_task
 from tests import conformance, synthetic
-from tests.game import toy
+from tests.paths import STORED
+from tests.recordings.game import toy
 
-_TESTS = Path(synthetic.__file__).parent
 _PIPELINE = """\
 independent: true
 values:
@@ -46,7 +46,7 @@ stages:
 
 
 def _copy(fixture: str, folder: Path) -> None:
-    shutil.copytree(_TESTS / fixture, folder, dirs_exist_ok=True)
+    shutil.copytree(STORED / fixture, folder, dirs_exist_ok=True)
 
 
 def log(folder: Path) -> Target:
@@ -62,8 +62,8 @@ def log(folder: Path) -> Target:
 
 
 def manifest(folder: Path) -> Target:
-    _copy("data/shards_v1", folder / "1")
-    _copy("game/format_2/shards", folder / "2")
+    _copy("shards_v1", folder / "1")
+    _copy("format_2/shards", folder / "2")
 
     def read() -> None:
         for shards in map(Shards, ("1", "2")):
@@ -118,7 +118,7 @@ def recipe(folder: Path) -> Target:
 
 def memory(folder: Path) -> Target:
     """A damaged entry is passed over with a warning, which counts as a refusal."""
-    _copy("agents/planning/memory-1", folder)
+    _copy("memory-1", folder)
     rules = _situation().rules
 
     def read() -> None:
@@ -140,7 +140,7 @@ def game(folder: Path) -> Target:
 
 
 def table(folder: Path) -> Target:
-    shutil.copy(_TESTS / "segmentation/segments-v1.jsonl", "segments.jsonl")
+    shutil.copy(STORED / "segments-v1.jsonl", "segments.jsonl")
     (folder / "boundaries.jsonl").write_text('{"file": "a.mp4", "boundaries": [[0, 4], [5, 9]]}\n')
     files = {"segments.jsonl": JSON_LINES, "boundaries.jsonl": JSON_LINES}
     return Target(lambda: [read_table(name) for name in files], files)
@@ -148,8 +148,8 @@ def table(folder: Path) -> Target:
 
 def labels(folder: Path) -> Target:
     """Those of `label`, and the log of a rollout."""
-    _copy("labelling/labels_v1", folder)
-    _copy("worlds/minecraft/play_v1", folder)
+    _copy("labels_v1", folder)
+    _copy("play_v1", folder)
     files = {"play.mp4.labels.json": JSON, "chop.mp4.play.json": JSON}
     return Target(lambda: [craftzoo.read(video) for video in ("play.mp4", "chop.mp4")], files)
 
@@ -167,7 +167,7 @@ def _saved(value: object) -> bytes:
 
 
 def checkpoint(folder: Path) -> Target:
-    saved = torch.load(_TESTS / "training/data/groot-1.ckpt")
+    saved = torch.load(STORED / "checkpoints/groot-1.ckpt")
     kept = {key: saved[key] for key in ("craftzoo", "hyper_parameters", "state_dict")}
     (folder / "last.ckpt").write_bytes(_saved(kept))
     codec = Codec(lambda data: torch.load(io.BytesIO(data)), _saved)
@@ -175,7 +175,7 @@ def checkpoint(folder: Path) -> Target:
 
 
 def export(folder: Path) -> Target:
-    _copy("checkpoints/data/export-1", folder)
+    _copy("export-1", folder)
     return Target(lambda: craftzoo.load(folder), {"config.json": JSON, "model.safetensors": None})
 
 

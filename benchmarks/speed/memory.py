@@ -20,7 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from benchmarks.speed.shared import compared
-from craftzoo.zoo.layers.recomputing import set_recomputing
+from craftzoo.zoo.layers.gradient_checkpointing import set_recomputing
 
 CONFIGS = ("vpt/1x", "vpt/3x", "steve1/paper", "groot/paper")
 

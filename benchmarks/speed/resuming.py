@@ -14,11 +14,11 @@ from tempfile import TemporaryDirectory
 
 import craftzoo
 from benchmarks.speed.shared import alone, compared, make_corpus, narrow
-from craftzoo.pipelines.inputs import find_sources
-from craftzoo.pipelines.segmenting.predictive_cutter import PredictiveCutter
-from craftzoo.pipelines.segmenting.predictor import Predictor
-from craftzoo.pipelines.segmenting.results import ResultStore, load_timeline
-from craftzoo.pipelines.team import Team
+from craftzoo.corpus.inputs import find_sources
+from craftzoo.corpus.process_group import ProcessGroup
+from craftzoo.inference.predictor import Predictor
+from craftzoo.inference.segmenting.predictive_cutter import PredictiveCutter
+from craftzoo.inference.segmenting.results import ResultStore, load_timeline
 from craftzoo.progress import silent
 from craftzoo.segmentation.method import Method
 
@@ -51,7 +51,9 @@ def keep_results(folder: Path) -> float:
     )
     gap, timeline = one.summary["method"]["gap"], load_timeline(out, sources[0].name)
     predictor = Predictor(policy, out / "features", "float32", compile=False, workers=0)
-    store = ResultStore(out, PredictiveCutter(Method(gap=gap), out, Team(), silent, predictor).key)
+    store = ResultStore(
+        out, PredictiveCutter(Method(gap=gap), out, ProcessGroup(), silent, predictor).key
+    )
     for source in sources:
         store.save(source, replace(one.recordings[0], file=source.name), *timeline)
     return float(gap)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import craftzoo
-from craftzoo.pipelines.segmenting.results import load_timeline
+from craftzoo.inference.segmenting.results import load_timeline
 from craftzoo.segmentation.scores import score_segments
 
 MEAN_LENGTH = 12

@@ -22,8 +22,8 @@ import torch
 import craftzoo
 from benchmarks.common import timed
 from benchmarks.speed.shared import build, compared, make_corpus
-from craftzoo.pipelines.inputs import find_sources
-from craftzoo.pipelines.segmenting.job import make_job
+from craftzoo.corpus.inputs import find_sources
+from craftzoo.inference.segmenting.job import make_job
 from craftzoo.recordings.contractor import find_log
 from craftzoo.segmentation.detectors.upstream import UpstreamSBD
 from craftzoo.segmentation.method import Method

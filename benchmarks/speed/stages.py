@@ -10,11 +10,11 @@ import torch
 from benchmarks.common import timed
 from benchmarks.speed.shared import build, compared, make_corpus
 from craftzoo.actions import MINECRAFT
-from craftzoo.pipelines.inputs import find_sources
-from craftzoo.pipelines.segmenting.decoding import Decoder
-from craftzoo.pipelines.segmenting.encoding import BatchEncoder, WinogradEncoder
-from craftzoo.pipelines.segmenting.features import FeatureStore
-from craftzoo.pipelines.workers import core_count
+from craftzoo.corpus.inputs import find_sources
+from craftzoo.corpus.workers import core_count
+from craftzoo.inference.decoding import Decoder
+from craftzoo.inference.encoding import BatchEncoder, WinogradEncoder
+from craftzoo.inference.features import FeatureStore
 from craftzoo.segmentation.method import Method
 
 BATCHES = {"cpu": 4, "cuda": 20}

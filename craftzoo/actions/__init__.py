@@ -7,7 +7,7 @@ from craftzoo.actions.custom import CustomSpace
 from craftzoo.actions.minecraft import MINECRAFT
 from craftzoo.actions.space import AUTO, ActionSpace, Definition
 from craftzoo.errors import InputError
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 
 __all__ = ["CRAFTER", "MINECRAFT", "ActionSpace"]
 

@@ -15,7 +15,7 @@ from craftzoo.actions.heads import Head, parse_head
 from craftzoo.actions.space import AUTO, Actions, ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.limits import HEADS, check_limit
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 
 KEYS = ("name", "heads", "idle")
 _TAKEN = ("minecraft", "crafter", AUTO)

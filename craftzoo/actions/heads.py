@@ -9,7 +9,7 @@ from typing import Any
 
 from craftzoo.actions.cells import BLANKS, FLAGS, Token, as_flag, as_number, token
 from craftzoo.limits import CHOICES, check_limit
-from craftzoo.spelling import check_keys, suggestion
+from craftzoo.suggestions import check_keys, suggestion
 
 _KINDS = "Give a list of choices, their number, `key`, or `{edges: [...]}`."
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from craftzoo.actions.minecraft import IDLE
 from craftzoo.agents.policy import PolicyAgent
-from craftzoo.agents.rollout import Seat
+from craftzoo.agents.rollout import EpisodeSlot
 from craftzoo.batches import PREVIOUS_STEPS
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
@@ -41,13 +41,13 @@ class InstructedAgent(PolicyAgent):
         policy: InstructedPolicy,
         *,
         temperature: float | None = None,
-        instruct: Callable[[Seat], Instruction] | None = None,
+        instruct: Callable[[EpisodeSlot], Instruction] | None = None,
     ) -> None:
         self._policy, self._memory = policy, None
         chosen = policy.play_temperature if temperature is None else temperature
         self._temperature, self._instruct = check_temperature(chosen), instruct or _own
 
-    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
         super().begin(task, seats)
         self._seats = seats
         self._told: list[Instruction | None] = [None] * len(seats)
@@ -82,7 +82,7 @@ class InstructedAgent(PolicyAgent):
         return done
 
 
-def _own(seat: Seat) -> Instruction:
+def _own(seat: EpisodeSlot) -> Instruction:
     instruction: Instruction | None = getattr(seat.world, "instruction", None)
     if instruction is None:
         raise InputError("This world gives no instruction. Play the policy on a crafting task.")

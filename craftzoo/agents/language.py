@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from time import sleep
 from typing import Literal, TypedDict, TypeVar
 
-from craftzoo.downloads.retries import RetryableError, retrying
 from craftzoo.errors import InputError
+from craftzoo.io.downloads.retries import RetryableError, retrying
 
 __all__ = ["LanguageError", "LanguageModel", "language_model"]
 

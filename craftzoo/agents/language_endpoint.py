@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, NoReturn
 from urllib.parse import urlsplit
 
 from craftzoo.agents.language import THINKING_TOKENS, LanguageError, LanguageModel, Message, excerpt
-from craftzoo.documents import MALFORMED, parse_json
-from craftzoo.downloads.connection import DownloadError, check_allowed, is_temporary, request
-from craftzoo.downloads.retries import RetryableError, retry_after
 from craftzoo.errors import InputError
+from craftzoo.io.documents import MALFORMED, parse_json
+from craftzoo.io.downloads.connection import DownloadError, check_allowed, is_temporary, request
+from craftzoo.io.downloads.retries import RetryableError, retry_after
 
 KEY = "CRAFTZOO_API_KEY"
 _MOST_BYTES = 2**20

@@ -9,8 +9,8 @@ import torch
 from jinja2 import TemplateError
 
 from craftzoo.agents.language import THINKING_TOKENS, LanguageError, LanguageModel, Message
-from craftzoo.downloads.connection import is_offline
-from craftzoo.downloads.retries import RetryableError
+from craftzoo.io.downloads.connection import is_offline
+from craftzoo.io.downloads.retries import RetryableError
 
 _SPEAKERS = {"system": "", "user": "Question: ", "assistant": "Answer: "}
 _NEXT_QUESTION = f"\n{_SPEAKERS['user'].strip()}"

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from craftzoo.agents.rollout import Seat
+from craftzoo.agents.rollout import EpisodeSlot
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.instructions import Drag, Instruction
 from craftzoo.worlds.crafting.items import MATERIALS
@@ -24,12 +24,12 @@ class Misleading:
         self._change = change
         self._told: dict[int, Instruction] = {}
 
-    def __call__(self, seat: Seat) -> Instruction:
+    def __call__(self, seat: EpisodeSlot) -> Instruction:
         if seat.seed not in self._told:
             self._told[seat.seed] = (self._draw(seat),)
         return self._told[seat.seed]
 
-    def _draw(self, seat: Seat) -> Drag:
+    def _draw(self, seat: EpisodeSlot) -> Drag:
         world = seat.world
         if not isinstance(world, CraftingWorld) or len(world.instruction) != 1:
             raise InputError("A control needs a task of one drag, such as crafting/task1.")

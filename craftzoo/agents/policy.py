@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from craftzoo.agents.rollout import Seat
+from craftzoo.agents.rollout import EpisodeSlot
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.words.captions import plain_words
@@ -50,7 +50,7 @@ class PolicyAgent:
         self._goals = _encode(policy, prompts) if prompts is not None and prompted else None
         self._memory: Memory | None = None
 
-    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
         check_fit(self._policy, task)
         self._numbers = torch.tensor([seat.number for seat in seats])
         self._randoms = [np.random.default_rng([seat.seed, 3]) for seat in seats]
@@ -100,7 +100,7 @@ class Controller(PolicyAgent):
         check_prompted(policy, prompted=True)
         self._policy, self._guidance = policy, guidance_of(policy, guidance)
 
-    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
         super().begin(task, seats)
         self._set: dict[int, Tensor] = {}
         self._fresh: set[int] = set()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from craftzoo.agents.language import LanguageModel, excerpt
 from craftzoo.errors import InputError
-from craftzoo.spelling import suggestion
+from craftzoo.suggestions import suggestion
 from craftzoo.worlds.crafting.instructions import Instruction, check, grid_of, placing, to_text
 from craftzoo.worlds.crafting.items import RESULT, game_data
 from craftzoo.worlds.crafting.recipes import Recipe, match, recipes_for

@@ -22,7 +22,7 @@ _TRIES = 3  # of an episode whose game is lost
 
 
 @dataclass(eq=False)
-class Seat:
+class EpisodeSlot:
     """An episode in play: its number in the run, its seed and its world.
 
     Attributes:
@@ -40,7 +40,7 @@ class Seat:
     notes: dict[str, Any] = field(default_factory=dict)
 
 
-class Moment(NamedTuple):
+class Transition(NamedTuple):
     """A frame, what came with it, and the action taken on it. The last frame's action is None."""
 
     frame: Image
@@ -49,7 +49,7 @@ class Moment(NamedTuple):
     action: Any
 
 
-Watcher = Generator[None, Moment, None]
+Watcher = Generator[None, Transition, None]
 """Is sent each moment of an episode, and returns after the last. If that is lost, it is closed."""
 
 
@@ -60,7 +60,7 @@ class Agent(Protocol):
     `summary()`, whose keys `play` adds to its metrics.
     """
 
-    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
         """Forget the last batch. These worlds have just been reset."""
 
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
@@ -91,7 +91,7 @@ class Outcome:
 class DemonstratorAgent:
     """The world's own script, told the task. It is the reference for scores."""
 
-    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
         self._scripts = [seat.world.demonstrator(task.event, seat.seed) for seat in seats]
 
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
@@ -107,7 +107,7 @@ def rollout(
     keep: int = 0,
     batch_size: int = 32,
     progress: Progress = silent,
-    watchers: Callable[[Seat], Sequence[Watcher]] = lambda seat: (),
+    watchers: Callable[[EpisodeSlot], Sequence[Watcher]] = lambda seat: (),
 ) -> list[Outcome]:
     """Play a task. Episode n of a seed has the same start for every agent, and is never recorded.
 
@@ -141,7 +141,9 @@ def rollout(
                 progress(task.name, start + played * share, len(numbers))
 
             for _ in range(_TRIES):
-                seats = [Seat(n, seeds[n], world) for n, world in zip(batch, worlds, strict=False)]
+                seats = [
+                    EpisodeSlot(n, seeds[n], world) for n, world in zip(batch, worlds, strict=False)
+                ]
                 try:
                     outcomes += _play_batch(task, agent, seats, keep, watchers, report)
                     losses.clear()
@@ -159,9 +161,9 @@ def rollout(
 def _play_batch(
     task: Task,
     agent: Agent,
-    seats: Sequence[Seat],
+    seats: Sequence[EpisodeSlot],
     keep: int,
-    watchers: Callable[[Seat], Sequence[Watcher]],
+    watchers: Callable[[EpisodeSlot], Sequence[Watcher]],
     report: Callable[[float], None],
 ) -> list[Outcome]:
     with ExitStack() as stack:
@@ -188,7 +190,7 @@ def _play_batch(
 class _Play:
     """The tally of one episode."""
 
-    def __init__(self, seat: Seat, task: Task, *, keep_frames: bool) -> None:
+    def __init__(self, seat: EpisodeSlot, task: Task, *, keep_frames: bool) -> None:
         self.frame, info = seat.world.reset(seed=seat.seed)
         seat.info.update(info)
         seat.notes.update(info.get("notes", {}))
@@ -222,7 +224,7 @@ class _Play:
     def _show(self, action: Any) -> None:
         for watcher in self.watchers:
             with suppress(StopIteration):
-                watcher.send(Moment(self.frame, self._reward, self._seat.info, action))
+                watcher.send(Transition(self.frame, self._reward, self._seat.info, action))
 
     def outcome(self) -> Outcome:
         self._show(None)

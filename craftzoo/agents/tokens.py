@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from craftzoo.agents.policy import Controller, task_text
-from craftzoo.agents.rollout import Seat
+from craftzoo.agents.rollout import EpisodeSlot
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.tasks import Task
@@ -22,7 +22,7 @@ __all__ = ["TokenAgent"]
 class _Story:
     """One episode as the model knows it. The first `remembered` events precede its `frames`."""
 
-    seat: Seat
+    seat: EpisodeSlot
     instruction: Sequence[int]
     random: np.random.Generator
     events: list[str] = field(default_factory=list)
@@ -69,7 +69,7 @@ class TokenAgent:
         given = [instructions] if isinstance(instructions, str) else instructions
         self._instructions = [model.read(text) for text in given]
 
-    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
         self._controller.begin(task, seats)
         told = self._instructions or [self._model.read(task_text(task))]
         self._stories = [

@@ -6,10 +6,10 @@ from itertools import takewhile
 
 from craftzoo.checkpoints.cache import folder_of, is_here
 from craftzoo.checkpoints.registry import Entry, entries
-from craftzoo.cli.config_files import find_config, shipped_configs
 from craftzoo.errors import InputError
-from craftzoo.spelling import nearest
-from craftzoo.yaml_files import read_yaml
+from craftzoo.io.config_files import find_config, shipped_configs
+from craftzoo.io.yaml_files import read_yaml
+from craftzoo.suggestions import nearest
 
 Rows = Sequence[Sequence[str]]
 

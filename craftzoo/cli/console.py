@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from craftzoo.cli.flags import for_terminal
 from craftzoo.errors import folded
 from craftzoo.progress import Progress, ProgressLines, silent
 
@@ -35,6 +36,6 @@ def print_problems(kind: str, messages: Sequence[str], rest_in: object) -> None:
     """Print the first few `messages`, and where the rest can be read."""
     messages = folded(messages) if kind == "warning" else messages
     for message in messages[:_MOST_LINES]:
-        print(f"{kind}: {message}", file=sys.stderr)
+        print(f"{kind}: {for_terminal(message)}", file=sys.stderr)
     if len(messages) > _MOST_LINES:
         print(f"... and {len(messages) - _MOST_LINES} more in {rest_in}", file=sys.stderr)

@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
+from craftzoo.child_processes import is_started_rank, tying_ranks
 from craftzoo.cli import commands
 from craftzoo.cli.allocator import keep_freed_memory
+from craftzoo.cli.flags import COMMAND_FLAGS, TRAINING_FLAGS, for_terminal
 from craftzoo.cli.options import CommandParser
 from craftzoo.errors import InputError, causes, full_disk, is_cut_off, is_dead_process
-from craftzoo.orphans import is_started_rank, tying_ranks
-from craftzoo.urls import without_secrets
 
 NOTHING_DONE = 2
 INTERRUPTED = 130
@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return INTERRUPTED
         if (message := _explain(error)) is None:
             raise
-        print(f"error: {without_secrets(message)}", file=sys.stderr)
+        print(f"error: {for_terminal(message)}", file=sys.stderr)
         return NOTHING_DONE
 
 
@@ -83,14 +83,17 @@ def _plain_messages() -> Iterator[None]:
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:
-    print(f"warning: {without_secrets(str(message))}", file=sys.stderr)
+    print(f"warning: {for_terminal(message)}", file=sys.stderr)
 
 
 def _dispatch(argv: list[str]) -> int:
     modules = _command_modules()
     if argv and hasattr(modules.get(argv[0]), "run_raw"):
+        COMMAND_FLAGS.set(TRAINING_FLAGS)
         return int(modules[argv[0]].run_raw(argv[1:]))
-    args = build_parser().parse_args(argv)
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    COMMAND_FLAGS.set(parser.flags_of(argv))
     return int(modules[args.command].run(args))
 
 

@@ -7,12 +7,19 @@ from itertools import takewhile
 from typing import Any, NoReturn
 
 from craftzoo import limits
-from craftzoo.spelling import nearest
-from craftzoo.urls import without_secrets
+from craftzoo.io.urls import without_secrets
+from craftzoo.suggestions import nearest
 
 
 class CommandParser(ArgumentParser):
     """Answers a misspelt flag, command or choice with the nearest right one."""
+
+    def flags_of(self, words: Sequence[str]) -> list[str]:
+        """The flags of the command that `words` start with."""
+        for action in self._actions:
+            if isinstance(action, _SubParsersAction):
+                return list(action.choices[words[0]].flags_of(words[1:]))
+        return [flag for action in self._actions for flag in action.option_strings]
 
     def misspelt_flag(self, words: Sequence[str]) -> str | None:
         """What is wrong with the first of `words` that is meant as a flag and is none."""

@@ -8,10 +8,10 @@ from typing import Any
 from craftzoo.agents.language import LanguageModel
 from craftzoo.agents.recipe_answers import ask_recipes
 from craftzoo.errors import InputError
+from craftzoo.evaluation.playing.players import Request, make_agent
 from craftzoo.pipelines.play import check_numbers, play_out
-from craftzoo.pipelines.playing.players import Request, make_agent
 from craftzoo.progress import Progress, silent
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting.expansion import Cookbook, expand, raw_materials
 from craftzoo.worlds.crafting.instructions import placing
 from craftzoo.worlds.crafting.items import stack_limit

@@ -11,14 +11,14 @@ import torch
 from numpy.typing import NDArray
 
 from craftzoo.checkpoints.loading import load
+from craftzoo.corpus.inputs import Failure, write_failures
+from craftzoo.corpus.process_group import joined
 from craftzoo.datamodules import embeddings
 from craftzoo.datamodules.embeddings import array_path, open_array, write_array
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.files import owning, remove_partial_files
-from craftzoo.pipelines.inputs import Failure, write_failures
-from craftzoo.pipelines.segmenting.devices import find_device
-from craftzoo.pipelines.team import joined
+from craftzoo.inference.devices import find_device
+from craftzoo.io.files import owning, remove_partial_files
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
 from craftzoo.recordings.frames import Frames

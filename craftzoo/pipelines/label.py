@@ -10,10 +10,7 @@ from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from craftzoo.errors import InputError
-from craftzoo.files import fingerprint, owning, replacing
-from craftzoo.ownership import is_ours, record_written, remove
-from craftzoo.pipelines.inputs import (
+from craftzoo.corpus.inputs import (
     FAILURES_NAME,
     Failure,
     Inputs,
@@ -21,7 +18,10 @@ from craftzoo.pipelines.inputs import (
     mark_output,
     write_failures,
 )
-from craftzoo.pipelines.team import joined
+from craftzoo.corpus.process_group import joined
+from craftzoo.errors import InputError
+from craftzoo.io.files import fingerprint, owning, replacing
+from craftzoo.io.ownership import is_ours, record_written, remove
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings import video
 from craftzoo.recordings.episode import Source
@@ -78,7 +78,7 @@ def label(
     Raises:
         InputError: The checkpoint or `out` is unusable, or no video could be labelled.
     """
-    from craftzoo.pipelines.labelling import Done, labelling
+    from craftzoo.inference.labelling import Done, labelling
 
     folder, sources = Path(out).expanduser(), find_sources(inputs)
     for source in sources:

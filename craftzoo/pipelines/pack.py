@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.actions import names_apart
+from craftzoo.corpus.duplicates import find_duplicates
+from craftzoo.corpus.inputs import FAILURES_NAME, Failure, Inputs, find_sources, write_failures
+from craftzoo.corpus.packer import Packer, Receipt, SizeChoice
+from craftzoo.corpus.workers import core_count, run_jobs
 from craftzoo.datamodules.encodings import ENCODINGS
 from craftzoo.datamodules.manifest import SHARD_FOLDER, Entry, write_manifest
 from craftzoo.datamodules.shards import HOW_TO_GET_ACTIONS
 from craftzoo.datamodules.store import Store, is_url
 from craftzoo.errors import InputError
-from craftzoo.files import owning, remove_partial_files
-from craftzoo.pipelines.duplicates import find_duplicates
-from craftzoo.pipelines.inputs import FAILURES_NAME, Failure, Inputs, find_sources, write_failures
-from craftzoo.pipelines.packer import Packer, Receipt, SizeChoice
-from craftzoo.pipelines.workers import core_count, run_jobs
+from craftzoo.io.files import owning, remove_partial_files
+from craftzoo.io.urls import without_secrets
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
-from craftzoo.urls import without_secrets
 
 __all__ = ["Packed", "pack"]
 

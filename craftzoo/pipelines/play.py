@@ -5,14 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from craftzoo.agents.rollout import Agent, Outcome, Seat, Watcher, rollout
+from craftzoo.agents.rollout import Agent, EpisodeSlot, Outcome, Watcher, rollout
 from craftzoo.agents.scores import summarise
 from craftzoo.errors import InputError
-from craftzoo.files import owning, write_json
-from craftzoo.ownership import remove
-from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME
-from craftzoo.pipelines.playing import filming
-from craftzoo.pipelines.playing.players import Request, make_agent
+from craftzoo.evaluation.playing import filming
+from craftzoo.evaluation.playing.players import Request, make_agent
+from craftzoo.io.files import owning, write_json
+from craftzoo.io.metrics_file import FORMAT, METRICS_NAME
+from craftzoo.io.ownership import remove
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.tasks import Task, load_task
@@ -129,7 +129,7 @@ def play_out(
     told = {"task": asdict(task), **settings, "episodes": episodes, "seed": seed}
     with owning(folder), filming.studio(folder / VIDEO_FOLDER) as (studio, publish):
 
-        def watchers(seat: Seat) -> list[Watcher]:
+        def watchers(seat: EpisodeSlot) -> list[Watcher]:
             path = studio / f"episode-{seat.number:03d}.mp4"
             found = [filming.film(path, seat)] if seat.number < videos else []
             return found + ([filming.record(record, told, seat)] if record else [])

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from craftzoo.agents.rollout import DemonstratorAgent, Seat, rollout
+from craftzoo.agents.rollout import DemonstratorAgent, EpisodeSlot, rollout
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.pipelines.library.exports import PROMPTS_NAME, exported_prompts
 from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.recordings.identity import identify
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.table import check_made_from, read_identities, read_table
+from craftzoo.skills.exports import PROMPTS_NAME, exported_prompts
 from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import SEEDS
@@ -194,7 +194,7 @@ def event_clips(task: Task, event: str, folders: Sequence[str | Path], seed: int
 class _SkillClock(DemonstratorAgent):
     """Notes the step at which the demonstrator's last skill `began`."""
 
-    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
         super().begin(task, seats)
         self._seats, self._step = seats, 0
 

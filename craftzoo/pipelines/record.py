@@ -7,13 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from craftzoo.corpus.inputs import Failure
+from craftzoo.corpus.packer import Packer, SizeChoice
 from craftzoo.datamodules.manifest import Entry
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.files import digest, stamp
-from craftzoo.pipelines.inputs import Failure
+from craftzoo.io.files import digest, stamp
 from craftzoo.pipelines.pack import write_shards
-from craftzoo.pipelines.packer import Packer, SizeChoice
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.identity import identify

@@ -7,33 +7,33 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from craftzoo.corpus.inputs import Failure, Inputs, find_sources
+from craftzoo.corpus.process_group import joined
 from craftzoo.errors import InputError
-from craftzoo.files import owning, remove_partial_files
-from craftzoo.ownership import refuse_overwriting
-from craftzoo.pipelines.inputs import Failure, Inputs, find_sources
-from craftzoo.pipelines.segmenting.backbone_choice import check_backbone, find_backbone
-from craftzoo.pipelines.segmenting.clips import write_clips
-from craftzoo.pipelines.segmenting.cutter import Cutter
-from craftzoo.pipelines.segmenting.output import (
+from craftzoo.inference.backbone_choice import check_backbone, find_backbone
+from craftzoo.inference.segmenting.clips import write_clips
+from craftzoo.inference.segmenting.cutter import Cutter
+from craftzoo.inference.segmenting.output import (
     OUTPUT_NAMES,
     Segmentation,
     give_up,
     write_page,
     write_tables,
 )
-from craftzoo.pipelines.segmenting.predictive_cutter import PredictiveCutter
-from craftzoo.pipelines.segmenting.results import RESULTS_FOLDER, Recording
-from craftzoo.pipelines.segmenting.signal_reader import Reader
-from craftzoo.pipelines.segmenting.summary import summarise
-from craftzoo.pipelines.segmenting.sweep import check_sweep, sweep_gaps
-from craftzoo.pipelines.segmenting.tuned_cutter import TunedCutter
-from craftzoo.pipelines.segmenting.user_labels import read_labels
-from craftzoo.pipelines.team import joined
+from craftzoo.inference.segmenting.predictive_cutter import PredictiveCutter
+from craftzoo.inference.segmenting.results import RESULTS_FOLDER, Recording
+from craftzoo.inference.segmenting.signal_reader import Reader
+from craftzoo.inference.segmenting.summary import summarise
+from craftzoo.inference.segmenting.sweep import check_sweep, sweep_gaps
+from craftzoo.inference.segmenting.tuned_cutter import TunedCutter
+from craftzoo.inference.segmenting.user_labels import read_labels
+from craftzoo.io.files import owning, remove_partial_files
+from craftzoo.io.ownership import refuse_overwriting
+from craftzoo.io.urls import without_secrets
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Source
 from craftzoo.segmentation.method import LABELLED_GAP, PAPER_GAP, Method
 from craftzoo.segmentation.table import TABLE_NAME
-from craftzoo.urls import without_secrets
 
 if TYPE_CHECKING:
     from craftzoo.zoo.idm import IDM
@@ -169,7 +169,7 @@ def segment(
         predictor = viewer = None
         models: dict[str, dict[str, str]] = {}
         if checkpoint is not None:
-            from craftzoo.pipelines.segmenting.predictor import Predictor, predicting
+            from craftzoo.inference.predictor import Predictor, predicting
 
             policy = stack.enter_context(predicting(checkpoint, model_file, device))
             predictor = Predictor(policy, features, precision, compile, workers, winograd)
@@ -197,7 +197,7 @@ def segment(
         team.on_first(claim)
         unlabelled: list[Failure] = []
         if idm is not None:
-            from craftzoo.pipelines.labelling import LABELS_FOLDER, labelling, supply_actions
+            from craftzoo.inference.labelling import LABELS_FOLDER, labelling, supply_actions
 
             with labelling(idm, idm_model_file, device, resample) as labeller:
                 space = predictor.space if predictor else labeller.space

@@ -10,32 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from craftzoo.corpus.inputs import FAILURES_NAME, Failure, Inputs, find_sources, write_failures
 from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
-from craftzoo.files import owning, remove_partial_files
-from craftzoo.ownership import refuse_overwriting, remove
-from craftzoo.pipelines.inputs import FAILURES_NAME, Failure, Inputs, find_sources, write_failures
-from craftzoo.pipelines.library.clusters import Rows, bags, cluster, event_shares, names
-from craftzoo.pipelines.library.describing import Describer
-from craftzoo.pipelines.library.exports import export_skills
-from craftzoo.pipelines.library.gallery import film, sample
-from craftzoo.pipelines.library.projection import Projection
-from craftzoo.pipelines.library.search import Match, find_similar
-from craftzoo.pipelines.library.sequences import Recurring, recurring
-from craftzoo.pipelines.library.stored import (
-    INDEX_NAME,
-    VECTORS_NAME,
-    Library,
-    Row,
-    Skill,
-    as_table,
-    check_own,
-    open_library,
-    save_library,
-)
+from craftzoo.inference.backbone import DEFAULT_BACKBONE
+from craftzoo.inference.segmenting.results import failure_of
+from craftzoo.io.files import owning, remove_partial_files
+from craftzoo.io.ownership import refuse_overwriting, remove
+from craftzoo.io.urls import without_secrets
 from craftzoo.pipelines.segment import FEATURES_FOLDER
-from craftzoo.pipelines.segmenting.backbone import DEFAULT_BACKBONE
-from craftzoo.pipelines.segmenting.results import failure_of
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.identity import Identity, identify
@@ -50,7 +33,24 @@ from craftzoo.segmentation.table import (
     spelt_as,
     table_file,
 )
-from craftzoo.urls import without_secrets
+from craftzoo.skills.clusters import Rows, bags, cluster, event_shares, names
+from craftzoo.skills.describing import Describer
+from craftzoo.skills.exports import export_skills
+from craftzoo.skills.gallery import film, sample
+from craftzoo.skills.projection import Projection
+from craftzoo.skills.search import Match, find_similar
+from craftzoo.skills.sequences import Recurring, recurring
+from craftzoo.skills.stored import (
+    INDEX_NAME,
+    VECTORS_NAME,
+    Library,
+    Row,
+    Skill,
+    as_table,
+    check_own,
+    open_library,
+    save_library,
+)
 
 __all__ = [
     "Built",

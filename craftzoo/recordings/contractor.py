@@ -8,8 +8,7 @@ import numpy as np
 
 from craftzoo.actions.minecraft import MINECRAFT
 from craftzoo.actions.space import Actions
-from craftzoo.files import digest
-from craftzoo.recordings.beside import find_beside
+from craftzoo.io.files import digest
 from craftzoo.recordings.contractor_log import Log, read_log
 from craftzoo.recordings.cursor import draw_cursor
 from craftzoo.recordings.episode import Episode
@@ -17,6 +16,7 @@ from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.pairing import fitting_lengths, pair
 from craftzoo.recordings.resize import Image, Size
+from craftzoo.recordings.sidecars import find_beside
 from craftzoo.recordings.video import VideoFrames
 
 TICKS_PER_SECOND = 20.0  # The game's rate. A video's own tag can be wrong.

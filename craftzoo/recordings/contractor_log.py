@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from craftzoo.actions.minecraft import HOTBAR, KEYS, MINECRAFT
 from craftzoo.actions.space import Actions
-from craftzoo.documents import MALFORMED, parse_json, text_lines
 from craftzoo.errors import InputError
+from craftzoo.io.documents import MALFORMED, parse_json, text_lines
 from craftzoo.limits import FRAMES, TEXT_CHARACTERS
 from craftzoo.recordings.episode import Events
 from craftzoo.recordings.lost_steps import Ledger

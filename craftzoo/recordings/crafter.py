@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
 from craftzoo.errors import InputError
-from craftzoo.files import fingerprint
+from craftzoo.io.files import fingerprint
 from craftzoo.limits import EPISODE_BYTES, FRAME_PIXELS, FRAMES, check_limit
 from craftzoo.recordings.episode import Episode, Events
 from craftzoo.recordings.frames import Frames

@@ -8,7 +8,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.recordings.resize import Image, Size, resize
 
 __all__ = ["Frames"]

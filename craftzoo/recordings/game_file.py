@@ -16,13 +16,13 @@ from craftzoo.actions import custom
 from craftzoo.actions.cells import token
 from craftzoo.actions.custom import CustomSpace
 from craftzoo.actions.heads import Bins
-from craftzoo.documents import expecting, read_bytes, text_lines
 from craftzoo.errors import InputError, blamed_on
+from craftzoo.io.documents import expecting, read_bytes, text_lines
+from craftzoo.io.yaml_files import read_yaml
 from craftzoo.limits import SETTINGS_BYTES
-from craftzoo.recordings.beside import find_beside
 from craftzoo.recordings.idle_runs import LONGEST_IDLE
-from craftzoo.spelling import check_keys
-from craftzoo.yaml_files import read_yaml
+from craftzoo.recordings.sidecars import find_beside
+from craftzoo.suggestions import check_keys
 
 _NAMES = ("game.yaml", "game.yml")
 _SHEET_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.actions.cells import FLAGS, as_flag, as_number, is_blank, token
-from craftzoo.documents import parse_json
 from craftzoo.errors import InputError
+from craftzoo.io.documents import parse_json
 from craftzoo.recordings.game_file import Game
 from craftzoo.recordings.rows import read_rows
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.resize import Image, Size
 

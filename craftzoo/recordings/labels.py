@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from craftzoo.actions import find_space
 from craftzoo.actions.space import Actions, ActionSpace
-from craftzoo.documents import check_format, expecting, read_json
 from craftzoo.errors import InputError, blamed_on
-from craftzoo.files import write_text
+from craftzoo.io.documents import check_format, expecting, read_json
+from craftzoo.io.files import write_text
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import PickedFrames
 from craftzoo.recordings.idle_runs import check_idle_runs

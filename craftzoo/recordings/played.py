@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.documents import check_format, expecting, read_json
-from craftzoo.files import write_text
+from craftzoo.io.documents import check_format, expecting, read_json
+from craftzoo.io.files import write_text
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.labels import stored_actions

@@ -7,10 +7,10 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
-from craftzoo.documents import UNREADABLE, parse_json, text_lines
 from craftzoo.errors import InputError
+from craftzoo.io.documents import UNREADABLE, parse_json, text_lines
 from craftzoo.recordings.sheets import Sheet
-from craftzoo.spelling import suggestion
+from craftzoo.suggestions import suggestion
 
 _MOST_KEYS = 10_000  # that are remembered, to find the one nearest to a misspelt column
 _ALIKE = 0.8  # A key that is this much like an absent column shows that one to be misspelt.

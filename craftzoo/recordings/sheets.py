@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from craftzoo.actions.cells import fold
-from craftzoo.documents import text_lines
 from craftzoo.errors import InputError
+from craftzoo.io.documents import text_lines
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50  # above a header, at most

@@ -14,7 +14,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from craftzoo.files import digest, fingerprint
+from craftzoo.io.files import digest, fingerprint
 from craftzoo.recordings.decoding import DamagedVideoError, Packet, Track, damaged, demux
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames

@@ -10,7 +10,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.files import replacing
+from craftzoo.io.files import replacing
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.resize import Image
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from craftzoo.files import write_text
+from craftzoo.io.files import write_text
 
 REPORT_NAME = "report.html"
 

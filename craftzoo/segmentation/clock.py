@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from craftzoo.documents import check_format, expecting, parse_json, text_lines
-from craftzoo.files import write_json_lines
+from craftzoo.io.documents import check_format, expecting, parse_json, text_lines
+from craftzoo.io.files import write_json_lines
 from craftzoo.limits import FRAMES
 from craftzoo.recordings.episode import Episode
 

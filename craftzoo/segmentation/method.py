@@ -14,7 +14,7 @@ from craftzoo.segmentation.catalogue import KINDS, AnyDetector
 from craftzoo.segmentation.detector import Cut, Detection
 from craftzoo.segmentation.pruning import prune
 from craftzoo.segmentation.table import Segment
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 
 PAPER_GAP = 18.0
 LABELLED_GAP = 17.0  # The authors' gap for actions from the inverse dynamics model.

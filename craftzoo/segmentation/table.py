@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 from unicodedata import normalize
 
-from craftzoo.documents import UNREADABLE, check_format, expecting, parse_json, text_lines
 from craftzoo.errors import InputError
-from craftzoo.files import write_json_lines
+from craftzoo.io.documents import UNREADABLE, check_format, expecting, parse_json, text_lines
+from craftzoo.io.files import write_json_lines
+from craftzoo.io.urls import without_secrets
 from craftzoo.limits import FRAMES, check_limit
 from craftzoo.recordings.identity import Identity
-from craftzoo.urls import without_secrets
 
 __all__ = ["Segment", "read_table"]
 

@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 
 import gymnasium
 
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.world import World
 
 # Imported on first use, because each game brings its own libraries.

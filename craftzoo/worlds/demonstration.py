@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.actions import MINECRAFT, ActionSpace
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import ArrayFrames
 from craftzoo.recordings.resize import Image, Size, resize

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from craftzoo.errors import InputError
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 
 Kinds = Mapping[str, tuple[type, str]]
 """The type of each key's value, and what a message calls that."""

@@ -8,11 +8,11 @@ from typing import Any
 
 from craftzoo import limits
 from craftzoo.errors import InputError, blamed_on
-from craftzoo.spelling import check_keys, suggestion
+from craftzoo.io.yaml_files import read_yaml
+from craftzoo.suggestions import check_keys, suggestion
 from craftzoo.worlds import find_world
 from craftzoo.worlds.task_keys import LIST, SWITCH, TEXT, WHOLE_NUMBER, Kinds, check_kinds
 from craftzoo.worlds.world import World
-from craftzoo.yaml_files import read_yaml
 
 __all__ = ["Task", "load_task", "task_names"]
 

@@ -16,6 +16,7 @@ from craftzoo.callbacks.rollout import Rollouts
 from craftzoo.errors import InputError
 from craftzoo.worlds.tasks import load_task
 from tests.agents.policies import tiny_vpt, trainer
+from tests.paths import ROOT
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*(LeafSpec|many workers|no logger|validation_step)"
@@ -72,7 +73,7 @@ def test_a_policy_of_another_world_is_refused_before_training():
 def test_two_ranks_log_what_one_would_even_if_one_has_no_episode(tmp_path):
     command = [sys.executable, "-m", "tests.callbacks.test_rollouts", str(tmp_path)]
 
-    subprocess.run(command, cwd=Path(__file__).parents[2], check=True, timeout=300)
+    subprocess.run(command, cwd=ROOT, check=True, timeout=300)
 
     for episodes in (1, 5):
         ranks = [json.loads((tmp_path / f"{episodes}-{rank}").read_text()) for rank in range(2)]

@@ -10,14 +10,15 @@ import craftzoo
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.exported import export
 from craftzoo.checkpoints.families import FAMILIES, family_class
-from craftzoo.cli.config_files import find_config
 from craftzoo.cli.main import main
-from craftzoo.yaml_files import read_yaml
-from tests.data.corpus import write_corpus
+from craftzoo.io.config_files import find_config
+from craftzoo.io.yaml_files import read_yaml
+from tests.datamodules.corpus import write_corpus
+from tests.paths import STORED
 from tests.training import tiny
 
-VERSION_1 = Path(__file__).parent / "data/export-1"
-CKPT = Path(__file__).parents[1] / "training/data/vpt-1.ckpt"
+VERSION_1 = STORED / "export-1"
+CKPT = STORED / "checkpoints/vpt-1.ckpt"
 BUNDLED = [entry.name for entry in registry.entries().values() if not entry.files]
 
 

@@ -8,11 +8,11 @@ from craftzoo.checkpoints.exported import export
 from craftzoo.pipelines.pack import pack
 from craftzoo.pipelines.segment import segment
 from tests import conformance
-from tests.downloads.host import serving
 from tests.faults.jobs import run
-from tests.mineclip import tiny as mineclip
+from tests.io.downloads.host import serving
 from tests.synthetic import write_recording
 from tests.training import tiny
+from tests.zoo.mineclip import tiny as mineclip
 
 
 @pytest.fixture(scope="session")

@@ -21,9 +21,9 @@ _server = multiprocessing.get_context("forkserver")
 _server.set_forkserver_preload(
     [
         "pytest",
-        "craftzoo.cli.training.running",
-        "craftzoo.pipelines.run_report",
-        "craftzoo.pipelines.segmenting.predictor",
+        "craftzoo.training.running",
+        "craftzoo.stages.report",
+        "craftzoo.inference.predictor",
         "matplotlib.backends.backend_agg",
         "torch._dynamo",
         "torch.utils.tensorboard",

@@ -8,7 +8,7 @@ import pytest
 import torch
 from lightning import Callback
 
-from tests.data.corpus import write_corpus
+from tests.datamodules.corpus import write_corpus
 from tests.training import tiny
 from tests.training.tiny import command, json_lines
 

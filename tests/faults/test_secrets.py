@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from craftzoo.cli.main import main
-from craftzoo.cli.stages import sequence
-from tests.data.shard_server import serving
+from craftzoo.stages import sequence
+from tests.datamodules.shard_server import serving
 
 SECRET = "hunter2"
 FIT = "--config {config} --data.root {root} --trainer.default_root_dir {here}"

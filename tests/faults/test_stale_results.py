@@ -12,8 +12,8 @@ import yaml
 
 import craftzoo
 from craftzoo.cli.main import main
-from craftzoo.cli.stages import sequence
 from craftzoo.segmentation.table import read_table
+from craftzoo.stages import sequence
 from tests.faults.jobs import Job, at_write, die
 from tests.training import tiny
 

@@ -16,9 +16,9 @@ import pytest
 from torch.distributed.run import get_args_parser
 
 from craftzoo.checkpoints.registry import entries
-from craftzoo.cli.config_files import find_config
 from craftzoo.cli.main import build_parser, main
-from craftzoo.cli.stages.plan import read_plan, select
+from craftzoo.io.config_files import find_config
+from craftzoo.stages.plan import read_plan, select
 from craftzoo.worlds.tasks import group_members, load_task
 from tests.manual.pages import ROOT
 from tests.manual.shell import FILE_TOOLS

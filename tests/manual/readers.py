@@ -27,7 +27,7 @@ NOT_RUN = {
     r"craftzoo .*--language_model Qwen/": "downloads 15 GB",
     r"python -m benchmarks\.": "is a long benchmark",
     r"make test|pytest ": "runs tests, as this does",
-    r"pip install \.": "is what tests/test_install.py does",
+    r"pip install \.": "is what tests/manual/test_install.py does",
 }
 _DATA = {
     "yaml": yaml.safe_load,
@@ -119,9 +119,7 @@ class Runner(Skimmer):
         words = smaller(words, ranks)
         if ranks > 1:  # Lightning starts the other rank by repeating this process's command line.
             return subprocess.run([sys.executable, "-m", "craftzoo", *words]).returncode
-        with patch(
-            "craftzoo.cli.stages.sequence.run_stage", lambda stage, *_: self.craftzoo(stage)
-        ):
+        with patch("craftzoo.stages.sequence.run_stage", lambda stage, *_: self.craftzoo(stage)):
             return main(words)
 
     def chosen(self, tree):

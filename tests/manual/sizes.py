@@ -3,8 +3,8 @@
 import ast
 import json
 
-from craftzoo.cli.config_files import find_config
-from craftzoo.yaml_files import read_yaml
+from craftzoo.io.config_files import find_config
+from craftzoo.io.yaml_files import read_yaml
 
 _TRAINER = (
     "--trainer.max_steps 2 --trainer.accumulate_grad_batches 1 --trainer.limit_val_batches 1 "

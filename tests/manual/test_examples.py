@@ -9,14 +9,14 @@ from unittest.mock import patch
 import pytest
 
 from craftzoo.checkpoints import families, registry
-from craftzoo.pipelines.segmenting import backbone
+from craftzoo.inference import backbone
 from craftzoo.segmentation import catalogue
 from craftzoo.worlds import WORLDS
 from craftzoo.worlds.crafting.instructions import placing, to_text
 from craftzoo.worlds.crafting.recipes import recipes_for
 from craftzoo.zoo.mineclip.tokenizers import ClipTokenizer
 from tests.agents.chat_server import chatting
-from tests.downloads.host import serving
+from tests.io.downloads.host import serving
 from tests.manual.pages import MANUAL, PAGES, README, Block
 from tests.manual.readers import NOT_RUN, Runner, Skimmer
 from tests.manual.stand_ins import Store, without_checksums

@@ -14,7 +14,7 @@ from craftzoo.cli import commands
 from craftzoo.cli.main import build_parser, main
 from tests.manual.pages import MANUAL, PAGES, README, ROOT, Page
 from tests.manual.parsers import parse
-from tests.released.surface import public_objects, settings_of
+from tests.manual.surface import public_objects, settings_of
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w.]*\w")
 COMMANDS = [name for _, name, _ in pkgutil.iter_modules(commands.__path__)]

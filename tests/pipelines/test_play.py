@@ -6,8 +6,8 @@ import pytest
 import craftzoo
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
 from craftzoo.cli.main import main
+from craftzoo.corpus.inputs import find_sources
 from craftzoo.errors import InputError
-from craftzoo.pipelines.inputs import find_sources
 from craftzoo.pipelines.prompts import task_prompts
 from craftzoo.pipelines.record import record
 from craftzoo.recordings.video_writing import write_video

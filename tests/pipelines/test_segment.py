@@ -10,9 +10,9 @@ import torch
 
 import craftzoo
 from craftzoo.cli.main import main
-from craftzoo.files import owning
-from craftzoo.pipelines.segmenting import lanes
-from craftzoo.pipelines.segmenting.encoding import BatchEncoder
+from craftzoo.inference import lanes
+from craftzoo.inference.encoding import BatchEncoder
+from craftzoo.io.files import owning
 from craftzoo.recordings.video import VideoFrames
 from craftzoo.segmentation.events import boundary_frames
 from craftzoo.segmentation.table import read_table
@@ -274,8 +274,8 @@ def test_fixed_lengths_without_events_need_no_log(corpus):
 def test_the_report_is_one_file_with_a_sample_and_no_markup_of_users(segment, corpus, monkeypatch):
     write_recording(corpus / "<b>.mp4", 40, events={9: "use_item:<script>"})
     (corpus / "<i>.mp4").touch()
-    monkeypatch.setattr("craftzoo.pipelines.segmenting.output.RECORDINGS_SHOWN", 2)
-    monkeypatch.setattr("craftzoo.pipelines.segmenting.output.SEGMENTS_SHOWN", 6)
+    monkeypatch.setattr("craftzoo.inference.segmenting.output.RECORDINGS_SHOWN", 2)
+    monkeypatch.setattr("craftzoo.inference.segmenting.output.SEGMENTS_SHOWN", 6)
 
     segment(out=corpus / "out", report=True, gap=9)
 

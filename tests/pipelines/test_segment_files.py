@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.data.shard_server import serving
+from tests.datamodules.shard_server import serving
 from tests.synthetic import write_recording
 
 FIXED = ["--method=fixed", "--mean_length=10", "--report=false"]

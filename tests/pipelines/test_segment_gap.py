@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import craftzoo
-from craftzoo.pipelines.inputs import find_sources
+from craftzoo.corpus.inputs import find_sources
+from craftzoo.inference.devices import weights_key
 from craftzoo.pipelines.segment import segment
-from craftzoo.pipelines.segmenting.devices import weights_key
 from tests import conformance
 from tests.synthetic import write_recording
 

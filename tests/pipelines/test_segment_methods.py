@@ -11,8 +11,9 @@ import pytest
 
 import craftzoo
 from craftzoo.cli.main import main
-from craftzoo.pipelines.segmenting import backbone, tuned_cutter
-from craftzoo.pipelines.segmenting.devices import weights_key
+from craftzoo.inference import backbone
+from craftzoo.inference.devices import weights_key
+from craftzoo.inference.segmenting import tuned_cutter
 from craftzoo.recordings.video_writing import write_video
 from craftzoo.segmentation.catalogue import KINDS
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus

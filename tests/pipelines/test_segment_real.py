@@ -9,7 +9,7 @@ import torch
 
 import craftzoo
 from craftzoo.cli.main import main
-from craftzoo.pipelines.segmenting.results import load_timeline
+from craftzoo.inference.segmenting.results import load_timeline
 from craftzoo.segmentation.detectors import upstream
 from tests import conformance
 

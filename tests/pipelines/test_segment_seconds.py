@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from craftzoo.errors import InputError
-from craftzoo.pipelines.scoring.score import score
+from craftzoo.evaluation.score import score
 from craftzoo.pipelines.segment import segment
 from craftzoo.recordings.video_writing import write_video
 from craftzoo.segmentation.clock import Clock, read_clocks

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo import InputError
-from craftzoo.pipelines.inputs import find_sources
+from craftzoo.corpus.inputs import find_sources
 from craftzoo.recordings import timeline
 from craftzoo.recordings.decoding import Track
 from craftzoo.recordings.video import VideoFrames

@@ -1,9 +1,8 @@
-from pathlib import Path
-
 import pytest
 
 from craftzoo.errors import InputError
 from craftzoo.segmentation.table import Segment, read_table, write_boundaries, write_table
+from tests.paths import STORED
 
 TABLE = {
     "a b.mp4": [Segment(0, 9, "event", -0.25, ("mine_block:oak_log",)), Segment(10, 10, "end")],
@@ -12,7 +11,7 @@ TABLE = {
 
 
 def test_a_table_of_format_1_opens_whole():
-    assert read_table(Path(__file__).parent / "segments-v1.jsonl") == TABLE
+    assert read_table(STORED / "segments-v1.jsonl") == TABLE
 
 
 def test_a_table_is_read_back_from_its_folder(tmp_path):

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 import craftzoo
+from tests.paths import STORED
 from tests.training import tiny
 
-FIXTURES = Path(__file__).parent / "data"
+FIXTURES = STORED / "checkpoints"
 
 
 @pytest.mark.parametrize(("family", "expected"), [("vpt", 19.85690), ("groot", 20.81538)])

@@ -2,11 +2,11 @@ import pytest
 import torch
 
 import craftzoo
-from craftzoo.cli.config_files import find_config, shipped_configs
 from craftzoo.cli.main import main
-from craftzoo.cli.stages.plan import read_plan
-from craftzoo.cli.training.parsing import Arguments, Parser
-from craftzoo.yaml_files import read_yaml
+from craftzoo.io.config_files import find_config, shipped_configs
+from craftzoo.io.yaml_files import read_yaml
+from craftzoo.stages.plan import read_plan
+from craftzoo.training.parsing import Arguments, Parser
 from tests import synthetic
 from tests.training.tiny import command, json_lines
 

@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import craftzoo
 from craftzoo.cli.main import main
 from tests import conformance, synthetic
-from tests.data.corpus import LENGTHS, write_corpus, write_segments
+from tests.datamodules.corpus import LENGTHS, write_corpus, write_segments
 from tests.training import tiny
 from tests.training.tiny import command, json_lines
 

@@ -13,7 +13,7 @@ import torch
 
 from craftzoo.cli.main import main
 from craftzoo.pipelines.pack import write_shards
-from tests.data.corpus import episode, source
+from tests.datamodules.corpus import episode, source
 from tests.training import tiny
 from tests.training.test_splits import pack
 from tests.training.tiny import command, json_lines

@@ -7,7 +7,6 @@ import shutil
 import struct
 import zipfile
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import torch
@@ -16,16 +15,16 @@ import craftzoo
 from craftzoo import InputError, limits
 from craftzoo.checkpoints.model_file import read_model_file
 from craftzoo.checkpoints.sizes import blueprint
-from craftzoo.cli.config_files import shipped_configs
 from craftzoo.cli.main import main
-from craftzoo.cli.stages.plan import read_plan
-from craftzoo.cli.training.parsing import Arguments, Parser
-from craftzoo.cli.training.sizes import check_sizes
+from craftzoo.io.config_files import shipped_configs
+from craftzoo.stages.plan import read_plan
+from craftzoo.training.parsing import Arguments, Parser
+from craftzoo.training.sizes import check_sizes
 from craftzoo.zoo.vpt import VPT
+from tests.paths import ROOT, STORED
 from tests.training import tiny
 
-TESTS = Path(__file__).parents[1]
-CHECKPOINT, EXPORT = TESTS / "training/data/vpt-1.ckpt", TESTS / "checkpoints/data/export-1"
+CHECKPOINT, EXPORT = STORED / "checkpoints/vpt-1.ckpt", STORED / "export-1"
 PAST = [
     ({"width": 10**9}, "`width` is 1,000,000,000"),
     ({"width": 10**6}, "limit of 20,000,000,000 weights"),
@@ -121,7 +120,7 @@ def test_every_shipped_config_is_far_within_the_limits(name, monkeypatch):
     for limit in ("WEIGHTS", "MODULES", "BATCH_BYTES"):
         monkeypatch.setattr(limits, limit, getattr(limits, limit) // 10)
     needs = ["--data.embeddings=x"] * name.startswith(("steve1/", "prior/"))
-    monkeypatch.setattr("craftzoo.cli.training.parsing.resolve_auto_space", lambda config: None)
+    monkeypatch.setattr("craftzoo.training.parsing.resolve_auto_space", lambda config: None)
     parser = Parser("fit", "", Arguments.split(["-c", name, "--data.root=x", *needs]))
 
     check_sizes(parser.config.as_dict(), None)
@@ -199,7 +198,7 @@ def test_values_that_multiply_one_another_are_refused(tmp_path, monkeypatch):
 
 
 def test_the_manual_states_every_limit():
-    page = (TESTS.parent / "docs/limits.md").read_text()
+    page = (ROOT / "docs/limits.md").read_text()
 
     stated = re.findall(r"^\| `([A-Z_]+)` \| ([\d,]+) ", page, re.MULTILINE)
 

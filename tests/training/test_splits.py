@@ -18,7 +18,7 @@ from craftzoo.datamodules.manifest import write_manifest
 from craftzoo.datamodules.splits import group_names, split_groups, split_names
 from craftzoo.datamodules.writer import write_shard
 from craftzoo.zoo.vpt import VPT
-from tests.data.corpus import episode
+from tests.datamodules.corpus import episode
 from tests.training import tiny
 from tests.training.tiny import command
 

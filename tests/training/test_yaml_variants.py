@@ -6,12 +6,12 @@ import pytest
 import yaml
 
 from craftzoo import InputError
-from craftzoo.cli.config_files import find_config
 from craftzoo.cli.main import main
-from craftzoo.cli.stages.keys import input_keys
-from craftzoo.cli.stages.plan import read_plan
-from craftzoo.cli.training.parsing import Arguments, Parser
-from craftzoo.files import digest
+from craftzoo.io.config_files import find_config
+from craftzoo.io.files import digest
+from craftzoo.stages.keys import input_keys
+from craftzoo.stages.plan import read_plan
+from craftzoo.training.parsing import Arguments, Parser
 from craftzoo.worlds.tasks import load_task
 
 TEXTS = {

@@ -1,4 +1,4 @@
-"""Models small enough to train in a test, on the corpus of `tests.data.corpus`."""
+"""Models small enough to train in a test, on the corpus of `tests.datamodules.corpus`."""
 
 import json
 import time

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +19,7 @@ from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.crafting import Pointer
 from craftzoo.zoo.crafting.history import earlier, summarise
 from craftzoo.zoo.crafting.screen import Glimpse
+from tests.paths import STORED
 from tests.training.tiny import command
 
 TORCH = "coal to 36, stick to 39"
@@ -86,7 +86,7 @@ def test_rounded_turns_add_up_to_a_slow_glide_and_leave_a_rest_still(turns):
 
 def test_recordings_without_instructions_are_refused():
     with pytest.raises(craftzoo.InputError, match="no recording has an instruction"):
-        InstructionDataModule(Path(__file__).parents[1] / "data/shards_v1").train_dataloader()
+        InstructionDataModule(STORED / "shards_v1").train_dataloader()
 
 
 def test_the_history_counts_from_the_last_click():

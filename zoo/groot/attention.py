@@ -8,11 +8,11 @@ from craftzoo.zoo.groot.fsq import Code
 from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
 from craftzoo.zoo.groot.latents import Latent, latent_head
 from craftzoo.zoo.groot.masks import masked_mean, unpack
+from craftzoo.zoo.layers.gradient_checkpointing import GradientCheckpointing
 from craftzoo.zoo.layers.readout import Grid
-from craftzoo.zoo.layers.recomputing import Recomputing
 
 
-class AttentionPool(Recomputing):
+class AttentionPool(GradientCheckpointing):
     """Transformer layers that know no positions, then the mean of the tokens."""
 
     def __init__(self, width: int, heads: int, layers: int, dropout: float) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Size, resize
 from craftzoo.zoo.layers.film import Modulation
-from craftzoo.zoo.layers.recomputing import Recomputing
+from craftzoo.zoo.layers.gradient_checkpointing import GradientCheckpointing
 
 
 def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
@@ -26,7 +26,7 @@ def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
     return frames
 
 
-class FrameEncoder(Recomputing):
+class FrameEncoder(GradientCheckpointing):
     """Maps each frame to features on its own. With no memory, its output can be batched and kept.
 
     Attributes:

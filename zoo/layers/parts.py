@@ -5,7 +5,7 @@ from inspect import signature
 from typing import Any, TypeVar
 
 from craftzoo.errors import InputError
-from craftzoo.spelling import check_keys, suggestion
+from craftzoo.suggestions import check_keys, suggestion
 
 Part = TypeVar("Part")
 

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from craftzoo.errors import InputError
-from craftzoo.zoo.layers.recomputing import Recomputing
-from craftzoo.zoo.layers.shelf import Shelf
+from craftzoo.zoo.layers.gradient_checkpointing import GradientCheckpointing
+from craftzoo.zoo.layers.kv_cache import KVCache
 from craftzoo.zoo.layers.unit import LinearUnit, scaled_linear
 
 _BASIS = 10  # Each query mixes this many learnt curves of bias against distance.
@@ -34,7 +34,7 @@ class Memory:
 
     past: tuple[Tensor, ...]
     age: Tensor
-    shelves: tuple[Shelf, ...] = field(default=(), repr=False, compare=False)
+    shelves: tuple[KVCache, ...] = field(default=(), repr=False, compare=False)
 
     def detach(self) -> "Memory":
         return Memory(tuple(past.detach() for past in self.past), self.age)
@@ -61,7 +61,7 @@ class Attention(nn.Module):
             self.curves.requires_grad_(False)
 
     def forward(
-        self, x: Tensor, past: Tensor, hidden: Tensor, shelf: Shelf | None = None
+        self, x: Tensor, past: Tensor, hidden: Tensor, shelf: KVCache | None = None
     ) -> tuple[Tensor, Tensor]:
         """Attend from `x` `(B, T, D)` to `past` and itself, except where `hidden`."""
         query, key, value, mixture = (
@@ -103,7 +103,7 @@ class Block(nn.Module):
         self.contract = scaled_linear(mlp_ratio * width, width, init_scale)
 
     def forward(
-        self, x: Tensor, past: Tensor, hidden: Tensor, shelf: Shelf | None = None
+        self, x: Tensor, past: Tensor, hidden: Tensor, shelf: KVCache | None = None
     ) -> tuple[Tensor, Tensor]:
         x = self.norm(x)  # In VPT the residual is the normalised input.
         attended, past = self.attention(x, past, hidden, shelf)
@@ -111,7 +111,7 @@ class Block(nn.Module):
         return x + self.contract(self.expand(x)), past
 
 
-class TransformerXL(Recomputing):
+class TransformerXL(GradientCheckpointing):
     """Blocks of windowed attention, then VPT's tail: ReLU, a dense unit and a LayerNorm.
 
     With no `window`, it is for `unmasked` alone.
@@ -174,9 +174,9 @@ class TransformerXL(Recomputing):
         positions = torch.arange(1 - self.window, steps, device=x.device)  # of keys; 0 is x[:, 0]
         began = torch.where(first, positions[-steps:], -memory.age[:, None]).cummax(dim=1).values
         hidden = (positions < began[..., None]).unsqueeze(1)  # (B, 1, T, W - 1 + T)
-        shelves: tuple[Shelf, ...] = ()
+        shelves: tuple[KVCache, ...] = ()
         if steps == 1 and not torch.is_grad_enabled():
-            shelves = memory.shelves or tuple(Shelf() for _ in self.blocks)
+            shelves = memory.shelves or tuple(KVCache() for _ in self.blocks)
         pasts = []
         for place, (block, past) in enumerate(zip(self.blocks, memory.past, strict=True)):
             x, past = self.recomputed(block, x, past, hidden, shelves[place] if shelves else None)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.segmentation.words.captions import Captions
 from craftzoo.zoo.layers.encoder import checked_frames
 from craftzoo.zoo.layers.encoders import ENCODERS

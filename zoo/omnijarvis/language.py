@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from craftzoo.downloads.connection import is_offline
 from craftzoo.errors import InputError
-from craftzoo.spelling import suggestion
+from craftzoo.io.downloads.connection import is_offline
+from craftzoo.suggestions import suggestion
 from craftzoo.zoo.mineclip.tokenizers import Tokenizer, WordTokenizer
 
 MODEL_TYPES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")

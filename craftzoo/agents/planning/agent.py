@@ -9,7 +9,7 @@ from craftzoo.agents.planning.memory import Entry, PlanMemory, view_of
 from craftzoo.agents.planning.planners import GraphPlanner, Planner, Proposal, Situation, fitted
 from craftzoo.agents.planning.plans import NoWay, check, prerequisites, repair, trim
 from craftzoo.agents.planning.pursuit import Attempt, Pursuit
-from craftzoo.agents.rollout import Outcome, Seat
+from craftzoo.agents.rollout import EpisodeSlot, Outcome
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.rules import Recipe, Rules, Script, find_rules
@@ -26,7 +26,7 @@ _RECALLED = "memory of "
 
 @dataclass
 class _Episode:
-    seat: Seat
+    seat: EpisodeSlot
     frame: Image
     start: tuple[dict[str, int], tuple[float, ...]]  # the inventory and the view
     pursuit: Pursuit | None = None
@@ -69,7 +69,7 @@ class PlanningAgent:
         self._authors: Counter[str] = Counter()
         self._skipped: dict[str, str] = {}  # a warning for each errand that the policy cannot read
 
-    def begin(self, task: Task, seats: Sequence[Seat]) -> None:
+    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
         self._task, self._seats = task, seats
         self._rules = self._own_rules or find_rules(task)
         self._final = self._rules.final(task)

@@ -10,9 +10,9 @@ import numpy as np
 
 from craftzoo import limits
 from craftzoo.agents.planning.plans import Plan
-from craftzoo.documents import MALFORMED, check_format, read_json
 from craftzoo.errors import InputError
-from craftzoo.files import digest, remove_partial_files, write_text
+from craftzoo.io.documents import MALFORMED, check_format, read_json
+from craftzoo.io.files import digest, remove_partial_files, write_text
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.rules import Goal
 

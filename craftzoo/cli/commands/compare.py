@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.scoring.compare import compare
+    from craftzoo.evaluation.compare import compare
     from craftzoo.reports.following import score_text
     from craftzoo.reports.page import REPORT_NAME
 

@@ -41,8 +41,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from craftzoo.io.metrics_file import METRICS_NAME
     from craftzoo.pipelines.craft import craft, plain_name
-    from craftzoo.pipelines.metrics import METRICS_NAME
     from craftzoo.pipelines.play import VIDEO_FOLDER
     from craftzoo.worlds.crafting.expansion import in_words
     from craftzoo.worlds.crafting.judge import FAILURES

@@ -37,8 +37,8 @@ def run(args: Namespace) -> int:
             )
         return _checkpoint(args.source)
 
-    from craftzoo.pipelines.download import download_recordings, read_index
-    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.corpus.download import download_recordings, read_index
+    from craftzoo.corpus.inputs import FAILURES_NAME
 
     if "out" not in options:
         count = len(read_index(args.source).stems)

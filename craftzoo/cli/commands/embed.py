@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from craftzoo.cli.console import print_problems, progress_bars
-from craftzoo.cli.launch import launch
 from craftzoo.cli.options import positive_int
+from craftzoo.training.launch import launch
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,8 +28,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.pipelines.embed import embed
-    from craftzoo.pipelines.inputs import FAILURES_NAME
 
     device, is_first = launch(args.devices, args.num_nodes, args.device)
     with progress_bars(is_first) as progress:

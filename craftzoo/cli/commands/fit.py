@@ -4,7 +4,7 @@ Leaves last.ckpt, config.yaml, curves.jsonl and tensorboard/ in --trainer.defaul
 same command, run again, resumes.
 """
 
-from craftzoo.cli.training.usage import run_training
+from craftzoo.training.usage import run_training
 
 
 def run_raw(argv: list[str]) -> int:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.cli.console import print_problems, progress_bars
-from craftzoo.cli.launch import launch
 from craftzoo.cli.options import boolean, positive_int
+from craftzoo.training.launch import launch
 
 _COUNT: dict[str, Any] = {"type": positive_int, "metavar": "N", "default": 1}
 
@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.pipelines.label import label
     from craftzoo.recordings.labels import SUFFIX
 

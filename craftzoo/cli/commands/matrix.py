@@ -67,10 +67,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.cli.training.fitted_shards import fitted_shards
-    from craftzoo.pipelines.scoring.matrix import matrix
+    from craftzoo.evaluation.matrix import matrix
     from craftzoo.reports.following import score_text
     from craftzoo.reports.page import REPORT_NAME
+    from craftzoo.training.fitted_shards import fitted_shards
 
     options = {name: value for name, value in vars(args).items() if name != "command"}
     if args.prompts and not args.trained_on:

@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.playing.minecraft_check import check_minecraft
+    from craftzoo.evaluation.playing.minecraft_check import check_minecraft
 
     print("Starting the game, which can take a few minutes.", file=sys.stderr)
     failed, video = 0, Path(args.video).expanduser() if args.video else None

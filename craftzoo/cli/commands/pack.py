@@ -41,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.pipelines.pack import pack
 
     with progress_bars() as progress:

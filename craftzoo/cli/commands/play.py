@@ -11,8 +11,8 @@ from typing import Any
 from craftzoo.cli.console import print_problems, progress_bars
 from craftzoo.cli.language import add_language, chosen_language
 from craftzoo.cli.options import add_steering, boolean, positive_int
-from craftzoo.documents import MALFORMED
-from craftzoo.pipelines.metrics import FORMAT, METRICS_NAME, read_metrics
+from craftzoo.io.documents import MALFORMED
+from craftzoo.io.metrics_file import FORMAT, METRICS_NAME, read_metrics
 
 # Options that only some agents take. None is "not given".
 _AGENTS_OWN: tuple[str, ...] = ("horizon", "until_event", "temperature")
@@ -77,8 +77,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.files import write_json
-    from craftzoo.ownership import remove
+    from craftzoo.io.files import write_json
+    from craftzoo.io.ownership import remove
     from craftzoo.worlds.tasks import group_members
 
     if not (members := group_members(args.task)):
@@ -98,7 +98,7 @@ def run(args: Namespace) -> int:
 
 def _resume_or_play(args: Namespace) -> dict[str, Any]:
     """A group takes days in real Minecraft, so an item that was played just so is kept."""
-    from craftzoo.files import digest, stamp, write_text
+    from craftzoo.io.files import digest, stamp, write_text
     from craftzoo.worlds.tasks import load_task
 
     given = (args.checkpoint, args.model_file, args.mineclip, args.prior, *args.prompt)

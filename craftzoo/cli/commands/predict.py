@@ -3,7 +3,7 @@
 Writes predictions.csv in --trainer.default_root_dir.
 """
 
-from craftzoo.cli.training.usage import run_training
+from craftzoo.training.usage import run_training
 
 
 def run_raw(argv: list[str]) -> int:

@@ -71,7 +71,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.pipelines.record import TRUTH_NAME, record
 
     given = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}

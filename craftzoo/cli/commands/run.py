@@ -8,7 +8,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from craftzoo.urls import without_secrets
+from craftzoo.io.urls import without_secrets
 
 _WAIT = 5.0  # seconds; runs that share a folder may start at the same moment
 
@@ -37,17 +37,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.cli.config_files import find_config
     from craftzoo.cli.main import NOTHING_DONE
-    from craftzoo.cli.stages.ledger import LEDGER_NAME, lock_outputs
-    from craftzoo.cli.stages.plan import read_plan, select
-    from craftzoo.cli.stages.sequence import run_stages
     from craftzoo.errors import full_disk
-    from craftzoo.files import owning
-    from craftzoo.ownership import refuse_overwriting
-    from craftzoo.pipelines.metrics import METRICS_NAME
-    from craftzoo.pipelines.run_report import write_run_report
+    from craftzoo.io.config_files import find_config
+    from craftzoo.io.files import owning
+    from craftzoo.io.metrics_file import METRICS_NAME
+    from craftzoo.io.ownership import refuse_overwriting
     from craftzoo.reports.page import REPORT_NAME
+    from craftzoo.stages.ledger import LEDGER_NAME, lock_outputs
+    from craftzoo.stages.plan import read_plan, select
+    from craftzoo.stages.report import write_run_report
+    from craftzoo.stages.sequence import run_stages
 
     overrides: dict[str, list[str]] = {}
     for name, value in args.set:

@@ -38,8 +38,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.metrics import METRICS_NAME
-    from craftzoo.pipelines.scoring.score import score
+    from craftzoo.evaluation.score import score
+    from craftzoo.io.metrics_file import METRICS_NAME
     from craftzoo.reports.page import REPORT_NAME
 
     metrics = score(args.table, args.truth, out=args.out, tolerance=args.tolerance, fps=args.fps)

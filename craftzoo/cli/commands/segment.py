@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.cli.console import print_problems, progress_bars
-from craftzoo.cli.launch import launch
 from craftzoo.cli.options import boolean, positive_int
+from craftzoo.training.launch import launch
 
 _SWITCH: dict[str, Any] = {"type": boolean, "nargs": "?", "const": True, "metavar": "true|false"}
 _COUNT: dict[str, Any] = {"type": positive_int, "metavar": "N"}
@@ -87,9 +87,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.corpus.inputs import FAILURES_NAME
+    from craftzoo.inference.segmenting.summary import SUMMARY_NAME
     from craftzoo.pipelines.segment import segment
-    from craftzoo.pipelines.segmenting.summary import SUMMARY_NAME
     from craftzoo.reports.page import REPORT_NAME
     from craftzoo.segmentation.table import BOUNDARIES_NAME
 

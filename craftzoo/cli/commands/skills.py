@@ -62,7 +62,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.library.stored import open_library
+    from craftzoo.skills.stored import open_library
 
     options = {name: value for name, value in vars(args).items() if name not in ("command", "job")}
     if args.job != "build":
@@ -71,7 +71,7 @@ def run(args: Namespace) -> int:
 
 
 def _build(options: dict[str, Any]) -> int:
-    from craftzoo.pipelines.inputs import FAILURES_NAME
+    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.pipelines.skills import build_library
     from craftzoo.reports.page import REPORT_NAME
 
@@ -90,8 +90,8 @@ def _build(options: dict[str, Any]) -> int:
 
 
 def _like(options: dict[str, Any]) -> int:
-    from craftzoo.pipelines.library.search import find_similar
     from craftzoo.reports.page import REPORT_NAME
+    from craftzoo.skills.search import find_similar
 
     with progress_bars() as progress:
         matches = find_similar(**options, progress=progress)
@@ -103,7 +103,7 @@ def _like(options: dict[str, Any]) -> int:
 
 
 def _export(options: dict[str, Any]) -> int:
-    from craftzoo.pipelines.library.exports import export_skills
+    from craftzoo.skills.exports import export_skills
 
     with progress_bars() as progress:
         skills = export_skills(**options, progress=progress)

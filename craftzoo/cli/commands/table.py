@@ -14,7 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.scoring.table import tabulate
+    from craftzoo.evaluation.table import tabulate
     from craftzoo.reports.page import REPORT_NAME
     from craftzoo.reports.success_table import cell_text
 

@@ -31,8 +31,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.pipelines.metrics import METRICS_NAME
-    from craftzoo.pipelines.scoring.trial import trial
+    from craftzoo.evaluation.trial import trial
+    from craftzoo.io.metrics_file import METRICS_NAME
 
     options = {name: value for name, value in vars(args).items() if name != "command"}
     out = options["out"] = args.out.expanduser()

@@ -8,7 +8,7 @@ import numpy as np
 from crafter import constants
 
 from craftzoo.errors import InputError
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafter.game import CREATURES, Game, Place
 from craftzoo.worlds.crafter.routes import GROUND, MOVES, first_action, places_of, walkable_places
 from craftzoo.worlds.crafter.terrain import MATERIALS

@@ -12,7 +12,7 @@ from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
 from craftzoo.errors import InputError
 from craftzoo.recordings.crafter import STEPS_PER_SECOND
 from craftzoo.recordings.resize import Image
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafter.demonstrator import Climber, Pursuer, Specialist, Wanderer
 from craftzoo.worlds.crafter.game import Game, View
 from craftzoo.worlds.crafter.painter import SIZE

@@ -6,7 +6,7 @@ from typing import Any
 import minecraft_data
 
 from craftzoo.errors import InputError
-from craftzoo.spelling import suggestion
+from craftzoo.suggestions import suggestion
 
 NONE = "none"
 """Pads an instruction, and stands for an empty slot."""

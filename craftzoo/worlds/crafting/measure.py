@@ -16,7 +16,7 @@ from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy
 
 from craftzoo.errors import InputError
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting.splits import TRAINING_SPLITS
 from craftzoo.worlds.crafting.starts import Scene, Start
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from craftzoo.errors import InputError
-from craftzoo.spelling import suggestion
+from craftzoo.suggestions import suggestion
 from craftzoo.worlds.crafting.instructions import Grid
 from craftzoo.worlds.crafting.items import MATERIALS, game_data
 

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from craftzoo.errors import InputError
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting import splits
 from craftzoo.worlds.crafting.instructions import Drag, Instruction, parse
 from craftzoo.worlds.crafting.items import MATERIALS, RESULT, check_item, stack_limit

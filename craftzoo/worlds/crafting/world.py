@@ -12,7 +12,7 @@ from gymnasium.error import ResetNeeded
 
 from craftzoo.actions.minecraft import MINECRAFT
 from craftzoo.recordings.resize import Image
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting import random_drags, splits
 from craftzoo.worlds.crafting.demonstrator import Follower
 from craftzoo.worlds.crafting.icons import find_textures

@@ -6,7 +6,7 @@ from typing import Any
 
 from craftzoo.actions.minecraft import HOTBAR, KEYS
 from craftzoo.errors import InputError
-from craftzoo.spelling import check_keys
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting.items import game_data
 from craftzoo.worlds.crafting.slots import INVENTORY
 from craftzoo.worlds.crafting.starts import INVENTORY_KIND, stacks_of

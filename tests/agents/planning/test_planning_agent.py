@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,17 +14,18 @@ from craftzoo.agents.planning.memory import view_of
 from craftzoo.agents.planning.planners import GraphPlanner, Situation
 from craftzoo.agents.planning.pursuit import Pursuit
 from craftzoo.agents.policy import Controller
-from craftzoo.agents.rollout import Seat, rollout
+from craftzoo.agents.rollout import EpisodeSlot, rollout
 from craftzoo.cli.main import main
 from craftzoo.worlds.crafter.rules import CrafterRules
 from craftzoo.worlds.tasks import load_task
 from tests.agents.chat_server import HANG, chatting
 from tests.agents.policies import tiny_groot
+from tests.paths import STORED
 
 WOOD, STONE = load_task("crafter/wood_pickaxe"), load_task("crafter/stone_pickaxe")
 PLAN = ["collect_wood 3", "place_table 1", "make_wood_pickaxe 1"]
 WELL = {"health": 9, "food": 9, "drink": 9}
-KEPT = Path(__file__).with_name("memory-1")
+KEPT = STORED / "memory-1"
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +147,7 @@ def test_scripts_need_no_policy_and_their_reasons_explain_a_failure():
 
 def test_a_new_goal_clears_the_memory_of_that_seat_alone():
     controller, frames = Controller(tiny_groot().eval()), np.zeros((2, 64, 64, 3), np.uint8)
-    controller.begin(WOOD, [Seat(number, number, None) for number in range(2)])
+    controller.begin(WOOD, [EpisodeSlot(number, number, None) for number in range(2)])
 
     for rows in ([0, 1], [], [1]):
         for row in rows:
@@ -235,7 +235,7 @@ def test_a_models_plan_is_repaired_and_the_results_say_so(tmp_path, capsys):
     ids=["nonsense", "hanging"],
 )
 def test_a_useless_model_is_refused_after_its_tries(tmp_path, capsys, monkeypatch, reply, message):
-    monkeypatch.setattr("craftzoo.downloads.retries.FIRST_WAIT", 0)
+    monkeypatch.setattr("craftzoo.io.downloads.retries.FIRST_WAIT", 0)
     limits = f"--language_retries 1 --language_timeout {0.3 if reply is HANG else 60}"
 
     with chatting(reply) as server:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.worlds.crafting.instructions import Drag, encode, parse, to_text
 from craftzoo.worlds.crafting.items import MATERIALS, PRODUCTS, game_data, vocabulary
 from craftzoo.worlds.crafting.recipes import all_recipes, match, recipes_for

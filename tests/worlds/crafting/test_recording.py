@@ -1,7 +1,6 @@
 import json
 import tarfile
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -20,6 +19,7 @@ from craftzoo.worlds.crafting.slots import slot_at, to_screen
 from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.demonstration import demonstrate
 from craftzoo.worlds.world import Style, world_seeds
+from tests.paths import STORED
 
 TINY = (8, 8)
 
@@ -95,7 +95,7 @@ def test_a_random_drag_takes_about_forty_steps_even_with_noise():
 
 
 def test_the_first_shards_with_instructions_still_open():
-    (episode,) = episodes(Path(__file__).parent / "instructed_v1")
+    (episode,) = episodes(STORED / "instructed_v1")
 
     assert episode.instructions == ((0, 5, "clay to 38"),)
     assert episode.annotations["slots"].shape == (6, 46)

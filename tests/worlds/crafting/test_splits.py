@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from craftzoo.errors import InputError
-from craftzoo.files import digest
+from craftzoo.io.files import digest
 from craftzoo.worlds.crafting import splits
 from craftzoo.worlds.crafting.instructions import grid_of, parse, placing
 from craftzoo.worlds.crafting.items import BENCHMARK_IDS, item_id

@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +13,9 @@ from craftzoo.segmentation.table import read_table
 from craftzoo.worlds.minerl_actions import act
 from craftzoo.worlds.tasks import Task
 from tests.agents.policies import save, tiny_vpt
+from tests.paths import STORED
 
-VERSION_1 = Path(__file__).with_name("play_v1")
+VERSION_1 = STORED / "play_v1"
 ACTIONS = [act(yaw=0.62), *[act("attack")] * 4, act("inventory"), act(), act("inventory")]
 CHOP = Task(name="my/chop", world="minecraft", event="mine_block:oak_log", steps=len(ACTIONS))
 

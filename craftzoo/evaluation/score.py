@@ -1,0 +1,140 @@
+"""A segment table against the truth, with intervals and a page."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf, isclose
+from pathlib import Path
+from typing import Any
+
+from craftzoo.errors import InputError
+from craftzoo.io.files import owning, write_json
+from craftzoo.io.metrics_file import FORMAT, METRICS_NAME
+from craftzoo.io.ownership import refuse_overwriting
+from craftzoo.limits import FRAMES
+from craftzoo.pipelines.record import TRUTH_NAME
+from craftzoo.reports import agreement
+from craftzoo.reports.page import REPORT_NAME, write_report
+from craftzoo.segmentation.clock import TIMES_NAME, Clock, read_clocks
+from craftzoo.segmentation.method import checked_number
+from craftzoo.segmentation.scores import TOLERANCE, intervals, named, ratios, tally_table
+from craftzoo.segmentation.table import TABLE_NAME, Table, check_made_from, spelt_as
+from craftzoo.segmentation.timings import Timings, read_segments
+
+_FEWEST_RECORDINGS = 10  # Resampling fewer gives an interval that is far too narrow.
+_TOLERANCES = (0, 1, 2, 3, 5, 10, 20)
+
+
+def score(
+    table: Path,
+    truth: Path,
+    *,
+    out: Path | None = None,
+    tolerance: int = TOLERANCE,
+    fps: float | None = None,
+) -> dict[str, Any]:
+    """Score the recordings that are in both. With `out`, write `metrics.json` and a page.
+
+    Seconds become frames by the timestamps that `segment` stored, or else by `fps`.
+    """
+    tolerance = checked_number("tolerance", tolerance, int, 0, FRAMES)
+    if fps is not None and not 0 < fps < inf:
+        raise InputError(f"--fps must be a number above 0, not {fps}.")
+    if out is not None:
+        out = out.expanduser()
+        if out.resolve() in (table.expanduser().resolve(), truth.expanduser().resolve()):
+            raise InputError(f"{out}: its own report would be replaced. Choose another --out.")
+        refuse_overwriting([table, truth], [out / METRICS_NAME, out / REPORT_NAME])
+    folder = truth.expanduser()
+    if folder.is_dir() and not any((folder / name).is_file() for name in (TRUTH_NAME, TABLE_NAME)):
+        raise InputError(
+            f"{truth}: it has no {TRUTH_NAME}. Give a folder from `craftzoo record`, a segment "
+            "table, or a .csv."
+        )
+    given, correct = _read(table), _read(truth)
+    correct = replace(correct, table=spelt_as(correct.table, given.table))
+    names = [name for name in sorted(given.table) if correct.table.get(name)]
+    if not names:
+        raise InputError(
+            f"{table} and {truth} share no recording. Their names are like "
+            f"{min(given.table)!r} and {min(correct.table)!r}. Make them the same."
+        )
+    for name, identity in spelt_as(correct.identities, given.table).items():
+        check_made_from(table, name, given.identities.get(name), identity, truth)
+    clocks, even = _stored_clocks(given, correct), Clock(fps) if fps else None
+    found, true = (
+        {name: timings.exactly_in_frames(name, clocks.get(name, even)) for name in names}
+        for timings in (given, correct)
+    )
+    warnings = _warnings({**given.table, **found}, {**correct.table, **true}, table, truth)
+    warnings += [
+        f"{name}: its own timestamps were used, and not --fps {fps:g}."
+        for name, clock in clocks.items()
+        if fps and name in found and (clock.times or not isclose(clock.fps, fps, rel_tol=1e-4))
+    ]
+    tallies = tally_table(found, true, tolerance)
+    ends: Mapping[str, Any] = intervals(tallies) if len(found) >= _FEWEST_RECORDINGS else {}
+    metrics = {
+        "format": FORMAT,
+        "kind": "agreement",
+        "scores": {
+            name: {"mean": value, "interval": ends.get(name)}
+            for name, value in named(ratios(tallies.sum(0))).items()
+        },
+        "f1_by_tolerance": {
+            str(frames): named(ratios(tally_table(found, true, frames).sum(0)))["f1"]
+            for frames in (sorted({*_TOLERANCES, tolerance}) if out else [tolerance])
+        },
+        "recordings": len(found),
+        "mean_length": {"found": _mean_length(found), "true": _mean_length(true)},
+        "warnings": warnings,
+        "settings": {"table": str(table), "truth": str(truth), "tolerance": tolerance},
+    }
+    if out is not None:
+        f1 = {name: named(row)["f1"] for name, row in zip(found, ratios(tallies), strict=True)}
+        shown = agreement.section("", metrics, agreement.examples(found, true, f1))
+        with owning(out):
+            write_json(out / METRICS_NAME, metrics)
+            write_report(out, "Segments against the truth", [shown])
+    return metrics
+
+
+def _read(path: Path) -> Timings:
+    file = path.expanduser()
+    timings = read_segments(file / TRUTH_NAME if (file / TRUTH_NAME).is_file() else file)
+    if not timings.table:
+        raise InputError(f"{path}: it lists no segments. Check that this is the right file.")
+    return timings
+
+
+def _stored_clocks(given: Timings, correct: Timings) -> dict[str, Clock]:
+    """If one of the two is in seconds, the timestamps that lie beside the other."""
+    if given.in_time == correct.in_time:
+        return {}
+    table = correct.path if given.in_time else given.path
+    path = table / TIMES_NAME if table.is_dir() else table.with_name(TIMES_NAME)
+    return read_clocks(path) if path.is_file() else {}
+
+
+def _mean_length(table: Table) -> float:
+    lengths = [len(segment) for segments in table.values() for segment in segments]
+    return sum(lengths) / max(len(lengths), 1)
+
+
+def _warnings(found: Table, true: Table, table: Path, truth: Path) -> list[str]:
+    warnings = [
+        f"{path}: {len(spare):,} of its recordings, such as {min(spare)}, are not in {other}, and "
+        "were left out."
+        for path, other, spare in (
+            (table, truth, found.keys() - true.keys()),
+            (truth, table, true.keys() - found.keys()),
+        )
+        if spare
+    ]
+    for name in sorted(found.keys() & true.keys()):
+        end, true_end = (max((s.last for s in t[name]), default=0) for t in (found, true))
+        if true_end > 1.05 * end + 2:
+            warnings.append(
+                f"{name}: the truth runs to frame {true_end:,}, but the segments only to {end:,}. "
+                "Check that both count the same frames."
+            )
+    return warnings

@@ -1,0 +1,111 @@
+"""CraftFactory's Table 2: several trials side by side, with the CG measure of each task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from craftzoo.errors import InputError
+from craftzoo.io.documents import expecting
+from craftzoo.io.files import owning, write_bytes, write_json
+from craftzoo.io.metrics_file import FORMAT, METRICS_NAME, read_metrics
+from craftzoo.io.ownership import remove
+from craftzoo.reports import success_table
+from craftzoo.reports.page import write_report
+from craftzoo.worlds.crafting.judge import FAILURES
+from craftzoo.worlds.crafting.measure import measure_split
+from craftzoo.worlds.crafting.splits import TRAINING_SPLITS
+
+
+class _Trial(NamedTuple):
+    """A trial's results. For each task, `starts` has its set-up, and `films` two files' bytes."""
+
+    name: str
+    protocol: dict[str, int]
+    cells: dict[str, dict[str, Any]]
+    starts: dict[str, dict[str, Any]]
+    films: dict[str, list[bytes]]
+
+
+def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
+    """Write `metrics.json` and a page. Trials with the same name make one row."""
+    trials = [(folder, _read(folder)) for folder in map(Path.expanduser, folders)]
+    if any(folder.resolve() == out.resolve() for folder, _ in trials):
+        raise InputError(f"{out}: its trial would be replaced. Choose another --out.")
+    models: dict[str, dict[str, Any]] = {}
+    starts: dict[str, dict[str, Any]] = {}
+    films: list[list[bytes]] = []
+    for folder, trial in trials:
+        row = models.setdefault(trial.name, {})
+        for task, cell in trial.cells.items():
+            if task in row:
+                raise InputError(
+                    f"{folder}: there is already a result for {trial.name} on {task}. Leave one "
+                    "out, or give its trial another --name."
+                )
+            start = starts.setdefault(task, trial.starts[task])
+            if (trial.protocol, trial.starts[task]) != (trials[0][1].protocol, start):
+                raise InputError(
+                    f"{folder} was played on other worlds than the trials before it. Give "
+                    "`craftzoo trial` the same task files, --groups, --episodes and --seed."
+                )
+            row[task] = cell | {"film": len(films)}
+            films.append(trial.films[task])
+    splits = {task: str(start.get("split")) for task, start in sorted(starts.items())}
+    metrics = {
+        "format": FORMAT,
+        "kind": "success_table",
+        "protocol": trials[0][1].protocol,
+        "tasks": list(splits),
+        "splits": {
+            task: asdict(measure_split(split))
+            for task, split in splits.items()
+            if split in TRAINING_SPLITS
+        },
+        "models": models,
+    }
+    with owning(out):
+        remove(out / METRICS_NAME)  # It must not stand beside newer films.
+        for number, contents in enumerate(films):
+            for path, content in zip(success_table.film_paths(out, number), contents, strict=True):
+                write_bytes(path, content)
+        write_json(out / METRICS_NAME, metrics)
+        write_report(out, "Success at the crafting table", [success_table.section(metrics, out)])
+    return metrics
+
+
+def _read(folder: Path) -> _Trial:
+    remedy = "Give a folder from `craftzoo trial`."
+    with expecting(folder / METRICS_NAME, "the result of a trial", remedy):
+        saved = read_metrics(folder, kind="trial")
+        if not saved["tasks"]:
+            raise ValueError("it has no tasks")
+        protocol = {key: int(saved["protocol"][key]) for key in ("groups", "episodes", "seed")}
+        trial = _Trial(str(saved["name"]), protocol, {}, {}, {})
+        for number, row in enumerate(saved["tasks"]):
+            task = str(row["task"])
+            controls = {
+                str(change): _scores(misled) | {"p": float(misled["p"])}
+                for change, misled in row["controls"].items()
+            }
+            trial.cells[task] = _scores(row) | {"controls": controls, "filmed": str(row["filmed"])}
+            trial.starts[task] = dict(row["start"])
+            trial.films[task] = [_film(p) for p in success_table.film_paths(folder, number)]
+    return trial
+
+
+def _film(path: Path) -> bytes:
+    with expecting(path, "a trial's film", "Copy the trial's whole folder, or run it again."):
+        return path.read_bytes()
+
+
+def _scores(saved: Mapping[str, Any]) -> dict[str, Any]:
+    low, high = map(float, saved["success_interval"])
+    first, *rest = map(str, saved["verdicts"])
+    return {
+        "success_rate": float(saved["success_rate"]),
+        "success_interval": [low, high],
+        "deviation": None if saved["deviation"] is None else float(saved["deviation"]),
+        "failures": {cause: int(saved["failures"][cause]) for cause in FAILURES},
+        "verdicts": [first, *rest],
+    }

@@ -1,0 +1,1 @@
+"""Running a model over long recordings: decode ahead, batch, and cache features."""

@@ -1,0 +1,102 @@
+"""Answering the detectors of several recordings with one pass of the transformer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from craftzoo.inference.decoding import Ready
+from craftzoo.inference.segmenting.job import Job
+from craftzoo.segmentation.detector import Detection, PredictiveDetector, Query
+from craftzoo.zoo.layers.heads import head_losses
+from craftzoo.zoo.layers.transformer_xl import Memory
+from craftzoo.zoo.policy import Policy
+
+
+@dataclass(frozen=True)
+class Found:
+    """A recording's cuts, and each head's mean loss over its scored steps, without discount."""
+
+    job: Job
+    detection: Detection
+    head_loss: dict[str, float]
+
+
+class _Lane:
+    """One recording's search. `query` is what it waits for, or None once `found` is there."""
+
+    def __init__(self, ready: Ready, detector: PredictiveDetector) -> None:
+        self.job, self.file = ready.job, ready.file
+        self._search = detector.search(self.job.signals)
+        self._losses = np.zeros((len(self.job.actions), len(self.job.discount)), np.float32)
+        self.query: Query | None = None
+        self._resume(None)
+
+    def answer(self, start: int, losses: NDArray[np.float32]) -> None:
+        """Take each head's `(heads, T)` losses from step `start` on."""
+        span = slice(start, start + losses.shape[1])
+        self._losses[:, span] = losses
+        self._resume((losses.sum(axis=0) * self.job.discount[span]).tolist())
+
+    def _resume(self, losses: list[float] | None) -> None:
+        try:
+            self.query = next(self._search) if losses is None else self._search.send(losses)
+        except StopIteration as ended:
+            means = self._losses.sum(axis=1, dtype=np.float64) / max(self._losses.shape[1], 1)
+            head_loss = dict(zip(self.job.actions, means.tolist(), strict=True))
+            self.query, self.found = None, Found(self.job, ended.value, head_loss)
+
+
+def search_together(
+    policy: Policy, group: Sequence[Ready], detector: PredictiveDetector
+) -> Iterator[Found]:
+    """Run a search for each recording, with a row of the batch each, and yield them as they end."""
+    lanes = [_Lane(ready, detector) for ready in group]
+    memory: Memory | None = None
+    while True:
+        yield from (lane.found for lane in lanes if lane.query is None)
+        rows = [row for row, lane in enumerate(lanes) if lane.query]
+        if not rows:
+            return
+        if memory is not None and len(rows) < len(lanes):
+            memory = memory.select(torch.tensor(rows, device=policy.device))
+        lanes = [lanes[row] for row in rows]
+        memory = _advance(policy, lanes, memory)
+
+
+def chunk_length(device: torch.device, rows: int) -> int:
+    """Steps for each pass. More use the matrix units better, but those after a cut are wasted."""
+    return max(64, 128 // rows) if device.type == "cuda" else max(16, 48 // rows)
+
+
+@torch.inference_mode()
+def _advance(policy: Policy, lanes: Sequence[_Lane], memory: Memory | None) -> Memory:
+    """Answer each lane's query once. Padding spoils a row's memory, but it is then due a reset."""
+    queries = [lane.query for lane in lanes if lane.query]
+    chunk = chunk_length(policy.device, len(lanes))
+    counts = [min(chunk, query.stop - query.start) for query in queries]
+    heads = list(lanes[0].job.actions)
+    features = np.zeros((len(lanes), max(counts), *policy.encoder.shape), np.float32)
+    actions = np.zeros((len(heads), *features.shape[:2]), np.int64)
+    first = np.zeros(features.shape[:2], np.bool_)
+    for row, (lane, (start, _, fresh), count) in enumerate(
+        zip(lanes, queries, counts, strict=True)
+    ):
+        features[row, :count] = lane.file.read(start, start + count)
+        actions[:, row, :count] = [lane.job.actions[head][start : start + count] for head in heads]
+        first[row, 0] = fresh
+
+    device = policy.device
+    prediction = policy.predict(
+        torch.from_numpy(features).to(next(policy.parameters())),
+        torch.from_numpy(first).to(device),
+        memory,
+    )
+    taken = dict(zip(heads, torch.from_numpy(actions).to(device), strict=True))
+    by_head = head_losses(prediction.log_probs, taken)
+    losses = torch.stack([by_head[head] for head in heads], dim=1).cpu().numpy()  # (B, heads, T)
+    for lane, query, count, answer in zip(lanes, queries, counts, losses, strict=True):
+        lane.answer(query.start, answer[:, :count])
+    return prediction.memory

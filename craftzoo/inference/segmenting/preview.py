@@ -1,0 +1,51 @@
+"""The sample of a corpus that a report shows, with the frames that go with it."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from craftzoo.inference.segmenting.results import failure_of, load_timeline
+from craftzoo.recordings.episode import Source
+from craftzoo.reports.pictures import film_strip, thumbnail
+from craftzoo.reports.segmentation import Preview
+from craftzoo.segmentation.table import Segment, Table
+
+FRAMES_PER_SEGMENT = 5
+
+T = TypeVar("T")
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` of `items`, evenly spaced."""
+    places = np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)
+    return [items[place] for place in places]
+
+
+def make_previews(
+    table: Table, sources: Sequence[Source], out: Path, recordings: int, segments: int
+) -> list[Preview]:
+    """Previews of so many of the `recordings` segmented into `out`, and `segments` in all."""
+    shown = spread([source for source in sources if table.get(source.name)], recordings)
+    with ThreadPoolExecutor() as threads:
+        return list(
+            threads.map(lambda s: _preview(s, table[s.name], out, segments // len(shown)), shown)
+        )
+
+
+def _preview(source: Source, segments: Sequence[Segment], out: Path, most: int) -> Preview:
+    shown = spread(segments, most)
+    rows = [np.linspace(s.first, s.last, FRAMES_PER_SEGMENT).round().astype(int) for s in shown]
+    steps = np.unique(rows).tolist()
+    try:
+        events, trace = load_timeline(out, source.name)
+        frames = dict(zip(steps, map(thumbnail, source.open().frames.read(steps)), strict=True))
+    except Exception as error:
+        return Preview(source.name, segments, problem=failure_of(source, error).error)
+    strips = [
+        (segment, film_strip([frames[step] for step in row]))
+        for segment, row in zip(shown, rows, strict=True)
+    ]
+    return Preview(source.name, segments, events, trace, strips)

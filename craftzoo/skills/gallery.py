@@ -1,0 +1,59 @@
+"""Choosing the segments that a page shows, and filming them."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from craftzoo.datamodules.clips import clip_steps
+from craftzoo.inference.segmenting.preview import spread
+from craftzoo.progress import Progress
+from craftzoo.recordings.episode import Episode
+from craftzoo.reports.gallery import Clip
+from craftzoo.reports.pictures import animation, data_uri
+from craftzoo.segmentation.table import Segment
+from craftzoo.skills.stored import Library
+
+_MOST_FRAMES = 32  # of a clip. A longer one skips frames.
+_LONGEST = 8.0  # seconds. A longer one is played faster.
+_PIXEL_ART = 64  # Frames this small are kept exact.
+_NEIGHBOURS = 12
+
+
+def sample(library: Library, most: int) -> list[int]:
+    """Places in `library.rows`: each skill's from typical to odd, in turns, and each event's."""
+    members = [library.members(skill) for skill in library.skills]
+    share = -(-most // len(members))
+    turns = _in_turns([spread(places, share) for places in members]) + _in_turns(members)
+    examples = {event: p for p in reversed(turns) for event in library.rows[p][1].events}
+    chosen = set([*dict.fromkeys([*turns[: len(members)], *examples.values(), *turns])][:most])
+    return _in_turns([[place for place in places if place in chosen] for places in members])
+
+
+def _in_turns(lists: Sequence[Sequence[int]]) -> list[int]:
+    return [place for turn in zip_longest(*lists) for place in turn if place is not None]
+
+
+def film(library: Library, places: Sequence[int], progress: Progress) -> list[Clip]:
+    """A clip for each of `places`, which knows those among them that look most like it."""
+    vectors = library.vectors[list(places)]
+    nearest = {
+        place: (-(vectors @ vector)).argsort(kind="stable")[:_NEIGHBOURS].tolist()
+        for place, vector in zip(places, vectors, strict=True)
+    }
+    clips: dict[int, Clip] = {}
+    for name, group in library.by_recording(places):
+        episode = library.episode(name)
+        for place in group:
+            segment = library.rows[place][1]
+            clips[place] = Clip(name, segment, picture(episode, segment), nearest[place])
+            progress("Filming", len(clips), len(places))
+    return [clips[place] for place in places]
+
+
+def picture(episode: Episode, segment: Segment) -> str:
+    steps = clip_steps(segment.first, segment.last, len(episode), _MOST_FRAMES)
+    times = episode.times[steps]
+    times = times / max((times[-1] - times[0]) / _LONGEST, 1)
+    exact = max(episode.frames.size) <= _PIXEL_ART
+    frames = episode.frames.read(steps)
+    content = animation(frames, episode.fps, times=times.tolist(), lossless=exact)
+    return data_uri("image/webp", content)

@@ -1,0 +1,194 @@
+"""A library in memory and in its folder (docs/skills.md)."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors import numpy as safetensors
+
+from craftzoo.corpus.inputs import Inputs, find_sources
+from craftzoo.errors import InputError
+from craftzoo.io.documents import check_format, expecting, read_json
+from craftzoo.io.files import digest, write_bytes, write_json
+from craftzoo.io.urls import without_secrets
+from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.identity import Identity, identify
+from craftzoo.segmentation.table import (
+    TABLE_NAME,
+    Segment,
+    read_identities,
+    read_table,
+    write_table,
+)
+from craftzoo.skills.projection import Floats, Projection
+from craftzoo.suggestions import suggestion
+
+FORMAT = 1
+INDEX_NAME, VECTORS_NAME = "library.json", "vectors.safetensors"
+_NEEDED = ("inputs", "checkpoint", "model")  # settings
+
+Row = tuple[str, Segment]
+"""A recording's name, and one of its segments."""
+
+
+@dataclass(frozen=True)
+class Skill:
+    """A cluster of segments.
+
+    Attributes:
+        name: Unique in its library, and the label of its segments.
+        event: Its main event, if half of its segments or more have one.
+        segments: How many it has.
+        mean_length: Their frames, on average.
+        events: The share of them that has each of the commonest events.
+    """
+
+    name: str
+    event: str | None
+    segments: int
+    mean_length: float
+    events: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """Segments, grouped into skills.
+
+    Attributes:
+        skills: The largest first.
+        rows: The N segments, a recording's together and in order. Each label names a skill.
+        vectors: What each looks like, as unit vectors `(N, W)`.
+        distances: How far each is from the middle of its skill, `(N,)`.
+        projection: What made the vectors from the model's numbers.
+        lengths: The frames of each recording.
+        settings: What it was built from.
+        identities: What tells each recording from others of its name, where that is known.
+    """
+
+    skills: list[Skill]
+    rows: list[Row]
+    vectors: Floats
+    distances: Floats
+    projection: Projection
+    lengths: dict[str, int]
+    settings: dict[str, Any]
+    identities: dict[str, Identity] = field(default_factory=dict)
+
+    def members(self, skill: Skill) -> list[int]:
+        """Places in `rows`, the most typical first: with its event, and near its middle."""
+        places = [place for place, (_, s) in enumerate(self.rows) if s.label == skill.name]
+        return sorted(
+            places, key=lambda p: (skill.event not in self.rows[p][1].events, self.distances[p])
+        )
+
+    def find(self, name: str) -> Skill:
+        """The skill of this name, in which underscores may stand for spaces."""
+        for skill in self.skills:
+            if skill.name in (name, name.replace("_", " ")):
+                return skill
+        known = [skill.name for skill in self.skills]
+        raise InputError(f"The library has no skill {name!r}. {suggestion(name, known)}")
+
+    def moved(self, recordings: Inputs | None) -> "Library":
+        """The same, with its recordings in another place, if one is given."""
+        return (
+            replace(self, settings=self.settings | {"inputs": recordings}) if recordings else self
+        )
+
+    def episode(self, name: str) -> Episode:
+        """Open a recording, and refuse it if it is not the one that the library was built from."""
+        advice = "If the recordings have moved or need a password, give their place as --recordings"
+        try:
+            if name not in self._sources or name not in self.lengths:
+                raise InputError(f"{name} is not among the library's recordings.")
+            episode = self._sources[name].open()
+        except InputError as error:
+            raise InputError(f"{without_secrets(str(error))} {advice}.") from error
+        known = self.identities.get(name)
+        found = identify(episode) if known else Identity(len(episode))
+        if difference := (known or Identity(self.lengths[name], 0)).difference(found):
+            raise InputError(
+                f"{without_secrets(self._sources[name].location)}: this {name} is another "
+                f"recording, or has changed since the library was built: it has {difference}. Give "
+                "the library's own as --recordings, or build it again."
+            )
+        return episode
+
+    def by_recording(self, places: Iterable[int]) -> Iterator[tuple[str, list[int]]]:
+        for name, group in groupby(sorted(places), lambda place: self.rows[place][0]):
+            yield name, list(group)
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return {source.name: source for source in find_sources(self.settings["inputs"])}
+
+
+def as_table(rows: Iterable[Row]) -> dict[str, list[Segment]]:
+    table: dict[str, list[Segment]] = {}
+    for name, segment in rows:
+        table.setdefault(name, []).append(segment)
+    return table
+
+
+def check_own(folder: Path, mark: str) -> None:
+    """Refuse to replace a table that is not from the command that leaves the file `mark`."""
+    if (folder / TABLE_NAME).exists() and not (folder / mark).exists():
+        raise InputError(f"{folder}: its {TABLE_NAME} would be replaced. Choose another --out.")
+
+
+def save_library(library: Library, folder: Path, more: Mapping[str, Any]) -> None:
+    """The index comes first, with keys of the other files, so a half-written library is noticed."""
+    arrays = {"vectors": library.vectors, "distances": library.distances}
+    arrays |= library.projection._asdict()
+    content = safetensors.save({name: np.ascontiguousarray(a) for name, a in arrays.items()})
+    index = {
+        "format": FORMAT,
+        "key": _key(content, library.rows),
+        "settings": without_secrets(library.settings),
+        "skills": [asdict(skill) for skill in library.skills],
+        **more,
+        "lengths": library.lengths,
+    }
+    write_json(folder / INDEX_NAME, index)
+    write_table(folder / TABLE_NAME, as_table(library.rows), library.identities)
+    write_bytes(folder / VECTORS_NAME, content)
+
+
+def open_library(folder: str | Path) -> Library:
+    """Read what `craftzoo skills build` wrote."""
+    folder = Path(folder).expanduser()
+    with expecting(folder, "a skill library", "Make one with `craftzoo skills build`."):
+        check_format(index := read_json(_part(folder, INDEX_NAME)), FORMAT, folder)
+        content = _part(folder, VECTORS_NAME).read_bytes()
+        rows = [(name, s) for name, segments in read_table(folder).items() for s in segments]
+        if index["key"] != _key(content, rows):
+            raise ValueError("its files do not belong together")
+        try:
+            arrays = safetensors.load(content)
+        except SafetensorError as error:
+            raise ValueError(error) from error
+        return Library(
+            [Skill(**skill) for skill in index["skills"]],
+            rows,
+            arrays["vectors"],
+            arrays["distances"],
+            Projection(arrays["mean"], arrays["axes"]),
+            dict(index["lengths"]),
+            {"backbone": None, **index["settings"]} | {n: index["settings"][n] for n in _NEEDED},
+            {name: known for name, known in read_identities(folder).items() if known.thumbnails},
+        )
+
+
+def _part(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        raise ValueError(f"it has no {name}")
+    return folder / name
+
+
+def _key(content: bytes, rows: Sequence[Row]) -> str:
+    return digest(content, [(name, s.first, s.last, s.label) for name, s in rows])

@@ -1,0 +1,181 @@
+"""The baselines' configs, and the way from recordings to Table 2."""
+
+import json
+import shutil
+from collections import Counter
+
+import pytest
+import torch
+
+import craftzoo
+from craftzoo.agents.misleading import Misleading
+from craftzoo.agents.rollout import EpisodeSlot, Outcome
+from craftzoo.checkpoints.transfer import start_from
+from craftzoo.cli.main import main
+from craftzoo.evaluation.trial import tally, worse_p
+from craftzoo.io.config_files import find_config
+from craftzoo.io.yaml_files import read_yaml
+from craftzoo.training.parsing import Arguments, Parser
+from craftzoo.worlds.crafting.splits import TRAINING_PAIRS
+from craftzoo.worlds.tasks import load_task
+from tests.paths import STORED
+from tests.stages.test_shipped_pipelines import run
+from tests.training.tiny import command, json_lines
+
+BASELINES = ("meta_learning", "self_attention", "equivariant_map", "object_heads")
+TRIAL_V1 = STORED / "trial_v1"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    out = tmp_path_factory.mktemp("craftfactory")
+    sizes = {"drag_episodes": 3, "recipe_episodes": 2, "groups": 2, "episodes": 1}
+    run("craftfactory", out, models="object_heads", core_minutes=1e-4, **sizes)
+    return out
+
+
+def test_the_pipeline_goes_from_nothing_to_the_table(finished):
+    table = json.loads((finished / "metrics.json").read_text())["stages"]["table"]["metrics"]
+
+    tasks = [f"crafting/task{number}" for number in range(1, 6)]
+    cells = table["models"]["object_heads"]
+    assert table["tasks"] == list(cells) == list(table["splits"]) == tasks
+    assert [list(cell["controls"]) for cell in cells.values()][:2] == [
+        ["other_item", "other_slot"],
+        [],
+    ]
+    for cell in cells.values():
+        assert 2 * cell["success_rate"] + sum(cell["failures"].values()) == 2
+    page = (finished / "report.html").read_text()
+    assert page.count("data:video/mp4") == 5
+    for heading in ("Under a wrong instruction", "Failures by cause", "Training: fit_drags"):
+        assert heading in page
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_each_baseline_trains_a_step_with_the_same_settings(name, finished, tmp_path):
+    flags = "--data.root", finished / "drags", "--trainer.max_steps=1"
+
+    assert command("fit", f"crafting/{name}", tmp_path, *flags) == 0
+
+    assert craftzoo.load(tmp_path / "last.ckpt").family == f"crafting_{name}"
+    assert json_lines(tmp_path / "curves.jsonl")[-1]["train/loss"] > 0
+    own, first = (read_yaml(find_config(f"crafting/{n}", "model")) for n in (name, BASELINES[0]))
+    own["model"]["class_path"] = first["model"]["class_path"]
+    assert own == first
+
+
+def test_the_papers_size_takes_every_weight_of_vpt_2x_but_the_value(tmp_path):
+    def build(*words):
+        parser = Parser("fit", "", Arguments.split([*words, f"--data.root={tmp_path}"]))
+        with torch.device("meta"):
+            return parser.build_parts()[0]
+
+    vpt, model = build("--config=vpt/2x"), build("--config=crafting/paper")
+
+    shared = sum(not key.startswith("value.") for key in vpt.state_dict())
+    assert f"({shared} of its" in start_from(model, vpt)
+    assert len(model.film) == 6
+
+
+def test_the_papers_config_trains_a_step_when_it_is_narrowed(finished, tmp_path):
+    encoder = {"kind": "impala", "channels": [2, 2, 2], "features": 4}
+    flags = [f"--model.encoder={json.dumps(encoder)}", "--model.width=16"]
+    flags += ["--model.condition_width=4", "--data.window=2", "--data.num_workers=0"]
+    flags += ["--trainer.max_steps=1", "--trainer.accumulate_grad_batches=1"]
+
+    assert (
+        command("fit", "crafting/paper", tmp_path, "--data.root", finished / "drags", *flags) == 0
+    )
+
+    assert json_lines(tmp_path / "curves.jsonl")[-1]["train/loss"] > 0
+
+
+def outcomes(*verdicts):
+    return [Outcome(0, 1, Counter([verdict]), None) for verdict in verdicts]
+
+
+def test_groups_are_runs_of_episodes_and_each_failure_has_one_cause():
+    played = outcomes(*["success"] * 4, "wrong_item", "picked_item")
+
+    scores = tally(played, groups=2)
+
+    assert scores["group_rates"] == pytest.approx([1, 1 / 3])
+    assert scores["deviation"] == pytest.approx(2**0.5 / 3)
+    assert +Counter(scores["failures"]) == {"wrong_item": 1, "out_of_time": 1}
+
+
+def test_only_worlds_whose_results_differ_count_against_luck():
+    right = outcomes(*["success"] * 4, "wrong_slot")
+    wrong = outcomes(*["wrong_slot"] * 3, "success", "wrong_slot")
+
+    assert worse_p(right, wrong) == pytest.approx(1 / 8)
+    assert worse_p(wrong, right) == worse_p(right, right) == 1
+
+
+def test_a_wrong_instruction_changes_one_part_and_can_be_obeyed():
+    with load_task("crafting/task1").make_world() as world:
+        for seed in range(20):
+            world.reset(seed=seed)
+            seat, (true,) = EpisodeSlot(0, seed, world), world.instruction
+            (item,), (slot,) = (Misleading(change)(seat) for change in ("other_item", "other_slot"))
+
+            assert (item.item != true.item, item.slot) == (True, true.slot)
+            assert world.menu.inventory()[item.item] > 0
+            assert (slot.item, slot.slot != true.slot) == (true.item, True)
+            assert slot in TRAINING_PAIRS
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["crafter/eat_cow"], "not a crafting task"),
+        (["crafting/task1", "--control", "crafting/task2"], "not among the tasks"),
+        (["crafting/task4", "--control", "crafting/task4"], "a task of one drag"),
+        (["crafting/task1", "--checkpoint", "crafter-vpt"], "follows no drags"),
+        (["crafting/task1", "--temperature", "0"], "must be above 0"),
+    ],
+)
+def test_a_trial_that_cannot_be_played_is_refused(words, message, finished, tmp_path, capsys):
+    checkpoint = finished / "fit_drags-object_heads/last.ckpt"
+
+    assert main(["trial", f"--checkpoint={checkpoint}", f"--out={tmp_path}", *words]) == 2
+
+    assert message in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
+def changed_trial(folder, **changes):
+    shutil.copytree(TRIAL_V1, folder)
+    saved = json.loads((folder / "metrics.json").read_text())
+    (folder / "metrics.json").write_text(json.dumps(saved | changes))
+    return str(folder)
+
+
+def test_a_stored_trial_opens_and_its_name_stays_text(tmp_path, capsys):
+    other = changed_trial(tmp_path / "other", name="<script>")
+
+    assert main(["table", str(TRIAL_V1), other, "--out", str(tmp_path / "out")]) == 0
+
+    assert capsys.readouterr().out.count("50.0 ± 70.7") == 2
+    page = (tmp_path / "out/report.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({}, "already a result for small"),
+        ({"name": "b", "protocol": {"groups": 2, "episodes": 1, "seed": 1}}, "other worlds"),
+        ({"format": 2}, "newer craftzoo"),
+        ({"kind": "score"}, "not the result of a trial"),
+        ({"tasks": [{"task": "x"}]}, "not the result of a trial"),
+    ],
+)
+def test_trials_that_do_not_belong_together_are_refused(changes, message, tmp_path, capsys):
+    other = changed_trial(tmp_path / "other", **changes)
+
+    assert main(["table", str(TRIAL_V1), other, "--out", str(tmp_path / "out")]) == 2
+
+    assert message in capsys.readouterr().err
