@@ -1,0 +1,1 @@
+"""Checks that your own class keeps the contract of its base class."""
