@@ -6,7 +6,7 @@ OUT ?= runs/demo
 ONE_THREAD := OMP_NUM_THREADS=1
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: install demo test test-slow lint
+.PHONY: install demo test test-slow lint docs
 
 install: .venv/installed
 
@@ -29,3 +29,6 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/mkdocs build --strict

@@ -8,7 +8,7 @@ import pytest
 from lightning import Callback, LightningDataModule, LightningModule
 
 from craftzoo.cli.main import main
-from tests.manual import surface
+from tests.manual import public
 
 CONFIGURABLE = LightningModule | LightningDataModule | Callback
 HEAVY = {"av", "gymnasium", "lightning", "matplotlib", "numba", "numpy", "scipy", "torch"}
@@ -26,7 +26,7 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdl
 
 @pytest.fixture(scope="module")
 def parsers():
-    return list(surface.parsers())
+    return list(public.parsers())
 
 
 def lacks_help(action):
@@ -47,13 +47,13 @@ def test_every_option_of_every_command_has_help(parsers):
 
 
 def test_every_setting_of_every_model_datamodule_and_callback_has_help():
-    things = dict(surface.public_objects()).items()
+    things = dict(public.public_objects()).items()
     kinds = {n: k for n, k in things if isinstance(k, type) and issubclass(k, CONFIGURABLE)}
 
     bare = [
         f"{name} {action.dest}"
         for name, kind in kinds.items()
-        for action in surface.settings_of(kind)
+        for action in public.settings_of(kind)
         if lacks_help(action)
     ]
 

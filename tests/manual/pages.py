@@ -79,4 +79,4 @@ def _spans(tokens):
 
 README = Page(ROOT / "README.md")
 MANUAL = [Page(path) for path in sorted(ROOT.glob("docs/*.md"))]
-PAGES = [README, *MANUAL]
+PAGES = [README, Page(ROOT / "CONTRIBUTING.md"), *MANUAL]

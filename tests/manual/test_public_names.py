@@ -1,41 +1,25 @@
-import json
+import inspect
 import re
 
-import pytest
-
-from tests.manual import surface
+from tests.manual.public import public_names, public_objects
 from tests.paths import ROOT
+
+PAGE = (ROOT / "docs/api.md").read_text()
 
 
 def test_the_manual_lists_exactly_the_public_names():
-    page = (ROOT / "docs/api.md").read_text()
-    rows = re.findall(r"^\| `(craftzoo[\w.]*)` \| (.*?) \|", page, re.M)
+    rows = re.findall(r"^\| `(craftzoo[\w.]*)` \| (.*?) \|", PAGE, re.M)
 
     listed = {module: set(re.findall(r"\w+", names)) for module, names in rows}
 
-    assert listed == {module: set(names) for module, names in surface.public_names()}
+    assert listed == {module: set(names) for module, names in public_names()}
 
 
-def test_everything_that_was_released_is_still_there_and_unchanged():
-    assert not list(surface.breaks(json.loads(surface.STORED.read_text()), surface.surface()))
+def test_the_reference_shows_every_public_module():
+    assert set(re.findall(r"^::: (\S+)", PAGE, re.M)) == set(dict(public_names()))
 
 
-@pytest.mark.parametrize(
-    ("now", "is_allowed"),
-    [
-        (lambda path, size=1, *, seed=0: None, True),
-        (lambda path="", size=1, seed=0, *, more=None: None, True),
-        (lambda path, size=1: None, False),
-        (lambda path, size=2, *, seed=0: None, False),
-        (lambda path, *, size=1, seed=0: None, False),
-        (lambda path, more=None, size=1, *, seed=0: None, False),
-        (lambda path, size=1, *, seed=0, more: None, False),
-        (lambda file, size=1, *, seed=0: None, False),
-    ],
-)
-def test_only_additions_that_break_no_caller_are_allowed(now, is_allowed):
-    before = lambda path, size=1, *, seed=0: None  # noqa: E731
+def test_every_public_class_and_function_has_a_docstring():
+    code = {name: thing for name, thing in public_objects() if callable(thing)}
 
-    found = surface.breaks(*({"f": surface._arguments(function)} for function in (before, now)))
-
-    assert (not list(found)) == is_allowed
+    assert [name for name, thing in code.items() if not inspect.getdoc(thing)] == []

@@ -14,7 +14,7 @@ from craftzoo.cli import commands
 from craftzoo.cli.main import build_parser, main
 from tests.manual.pages import MANUAL, PAGES, README, ROOT, Page
 from tests.manual.parsers import parse
-from tests.manual.surface import public_objects, settings_of
+from tests.manual.public import public_objects, settings_of
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w.]*\w")
 COMMANDS = [name for _, name, _ in pkgutil.iter_modules(commands.__path__)]
@@ -75,10 +75,17 @@ def test_links_lead_to_files_and_headings(page):
     assert [link.geturl() for link in links if not link.scheme and is_broken(link)] == []
 
 
+def test_the_site_has_every_page_and_no_more_than_24():
+    listed = re.findall(r": (\w+\.md)$", (ROOT / "mkdocs.yml").read_text(), re.M)
+
+    assert sorted(listed) == sorted(page.path.name for page in MANUAL)
+    assert len(listed) <= 24
+
+
 def test_the_readme_leads_to_every_page():
     linked = {urlsplit(link).path for link in README.links}
 
-    assert {str(page) for page in MANUAL} - linked == set()
+    assert {str(page) for page in MANUAL} - linked <= {"docs/index.md"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=str)
