@@ -51,8 +51,11 @@ class Model(LightningModule):
         gradient_checkpointing: Whether to compute activations twice, in place of keeping them.
     """
 
-    family: ClassVar[str]
-    """What checkpoints call this class."""
+    family: ClassVar[str] = "custom"
+    """The short name of this kind of model, as checkpoints store it."""
+
+    attached_families: ClassVar[Mapping[str, str]] = {}
+    """The family of each trained model that `attach` takes, by the name of its argument."""
 
     budget_used: Callable[[], float] | None = None
     """During a fit that has a budget of time, gives the share of it that is gone."""
@@ -89,6 +92,25 @@ class Model(LightningModule):
         """The oldest `FORMAT` that can hold it: 2 if it acts in a user's own game, else 1."""
         return 2 if isinstance(getattr(self, "action_space", None), CustomSpace) else 1
 
+    @property
+    def class_path(self) -> str:
+        """The module and name of the model's class, such as `mine.Reflex`."""
+        return f"{type(self).__module__}.{type(self).__qualname__}"
+
+    @property
+    def header(self) -> dict[str, Any]:
+        """What a checkpoint or export stores to say which model it holds.
+
+        A class from outside craftzoo is named too, so that it is never loaded as its base class.
+        The name is only text: loading never imports it.
+        """
+        header = {"format": FORMAT, "family": self.family}
+        is_built_in = self.class_path.startswith("craftzoo.")
+        return header if is_built_in else header | {"class": self.class_path}
+
+    def resume_from(self, earlier: "Model") -> None:
+        """Before a fit resumes, take from the checkpoint's model any parts that are attached."""
+
     def objective(self, phase: str, batch: Any) -> Objective:
         """Score `batch` in the phase `train`, `val` or `test`."""
         raise NotImplementedError
@@ -105,7 +127,7 @@ class Model(LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["craftzoo"] = {"format": self.file_format, "family": self.family}
+        checkpoint["craftzoo"] = self.header
         checkpoint[SPLIT_KEY] = self.fit_split
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
