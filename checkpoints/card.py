@@ -15,11 +15,11 @@ CARD = "README.md"
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """What only the person who trained a model knows of it.
+    """The parts of a model card that the model's author writes.
 
     Attributes:
-        about: One line that says what it is.
-        commands: Those that made it, in order.
+        about: One line that says what the model is.
+        commands: The commands that trained it, in order.
         scores: Each measure's value, as text with its unit and spread.
         notes: Markdown to end with, such as how the scores were measured, and the model's limits.
         license: One of the Hub's identifiers, such as `mit`.
@@ -51,12 +51,13 @@ class Card:
         }
         header = yaml.safe_dump({key: value for key, value in metadata.items() if value})
         parameters = sum(parameter.numel() for parameter in model.parameters())
+        own = ", model_class=" + type(model).__name__ if "class" in model.header else ""
         parts = [
             f"---\n{header}---",
             f"# {name}",
             self.summary(model),
             "```python\nimport craftzoo\n\n"
-            f'model = craftzoo.load("{name}")  # or its path, or its Hub id\n```',
+            f'model = craftzoo.load("{name}"{own})  # or its path, or its Hub id\n```',
             f"{type(model).__name__} with {parameters:,} parameters"
             f"{', stored as float16' * half}. Its settings are in `config.json`.",
         ]

@@ -9,14 +9,17 @@ from safetensors.torch import save
 from torch import Tensor
 
 from craftzoo.checkpoints.card import CARD, Card
-from craftzoo.checkpoints.families import build_family, check_header
+from craftzoo.checkpoints.families import class_for
+from craftzoo.checkpoints.native import ModelClass, build_model, check_header
 from craftzoo.checkpoints.registry import CONFIG, FILES, WEIGHTS
 from craftzoo.checkpoints.tensors import read_state
+from craftzoo.datamodules.fit_split import anonymous_split
 from craftzoo.errors import InputError
 from craftzoo.io.documents import MALFORMED, read_json
 from craftzoo.io.downloads.transfer import checksum_of, mismatch
 from craftzoo.io.files import remove_partial_files, replacing, write_json, write_text
-from craftzoo.zoo.model import Model
+from craftzoo.zoo.model import SPLIT_KEY, Model
+from craftzoo.zoo.vpt import VPT
 
 __all__ = ["Card", "export"]
 
@@ -25,11 +28,11 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
     """Write `model` as a folder that `craftzoo.load` reads and the Hub accepts.
 
     Args:
-        model: Of any family.
-        out: A new or empty folder, or an earlier export, which is replaced. A card that you
-            have edited is moved to `kept-1/`.
-        card: What its README.md says of the model.
-        half: Store float16, in half the space. It loads as float32 again, rounded.
+        model: The model, of any family.
+        out: A new or empty folder, or an earlier export, which is replaced. If you edited
+            that export's README.md, it is moved to `kept-1/`.
+        card: What the model card, README.md, says about the model.
+        half: Store the weights as float16, in half the space. They load as float32.
     """
     folder, card = Path(out).expanduser(), card or Card()
     _check_free(folder)
@@ -38,9 +41,11 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
     with replacing(folder / WEIGHTS) as temporary:
         temporary.write_bytes(save(state, metadata={"format": "pt"}))
         config = {
-            "craftzoo": {"format": model.file_format, "family": model.family},
+            "craftzoo": model.header,
             "about": card.summary(model),
             "checksum": checksum_of(temporary, "sha256"),
+            SPLIT_KEY: anonymous_split(model.fit_split),
+            "published": isinstance(model, VPT) and model.published,
             "settings": {k: v for k, v in model.hparams.items() if not k.startswith("_")},
         }
         write_json(folder / CONFIG, config)
@@ -48,18 +53,23 @@ def export(model: Model, out: str | Path, *, card: Card | None = None, half: boo
     return folder
 
 
-def build_exported(config: Mapping[str, Any], folder: Path) -> Any:
+def build_exported(config: Mapping[str, Any], folder: Path, model_class: ModelClass) -> Any:
     header, checksum = config["craftzoo"], str(config.get("checksum"))
     check_header(header, folder / CONFIG)
     if not isinstance(config.get("settings"), dict) or not checksum.startswith("sha256:"):
         raise InputError(f"{folder / CONFIG}: entries are missing. Export or download it again.")
+    kind = class_for(header, model_class, folder)
     state = read_state(folder / WEIGHTS)
     if fault := mismatch(folder / WEIGHTS, checksum):
         raise InputError(
             f"{folder / WEIGHTS}: damaged, or not the weights that {CONFIG} was written for: "
             f"{fault}. Export or download both again."
         )
-    return build_family(header["family"], config["settings"], state, folder)
+    model = build_model(kind, config["settings"], state, folder)
+    model.fit_split = config.get(SPLIT_KEY)
+    if isinstance(model, VPT):
+        model.published = config.get("published") is True
+    return model
 
 
 def _stored(key: str, tensor: Tensor, half: bool) -> Tensor:
@@ -67,7 +77,7 @@ def _stored(key: str, tensor: Tensor, half: bool) -> Tensor:
     if not (half and tensor.is_floating_point()):
         return tensor
     if (tensor.isfinite() & (tensor.abs() > torch.finfo(torch.float16).max)).any():
-        raise InputError(f"{key} has values too large for float16. Export it without --half.")
+        raise InputError(f"{key} has values too large for float16. Export it without `half`.")
     return tensor.half()
 
 

@@ -1,53 +1,70 @@
-"""The families that a checkpoint can choose from. Nothing that a file names is ever imported."""
+"""Choosing the class that loads a checkpoint. A class path in a file is never imported."""
 
 from collections.abc import Mapping
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from torch import Tensor
-
-from craftzoo.checkpoints.tensors import assemble
 from craftzoo.errors import InputError
-from craftzoo.io.documents import check_format, expecting
-from craftzoo.zoo.model import FORMAT
+from craftzoo.plugins import find_class, registered
+
+if TYPE_CHECKING:
+    from craftzoo.zoo.model import Model
 
 FAMILIES = {
-    "vpt": ("craftzoo.zoo.vpt", "VPT"),
-    "groot": ("craftzoo.zoo.groot", "GROOT"),
-    "steve1": ("craftzoo.zoo.steve1", "STEVE1"),
-    "steve1_prior": ("craftzoo.zoo.mineclip", "Prior"),
-    "mineclip": ("craftzoo.zoo.mineclip", "MineCLIP"),
-    "omnijarvis": ("craftzoo.zoo.omnijarvis", "OmniJARVIS"),
-    "idm": ("craftzoo.zoo.idm", "IDM"),
-    "crafting_meta_learning": ("craftzoo.zoo.crafting", "MetaLearning"),
-    "crafting_self_attention": ("craftzoo.zoo.crafting", "SelfAttention"),
-    "crafting_equivariant_map": ("craftzoo.zoo.crafting", "EquivariantMap"),
-    "crafting_object_heads": ("craftzoo.zoo.crafting", "ObjectHeads"),
-    "pointer": ("craftzoo.zoo.crafting", "Pointer"),
+    "vpt": "craftzoo.zoo.vpt:VPT",
+    "groot": "craftzoo.zoo.groot:GROOT",
+    "steve1": "craftzoo.zoo.steve1:STEVE1",
+    "steve1_prior": "craftzoo.zoo.mineclip:Prior",
+    "mineclip": "craftzoo.zoo.mineclip:MineCLIP",
+    "omnijarvis": "craftzoo.zoo.omnijarvis:OmniJARVIS",
+    "idm": "craftzoo.zoo.idm:IDM",
+    "crafting_meta_learning": "craftzoo.zoo.crafting:MetaLearning",
+    "crafting_self_attention": "craftzoo.zoo.crafting:SelfAttention",
+    "crafting_equivariant_map": "craftzoo.zoo.crafting:EquivariantMap",
+    "crafting_object_heads": "craftzoo.zoo.crafting:ObjectHeads",
+    "pointer": "craftzoo.zoo.crafting:Pointer",
 }
-"""The module and class of each family, imported on first use."""
+"""The class of each built-in family. Packages add others as `craftzoo.models` entry points."""
 
 
-def family_class(family: str) -> Any:
-    module, name = FAMILIES[family]
-    return getattr(import_module(module), name)
+class ModelClassNeeded(InputError):
+    """A checkpoint holds a model of the user's own class, and the caller did not give the class."""
 
 
-def check_header(header: Any, source: object) -> None:
-    """Refuse a `format` or `family` that came after this release."""
-    with expecting(source, "a checkpoint that craftzoo wrote", "Copy or download it again."):
-        check_format(header, FORMAT, source)
-        if (family := header["family"]) not in FAMILIES:
-            raise InputError(
-                f"{source}: its model is a {family!r}, and this craftzoo knows "
-                f"{', '.join(FAMILIES)}. Upgrade craftzoo."
-            )
+def find_model_class(name: "str | type[Model]") -> "type[Model]":
+    """The class for a family such as `vpt`, or for a class path such as `mine.Reflex`."""
+    from craftzoo.zoo.model import Model  # `craftzoo list` reads FAMILIES without PyTorch.
+
+    if isinstance(name, str):
+        return find_class(name, "model", FAMILIES, Model)
+    if not (isinstance(name, type) and issubclass(name, Model)):
+        raise InputError("`model_class` must be a subclass of Model or Policy, or a class path.")
+    return name
 
 
-def build_family(
-    family: str, settings: Mapping[str, Any], state: Mapping[str, Tensor], source: object
-) -> Any:
-    """A model of `family` from its constructor's arguments and its state dict."""
-    # A user's own LightningCLI adds `_class_path` and `_instantiator`.
-    arguments = {key: value for key, value in settings.items() if not str(key).startswith("_")}
-    return assemble(family_class(family), arguments, state, source)
+def class_for(
+    header: Mapping[str, Any], model_class: "str | type[Model] | None", source: object
+) -> "type[Model]":
+    """The class to build for a file with this `header`: `model_class`, or a registered one."""
+    family, saved_by = header["family"], header.get("class")
+    if model_class is not None:
+        given = find_model_class(model_class)
+        if saved_by or family not in FAMILIES or issubclass(given, find_model_class(family)):
+            return given
+        raise InputError(
+            f"{source}: it holds a {family} model, and {given.__name__} is not of that family. "
+            "Leave out `model_class`."
+        )
+    known = registered("model", FAMILIES)
+    if not saved_by and family in known:
+        return find_model_class(family)
+    # A user's subclass of VPT inherits the family `vpt`, so here the class itself has to match.
+    for name, path in known.items():
+        if saved_by and path.endswith(":" + saved_by.rpartition(".")[2]):
+            found = find_model_class(name)
+            if f"{found.__module__}.{found.__qualname__}" == saved_by:
+                return found
+    held = f"the class {saved_by!r}" if saved_by else f"the family {family!r}"
+    raise ModelClassNeeded(
+        f"{source}: it holds a model of {held}, which is not part of craftzoo. A checkpoint never "
+        "chooses what is imported, so name the class yourself with `model_class`, as module.Class."
+    )

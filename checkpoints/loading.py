@@ -5,14 +5,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from craftzoo.checkpoints.cache import fetch
-from craftzoo.checkpoints.families import family_class
-from craftzoo.checkpoints.reading import SUFFIXES, read_checkpoint
+from craftzoo.checkpoints.cache import fetch, folder_of
+from craftzoo.checkpoints.families import find_model_class
+from craftzoo.checkpoints.native import ModelClass
+from craftzoo.checkpoints.reading import SUFFIXES, read_checkpoint, refuse_model_class
 from craftzoo.checkpoints.registry import CONFIG, FILES, Entry, entries
 from craftzoo.errors import InputError
 from craftzoo.io.downloads.connection import is_offline
 from craftzoo.progress import ProgressLines
 from craftzoo.suggestions import nearest
+from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
 
 _COMPANIONS = {"prior": "steve1_prior", "mineclip": "mineclip"}
@@ -22,6 +24,7 @@ _PROGRESS_EVERY = 5.0  # seconds
 def load(
     checkpoint: str | Path,
     *,
+    model_class: ModelClass = None,
     model_file: str | Path | None = None,
     prior: str | Path | None = None,
     mineclip: str | Path | None = None,
@@ -29,15 +32,18 @@ def load(
     """Load a model, on the CPU and in eval mode. Nothing in the files is imported or run.
 
     Args:
-        checkpoint: A name from `craftzoo list`, which is downloaded once if it is not bundled.
-            Or our `.ckpt` or exported folder, the original authors' `.weights`, `.pt` or `.pth`
-            file, MineStudio's folder or `.ckpt`, or the id of a folder on the Hugging Face Hub.
-        model_file: OpenAI's `.model` file, if it has another stem than the weights.
+        checkpoint: A name from `craftzoo list`, a path, or a model's id on the Hugging Face Hub.
+            A named model that is not bundled is downloaded once. The path can be a `.ckpt` file
+            or exported folder from craftzoo or MineStudio, or the original authors' `.weights`,
+            `.pt` or `.pth` file.
+        model_class: For a model of your own class, that class or its path, such as
+            `"mine.Reflex"`. It is needed because a file never chooses what is imported.
+        model_file: OpenAI's `.model` file, if it is named differently from the weights.
         prior: For STEVE-1, the checkpoint of the prior that turns text into a goal.
         mineclip: For STEVE-1, the checkpoint of the MineCLIP that embeds text and video.
 
     Returns:
-        A LightningModule, whose `family` says which (docs/models.md).
+        A LightningModule. Its `family` says which kind of model it is, such as `vpt`.
 
     Raises:
         InputError: A file is missing, damaged or unsafe, or its tensors do not fit its settings.
@@ -45,36 +51,36 @@ def load(
     companions = {role: c for role, c in {"prior": prior, "mineclip": mineclip}.items() if c}
     if entry := _entry(checkpoint):
         _check_takes(companions, entry.family, checkpoint)
-        model, companions = _load_entry(entry, model_file), {**entry.companions, **companions}
+        model = _load_entry(entry, model_file, model_class)
+        companions = {**entry.companions, **companions}
     else:
-        model = read_checkpoint(_locate(checkpoint), model_file)
+        model = read_checkpoint(_locate(checkpoint), model_file, model_class)
         _check_takes(companions, model.family, checkpoint)
     if companions:
         model.attach(**{role: load_family(c, _COMPANIONS[role]) for role, c in companions.items()})
     return model.eval()
 
 
-def load_policy(checkpoint: str | Path, **options: str | Path | None) -> Policy:
+def load_policy(checkpoint: str | Path, **options: Any) -> Policy:
     """`load`, for a caller that needs a model that acts."""
 
-    def check(found: str) -> None:
-        if not issubclass(kind := family_class(found), Policy):
+    def check(kind: type[Model]) -> None:
+        if not issubclass(kind, Policy):
+            hint = ' This one plays with `agent="tokens"`.' if kind.family == "omnijarvis" else ""
             raise InputError(
                 f"{checkpoint}: its model is {kind.__name__}, which is not a policy. Give a VPT, "
-                "GROOT or STEVE-1 checkpoint."
-                + " This one plays with --agent tokens."
-                * (found == "omnijarvis")
+                f"GROOT or STEVE-1 checkpoint.{hint}"
             )
 
     policy: Policy = _load_checked(checkpoint, check, options)
     return policy
 
 
-def load_family(checkpoint: str | Path, family: str, **options: str | Path | None) -> Any:
+def load_family(checkpoint: str | Path, family: str, **options: Any) -> Any:
     """`load`, for a caller that needs a model of one family."""
 
-    def check(found: str) -> None:
-        if found != family:
+    def check(kind: type[Model]) -> None:
+        if (found := kind.family) != family:
             raise InputError(
                 f"{checkpoint}: its model is of the family {found}, and {family} is needed here. "
                 "Give another checkpoint: `craftzoo list` shows each one's family."
@@ -84,31 +90,32 @@ def load_family(checkpoint: str | Path, family: str, **options: str | Path | Non
 
 
 def _load_checked(
-    checkpoint: str | Path, check: Callable[[str], None], options: Mapping[str, str | Path | None]
+    checkpoint: str | Path, check: Callable[[type[Model]], None], options: Mapping[str, Any]
 ) -> Any:
-    """`check` sees the family, and for a name sees it before anything is downloaded."""
+    """Load a model and `check` its class. A named model is checked before it is downloaded."""
     if entry := _entry(checkpoint):
-        check(entry.family)
+        check(find_model_class(entry.family))
     model = load(checkpoint, **options)
-    check(model.family)
+    check(type(model))
     return model
 
 
 def _entry(checkpoint: str | Path) -> Entry | None:
-    """What the name stands for, unless it is also the path of a checkpoint."""
+    """The registry's entry for a name. A local checkpoint folder of that name comes first."""
     if not isinstance(checkpoint, str) or (entry := entries().get(checkpoint)) is None:
         return None
     return None if Path(checkpoint, CONFIG).exists() else entry
 
 
-def _load_entry(entry: Entry, model_file: str | Path | None) -> Any:
-    folder = fetch(entry, ProgressLines(_PROGRESS_EVERY))
+def _load_entry(entry: Entry, model_file: str | Path | None, model_class: ModelClass) -> Any:
     if not entry.files:
-        return read_checkpoint(folder, model_file)
+        return read_checkpoint(folder_of(entry), model_file, model_class)
+    refuse_model_class(entry.name, model_class)
+    folder = fetch(entry, ProgressLines(_PROGRESS_EVERY))
     *others, weights = (folder / file.name for file in entry.files)
     model_file = model_file or next((path for path in others if path.suffix == ".model"), None)
     try:
-        return read_checkpoint(weights, model_file)
+        return read_checkpoint(weights, model_file, None)
     except InputError as error:
         raise InputError(f"{error} To fetch {entry.name} anew, delete {folder}.") from error
 

@@ -1,22 +1,27 @@
-"""Our own `.ckpt`: Lightning's dict, with a format version and the name of a family."""
+"""Our own `.ckpt`: Lightning's dict, with a header that has a format version and a family."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
-from craftzoo.checkpoints.families import build_family, check_header
-from craftzoo.checkpoints.tensors import read_data
+from craftzoo.checkpoints.families import class_for
+from craftzoo.checkpoints.tensors import assemble, is_state_dict, read_data
 from craftzoo.errors import InputError
-from craftzoo.zoo.model import stored_split
+from craftzoo.io.documents import check_format, expecting
+from craftzoo.zoo.model import FORMAT, Model, stored_split
 
 SUFFIX = ".ckpt"
 LAST_NAME = f"last{SUFFIX}"
-"""What a fit calls its checkpoint."""
+"""The name of a fit's latest checkpoint."""
+
+ModelClass = str | type[Model] | None
+"""A model's class, its class path, or None for the class that the file's family names."""
 
 
 def read_native(path: Path) -> dict[str, Any]:
-    """The contents of one of our checkpoints, checked to be of a format and family that we know."""
+    """The contents of one of our checkpoints, checked to be complete and of a known format."""
     return check_native(read_data(path), path)
 
 
@@ -28,19 +33,32 @@ def check_native(saved: Any, path: Path) -> dict[str, Any]:
             ".weights file, or MineStudio's Hub folder."
         )
     check_header(header, path)
-    state = saved.get("state_dict")
-    if not (
-        isinstance(saved.get("hyper_parameters"), dict)
-        and isinstance(state, dict)
-        and all(isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items())
-    ):
+    settings, state = saved.get("hyper_parameters"), saved.get("state_dict")
+    if not (isinstance(settings, dict) and is_state_dict(state)):
         raise InputError(f"{path}: its settings or weights are missing. Give another checkpoint.")
     return dict(saved)
 
 
-def build_native(saved: dict[str, Any], source: object) -> Any:
-    """The model in what `read_native` returned. If its weights were averaged, it has the mean."""
-    family = saved["craftzoo"]["family"]
-    model = build_family(family, saved["hyper_parameters"], saved["state_dict"], source)
+def check_header(header: Any, source: object) -> None:
+    """Refuse a header that is damaged, or whose `format` is newer than this release."""
+    with expecting(source, "a checkpoint that craftzoo wrote", "Copy or download it again."):
+        check_format(header, FORMAT, source)
+        if not (isinstance(header["family"], str) and isinstance(header.get("class", ""), str)):
+            raise TypeError("its family or class is not text")
+
+
+def build_native(saved: dict[str, Any], source: object, model_class: ModelClass = None) -> Any:
+    """The model in what `read_native` returned. If the fit averaged weights, it has the average."""
+    kind = class_for(saved["craftzoo"], model_class, source)
+    model = build_model(kind, saved["hyper_parameters"], saved["state_dict"], source)
     model.fit_split = stored_split(saved)
     return model
+
+
+def build_model(
+    kind: type[Model], settings: Mapping[str, Any], state: Mapping[str, Tensor], source: object
+) -> Any:
+    """A model from its constructor's arguments and its state dict."""
+    # A user's own LightningCLI adds `_class_path` and `_instantiator`.
+    arguments = {key: value for key, value in settings.items() if not str(key).startswith("_")}
+    return assemble(kind, arguments, state, source)

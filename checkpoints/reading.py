@@ -1,10 +1,11 @@
-"""From a file or folder on this machine, of any format, to the model in it."""
+"""Recognising the format of a local checkpoint, and reading the model in it."""
 
 from pathlib import Path
 from typing import Any
 
 from craftzoo.checkpoints import minestudio, native, openai
 from craftzoo.checkpoints.exported import build_exported
+from craftzoo.checkpoints.native import ModelClass
 from craftzoo.checkpoints.published import build_published, refuse_original_groot
 from craftzoo.checkpoints.registry import CONFIG, FILES, WEIGHTS
 from craftzoo.checkpoints.tensors import read_data, read_state
@@ -14,15 +15,16 @@ from craftzoo.io.documents import expecting, read_json
 SUFFIXES = (*openai.SUFFIXES, ".model", ".safetensors", native.SUFFIX)
 
 
-def read_checkpoint(path: Path, model_file: str | Path | None) -> Any:
+def read_checkpoint(path: Path, model_file: str | Path | None, model_class: ModelClass) -> Any:
     settings = Path(model_file).expanduser() if model_file else None
     if path.is_dir() or path.name in FILES:
         _refuse_settings(path, settings)
-        return _read_folder(path if path.is_dir() else path.parent)
+        return _read_folder(path if path.is_dir() else path.parent, model_class)
     if path.suffix in openai.SUFFIXES:
+        refuse_model_class(path, model_class)
         return build_published(openai.read_original(path, settings))
     if path.suffix == native.SUFFIX:
-        return _read_ckpt(path, settings)
+        return _read_ckpt(path, settings, model_class)
     if path.suffix == ".model":
         raise InputError(f"{path}: a .model file holds only settings. Give the .weights file.")
     raise InputError(
@@ -31,19 +33,20 @@ def read_checkpoint(path: Path, model_file: str | Path | None) -> Any:
     )
 
 
-def _read_ckpt(path: Path, settings: Path | None) -> Any:
+def _read_ckpt(path: Path, settings: Path | None, model_class: ModelClass) -> Any:
     saved = read_data(path)
     if isinstance(saved, dict) and "craftzoo" not in saved:
         state = saved.get("state_dict")
         refuse_original_groot(state if isinstance(state, dict) else saved, path)
         if found := minestudio.from_lightning(saved, path, settings):
+            refuse_model_class(path, model_class)
             return build_published(found)
     saved = native.check_native(saved, path)
     _refuse_settings(path, settings)
-    return native.build_native(saved, path)
+    return native.build_native(saved, path, model_class)
 
 
-def _read_folder(folder: Path) -> Any:
+def _read_folder(folder: Path, model_class: ModelClass) -> Any:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         if (last := folder / native.LAST_NAME).is_file():
             raise InputError(f"{folder}: this is the folder of a fit. Give {last}.")
@@ -55,8 +58,17 @@ def _read_folder(folder: Path) -> Any:
     with expecting(folder / CONFIG, "a JSON object", "Download it again."):
         config = dict(read_json(folder / CONFIG))
     if "craftzoo" in config:
-        return build_exported(config, folder)
+        return build_exported(config, folder, model_class)
+    refuse_model_class(folder, model_class)
     return build_published(minestudio.from_hub(config, read_state(folder / WEIGHTS), folder))
+
+
+def refuse_model_class(source: object, model_class: ModelClass) -> None:
+    if model_class is not None:
+        raise InputError(
+            f"{source}: `model_class` applies only to checkpoints that craftzoo wrote. Leave it "
+            "out, or convert these weights first with `craftzoo export`."
+        )
 
 
 def _refuse_settings(path: Path, settings: Path | None) -> None:

@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from safetensors.torch import load_file
@@ -68,11 +68,15 @@ def read_state(path: Path) -> dict[str, Tensor]:
     """A state dict, flat or under `state_dict`."""
     saved = read_data(path)
     state = saved.get("state_dict", saved) if isinstance(saved, dict) else None
-    if not isinstance(state, dict) or not all(
-        isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
-    ):
+    if not is_state_dict(state):
         raise InputError(f"{path}: not a flat state dict. Give a file that maps names to tensors.")
     return state
+
+
+def is_state_dict(state: object) -> TypeGuard[dict[str, Tensor]]:
+    return isinstance(state, dict) and all(
+        isinstance(key, str) and isinstance(value, Tensor) for key, value in state.items()
+    )
 
 
 def assemble(

@@ -9,7 +9,7 @@ from huggingface_hub import ModelCard
 import craftzoo
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.exported import export
-from craftzoo.checkpoints.families import FAMILIES, family_class
+from craftzoo.checkpoints.families import FAMILIES, find_model_class
 from craftzoo.cli.main import main
 from craftzoo.io.config_files import find_config
 from craftzoo.io.yaml_files import read_yaml
@@ -27,7 +27,7 @@ def crafter_model(family):
     if family.startswith(("crafting_", "pointer")):
         name = f"crafting/{family.removeprefix('crafting_')}"
     settings = read_yaml(find_config(name, "model"))["model"]["init_args"]
-    return family_class(family)(**settings)
+    return find_model_class(family)(**settings)
 
 
 @pytest.fixture

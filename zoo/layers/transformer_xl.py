@@ -29,19 +29,26 @@ class Memory:
     Attributes:
         past: For each block, the keys and values of the last steps, `(B, 2, h, W - 1, e)`.
         age: The steps since each row's episode began, `(B,)`. Older entries are hidden.
-        shelves: Where each `past` lies, if it came from a single step without gradients.
+        caches: The buffers that hold `past`, after a single step without gradients.
     """
 
     past: tuple[Tensor, ...]
     age: Tensor
-    shelves: tuple[KVCache, ...] = field(default=(), repr=False, compare=False)
+    caches: tuple[KVCache, ...] = field(default=(), repr=False, compare=False)
 
     def detach(self) -> "Memory":
+        """The same memory, without gradients."""
         return Memory(tuple(past.detach() for past in self.past), self.age)
 
     def select(self, rows: Tensor) -> "Memory":
         """The memory of some rows of the batch."""
+        if not len(self.age):
+            return self
         return Memory(tuple(past[rows] for past in self.past), self.age[rows])
+
+
+NO_MEMORY = Memory(past=(), age=torch.zeros(0, dtype=torch.int64))
+"""The memory of a policy that remembers nothing. It suits a batch of any size."""
 
 
 class Attention(nn.Module):
@@ -61,7 +68,7 @@ class Attention(nn.Module):
             self.curves.requires_grad_(False)
 
     def forward(
-        self, x: Tensor, past: Tensor, hidden: Tensor, shelf: KVCache | None = None
+        self, x: Tensor, past: Tensor, hidden: Tensor, cache: KVCache | None = None
     ) -> tuple[Tensor, Tensor]:
         """Attend from `x` `(B, T, D)` to `past` and itself, except where `hidden`."""
         query, key, value, mixture = (
@@ -69,8 +76,8 @@ class Attention(nn.Module):
             for layer in (self.query, self.key, self.value, self.mixture)
         )
         new = torch.stack([key, value], dim=1)
-        if shelf:
-            seen, past = shelf.extend(past, new)
+        if cache:
+            seen, past = cache.extend(past, new)
         else:
             seen = torch.cat([past.to(key.dtype), new], dim=3)
             past = seen[:, :, :, x.shape[1] :]
@@ -103,10 +110,10 @@ class Block(nn.Module):
         self.contract = scaled_linear(mlp_ratio * width, width, init_scale)
 
     def forward(
-        self, x: Tensor, past: Tensor, hidden: Tensor, shelf: KVCache | None = None
+        self, x: Tensor, past: Tensor, hidden: Tensor, cache: KVCache | None = None
     ) -> tuple[Tensor, Tensor]:
         x = self.norm(x)  # In VPT the residual is the normalised input.
-        attended, past = self.attention(x, past, hidden, shelf)
+        attended, past = self.attention(x, past, hidden, cache)
         x = x + attended
         return x + self.contract(self.expand(x)), past
 
@@ -174,11 +181,11 @@ class TransformerXL(GradientCheckpointing):
         positions = torch.arange(1 - self.window, steps, device=x.device)  # of keys; 0 is x[:, 0]
         began = torch.where(first, positions[-steps:], -memory.age[:, None]).cummax(dim=1).values
         hidden = (positions < began[..., None]).unsqueeze(1)  # (B, 1, T, W - 1 + T)
-        shelves: tuple[KVCache, ...] = ()
+        caches: tuple[KVCache, ...] = ()
         if steps == 1 and not torch.is_grad_enabled():
-            shelves = memory.shelves or tuple(KVCache() for _ in self.blocks)
+            caches = memory.caches or tuple(KVCache() for _ in self.blocks)
         pasts = []
         for place, (block, past) in enumerate(zip(self.blocks, memory.past, strict=True)):
-            x, past = self.recomputed(block, x, past, hidden, shelves[place] if shelves else None)
+            x, past = self.recomputed(block, x, past, hidden, caches[place] if caches else None)
             pasts.append(past)
-        return x, Memory(tuple(pasts), steps - began[:, -1], shelves)
+        return x, Memory(tuple(pasts), steps - began[:, -1], caches)

@@ -137,6 +137,9 @@ class OmniJARVIS(Model):
             raise InputError("OmniJARVIS starts from a GROOT that was trained with --model.levels.")
         self.to(self.device)
 
+    def resume_from(self, earlier: Model) -> None:
+        self.attach(earlier)
+
     def read(self, instruction: str) -> list[int]:
         """An instruction's token ids."""
         if not instruction.strip():

@@ -1,7 +1,7 @@
 """The STEVE-1 policy."""
 
-from collections.abc import Sequence
-from typing import Any, Self, cast
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self, cast
 
 import torch
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from craftzoo.zoo.layers.readout import Readout
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.layers.unit import LinearUnit
 from craftzoo.zoo.mineclip import MineCLIP, Prior
+from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Prediction, check_guidance
 from craftzoo.zoo.vpt import VPT
 
@@ -39,6 +40,10 @@ class STEVE1(VPT):
 
     family = "steve1"
     takes_goal = takes_text = True
+    attached_families: ClassVar[Mapping[str, str]] = {
+        "mineclip": "mineclip",
+        "prior": "steve1_prior",
+    }
 
     def __init__(
         self,
@@ -84,6 +89,10 @@ class STEVE1(VPT):
         """Hold the companions that `encode_goal` needs. They are frozen, and saved with it."""
         self._hold(mineclip=mineclip, prior=prior)
         self._check_one_space()
+
+    def resume_from(self, earlier: Model) -> None:
+        before = cast(STEVE1, earlier)
+        self.attach(mineclip=self.mineclip or before.mineclip, prior=self.prior or before.prior)
 
     def setup(self, stage: str) -> None:
         super().setup(stage)

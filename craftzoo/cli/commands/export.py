@@ -12,14 +12,17 @@ from craftzoo.errors import InputError
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("checkpoint", metavar="CHECKPOINT", help="a .ckpt, or anything else that loads")
+    add(
+        "checkpoint", metavar="CHECKPOINT", help="a .ckpt file, published weights or a model's name"
+    )
     add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
     add("--half", action="store_true", help="store float16, in half the space")
-    add("--model_file", metavar="FILE", help="OpenAI's .model file, if its stem is another")
-    add("--prior", metavar="C", help="a prior to put inside a STEVE-1")
-    add("--mineclip", metavar="C", help="a MineCLIP to put inside a STEVE-1")
+    add("--model_file", metavar="FILE", help="OpenAI's .model file, if named unlike the weights")
+    add("--model_class", metavar="CLASS", help="the model's class, if it is your own: mine.Reflex")
+    add("--prior", metavar="CHECKPOINT", help="for STEVE-1: the prior to include")
+    add("--mineclip", metavar="CHECKPOINT", help="for STEVE-1: the MineCLIP to include")
 
-    add = parser.add_argument_group("the card").add_argument
+    add = parser.add_argument_group("the model card (README.md)").add_argument
     add("--about", default="", metavar="TEXT", help="one line that says what the model is")
     add(
         "--command",
@@ -57,7 +60,11 @@ def run(args: Namespace) -> int:
         license=args.license,
     )
     model = load(
-        args.checkpoint, model_file=args.model_file, prior=args.prior, mineclip=args.mineclip
+        args.checkpoint,
+        model_class=args.model_class,
+        model_file=args.model_file,
+        prior=args.prior,
+        mineclip=args.mineclip,
     )
     folder = export(model, Path(args.out), card=card, half=args.half)
     size = (folder / WEIGHTS).stat().st_size

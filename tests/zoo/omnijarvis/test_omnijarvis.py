@@ -8,7 +8,7 @@ import torch
 
 import craftzoo
 from craftzoo.checkpoints.exported import export
-from craftzoo.checkpoints.families import build_family
+from craftzoo.checkpoints.native import build_model
 from craftzoo.cli.main import main
 from craftzoo.zoo.omnijarvis.layout import Layout, Turn
 from craftzoo.zoo.omnijarvis.model import Context
@@ -142,7 +142,7 @@ def test_settings_that_name_code_are_refused(trained, change):
     model.hparams["parts"]["language"] |= change
 
     with pytest.raises(craftzoo.InputError, match=r"has no setting|model_type is 'someone'"):
-        build_family(model.family, model.hparams, model.state_dict(), trained)
+        build_model(type(model), model.hparams, model.state_dict(), trained)
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3"])
