@@ -12,9 +12,9 @@ import av
 import torch
 
 import craftzoo
-from craftzoo.recordings.contractor import find_log
+from craftzoo.recordings.contractor.recording import find_log
 from craftzoo.recordings.video import VideoFrames
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 
 T = TypeVar("T")
 

@@ -25,7 +25,7 @@ from craftzoo.actions.crafter import NOOP
 from craftzoo.pipelines.pack import write_shards
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.video import VideoFrames
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 from craftzoo.segmentation.scores import TOLERANCE, count_matches
 from craftzoo.worlds.crafter.world import CrafterWorld
 from craftzoo.worlds.demonstration import demonstrate

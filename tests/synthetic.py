@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 
 
 def line(keys=(), buttons=(), new=(), dx=0.0, dy=0.0, x=0.0, y=0.0, gui=False, slot=0, stats=None):

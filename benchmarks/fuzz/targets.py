@@ -19,7 +19,7 @@ from craftzoo.agents.recipe_answers import ask_instruction
 from craftzoo.checkpoints.model_file import read_model_file
 from craftzoo.datamodules import Shards
 from craftzoo.io.config_files import find_config
-from craftzoo.recordings.contractor_log import read_log
+from craftzoo.recordings.contractor.log import read_log
 from craftzoo.segmentation.table import read_table
 from craftzoo.stages.plan import read_plan
 from craftzoo.training.parsing import Arguments, Parser

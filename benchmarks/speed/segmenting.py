@@ -24,7 +24,7 @@ from benchmarks.common import timed
 from benchmarks.speed.shared import build, compared, make_corpus
 from craftzoo.corpus.inputs import find_sources
 from craftzoo.inference.segmenting.job import make_job
-from craftzoo.recordings.contractor import find_log
+from craftzoo.recordings.contractor.recording import find_log
 from craftzoo.segmentation.detectors.upstream import UpstreamSBD
 from craftzoo.segmentation.method import Method
 from craftzoo.zoo.layers.unit import Linear

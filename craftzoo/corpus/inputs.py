@@ -15,7 +15,7 @@ from craftzoo.errors import InputError
 from craftzoo.io.files import digest, stamp, write_json_lines, write_text
 from craftzoo.io.ownership import is_ours, remove
 from craftzoo.io.urls import without_secrets
-from craftzoo.recordings.cursor import load_cursor
+from craftzoo.recordings.contractor.cursor import load_cursor
 from craftzoo.recordings.episode import Source
 from craftzoo.recordings.reading import SUFFIXES, VERSION, companions, is_recording, read
 

@@ -9,11 +9,11 @@ from stat import S_ISREG
 
 from craftzoo.errors import InputError
 from craftzoo.recordings import crafter, video
-from craftzoo.recordings.contractor import find_log, read_contractor
-from craftzoo.recordings.cursor import load_cursor
+from craftzoo.recordings.contractor.cursor import load_cursor
+from craftzoo.recordings.contractor.recording import find_log, read_contractor
 from craftzoo.recordings.episode import Episode
-from craftzoo.recordings.game import read_game
-from craftzoo.recordings.game_file import find_game, game_files
+from craftzoo.recordings.game.recording import read_game
+from craftzoo.recordings.game.settings import find_game, game_files
 from craftzoo.recordings.labels import labels_path, read_labelled
 from craftzoo.recordings.played import play_log_path, read_played
 

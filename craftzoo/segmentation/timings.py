@@ -7,7 +7,7 @@ from pathlib import Path
 
 from craftzoo.errors import InputError
 from craftzoo.limits import FRAMES
-from craftzoo.recordings.sheets import Sheet
+from craftzoo.recordings.game.sheets import Sheet
 from craftzoo.segmentation.clock import Clock
 from craftzoo.segmentation.table import (
     Identities,

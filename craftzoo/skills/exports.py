@@ -11,7 +11,7 @@ from craftzoo.io.documents import check_format, expecting, read_json
 from craftzoo.io.files import digest, owning, write_json
 from craftzoo.io.ownership import remove
 from craftzoo.progress import Progress, silent
-from craftzoo.recordings.video_writing import write_clip
+from craftzoo.recordings.video.writing import write_clip
 from craftzoo.segmentation.table import TABLE_NAME, write_table
 from craftzoo.skills.stored import Library, as_table, check_own
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.cache import folder_of, is_here
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 from tests import conformance
 from tests.synthetic import numbered_frames, write_recording
 

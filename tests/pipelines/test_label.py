@@ -11,7 +11,7 @@ from craftzoo.cli.main import main
 from craftzoo.datamodules.shards import Shards
 from craftzoo.io.files import write_json
 from craftzoo.pipelines.label import label
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 from craftzoo.zoo.idm import IDM
 from tests import conformance, synthetic
 from tests.paths import STORED

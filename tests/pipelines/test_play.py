@@ -10,7 +10,7 @@ from craftzoo.corpus.inputs import find_sources
 from craftzoo.errors import InputError
 from craftzoo.pipelines.prompts import task_prompts
 from craftzoo.pipelines.record import record
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 from craftzoo.worlds.tasks import load_task
 from tests import conformance
 from tests.agents.policies import save, tiny_groot, tiny_vpt

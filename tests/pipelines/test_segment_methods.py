@@ -14,7 +14,7 @@ from craftzoo.cli.main import main
 from craftzoo.inference import backbone
 from craftzoo.inference.devices import weights_key
 from craftzoo.inference.segmenting import tuned_cutter
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 from craftzoo.segmentation.catalogue import KINDS
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
 from craftzoo.segmentation.table import read_table

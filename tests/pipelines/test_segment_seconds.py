@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from craftzoo.errors import InputError
 from craftzoo.evaluation.score import score
 from craftzoo.pipelines.segment import segment
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 from craftzoo.segmentation.clock import Clock, read_clocks
 from tests.synthetic import numbered_frames
 

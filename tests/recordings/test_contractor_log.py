@@ -5,7 +5,7 @@ import pytest
 
 from craftzoo.actions.minecraft import KEYS, MINECRAFT
 from craftzoo.errors import InputError
-from craftzoo.recordings.contractor_log import read_log
+from craftzoo.recordings.contractor.log import read_log
 from craftzoo.segmentation.detectors import upstream
 from tests.synthetic import counter, line, write_log
 

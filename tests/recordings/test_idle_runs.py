@@ -10,7 +10,7 @@ from craftzoo import InputError
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import ArrayFrames
 from craftzoo.recordings.idle_runs import check_idle_runs
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 from tests.synthetic import line, write_log
 
 STEPS = 1_020

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 import craftzoo
 from craftzoo import InputError
 from craftzoo.corpus.inputs import find_sources
-from craftzoo.recordings import timeline
-from craftzoo.recordings.decoding import Track
-from craftzoo.recordings.video import VideoFrames
+from craftzoo.recordings.video import VideoFrames, timeline
+from craftzoo.recordings.video.decoding import Track
 from tests.recordings.encoding import (
     FPS,
     STILL,

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import craftzoo
-from craftzoo.recordings.contractor import with_exact_camera
-from craftzoo.recordings.cursor import draw_cursor, load_cursor
+from craftzoo.recordings.contractor.cursor import draw_cursor, load_cursor
+from craftzoo.recordings.contractor.recording import with_exact_camera
 from craftzoo.recordings.resize import resize
 from craftzoo.recordings.video import VideoFrames
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 from tests.synthetic import line, number_of, numbered_frames, write_log, write_recording
 
 SIDES = st.tuples(st.integers(1, 150), st.integers(1, 150))

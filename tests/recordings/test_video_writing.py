@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import craftzoo
-from craftzoo.recordings.video_writing import write_clip
+from craftzoo.recordings.video.writing import write_clip
 from tests.recordings.encoding import encode, played, shown
 
 FIXED = {"method": "fixed", "events": False}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.recordings.video_writing import video_writer
+from craftzoo.recordings.video.writing import video_writer
 from craftzoo.worlds.minecraft.rules import MinecraftRules
 from craftzoo.worlds.minecraft.screens import turn, wait
 from craftzoo.worlds.minerl_actions import act

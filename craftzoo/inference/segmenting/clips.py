@@ -12,7 +12,7 @@ from craftzoo.io.files import digest, remove_partial_files, write_text
 from craftzoo.io.ownership import is_ours, remove
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source
-from craftzoo.recordings.video_writing import write_clip
+from craftzoo.recordings.video.writing import write_clip
 
 _CLIP_NAME = re.compile(r"\d{6,}-\d{6,}\.mp4")
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from craftzoo.actions import ActionSpace, names_apart
 from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
-from craftzoo.recordings.contractor import with_exact_camera
+from craftzoo.recordings.contractor.recording import with_exact_camera
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.identity import Identity, identify
 from craftzoo.recordings.labels import Stretched

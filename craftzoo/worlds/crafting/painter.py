@@ -11,7 +11,7 @@ import PIL.ImageDraw
 import PIL.ImageFont
 from numpy.typing import NDArray
 
-from craftzoo.recordings.cursor import load_cursor
+from craftzoo.recordings.contractor.cursor import load_cursor
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.crafting.icons import SIDE, draw_icon, read_texture
 from craftzoo.worlds.crafting.items import display_name

@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from craftzoo.actions.minecraft import HOTBAR, KEYS, MINECRAFT
 from craftzoo.errors import InputError
-from craftzoo.recordings.contractor import TICKS_PER_SECOND
+from craftzoo.recordings.contractor.recording import TICKS_PER_SECOND
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.crafting.items import game_data
 from craftzoo.worlds.crafting.slots import HEIGHT, WIDTH

@@ -6,7 +6,7 @@ import pytest
 from craftzoo.cli.main import main
 from craftzoo.corpus.download import read_index
 from craftzoo.corpus.inputs import find_sources
-from craftzoo.recordings.contractor import find_log
+from craftzoo.recordings.contractor.recording import find_log
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from craftzoo import InputError
 from craftzoo.actions import find_space, names_apart
-from craftzoo.recordings.game_file import load_game
+from craftzoo.recordings.game.settings import load_game
 from tests.recordings.game.toy import GAME
 
 

@@ -8,7 +8,7 @@ import json
 
 import numpy as np
 
-from craftzoo.recordings.video_writing import write_video
+from craftzoo.recordings.video.writing import write_video
 
 # `forward` and `mouse.dx` are names that no submodule can have.
 GAME = """\

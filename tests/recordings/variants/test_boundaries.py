@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import craftzoo
-from craftzoo.recordings.orientation import Orientation
+from craftzoo.recordings.video.orientation import Orientation
 from tests import conformance
 from tests.recordings.variants.forms import film, log_lines, with_log
 from tests.synthetic import numbered_frames

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo import InputError, limits
-from craftzoo.recordings.contractor_log import read_log
+from craftzoo.recordings.contractor.log import read_log
 from tests.recordings.variants.forms import STEPS, log_lines, steps_of
 
 LINES = log_lines()

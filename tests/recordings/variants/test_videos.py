@@ -9,10 +9,10 @@ import pytest
 
 import craftzoo
 from craftzoo import InputError
-from craftzoo.recordings import decoding
 from craftzoo.recordings import video as videos
 from craftzoo.recordings.resampling import choose_steps
 from craftzoo.recordings.resize import resize
+from craftzoo.recordings.video import decoding
 from tests.recordings.variants.forms import STEPS, film, log_lines, numbers, steps_of, with_log
 from tests.synthetic import numbered_frames
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.errors import InputError
-from craftzoo.recordings.pairing import MOST_ROUNDED
+from craftzoo.recordings.contractor.pairing import MOST_ROUNDED
 
 _MOST_LOST = 10_000  # steps; ticks further apart are not a count
 _PATIENCE = 1_000  # damaged lines beyond the number of good ones, after which reading stops

@@ -15,7 +15,7 @@ from av.video.stream import VideoStream
 
 from craftzoo.errors import InputError
 from craftzoo.limits import FRAME_PIXELS, check_limit
-from craftzoo.recordings.jpeg import has_hole
+from craftzoo.recordings.video.jpeg import has_hole
 
 Packet: TypeAlias = "av.Packet[Any]"
 

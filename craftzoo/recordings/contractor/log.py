@@ -16,8 +16,8 @@ from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
 from craftzoo.io.documents import MALFORMED, parse_json, text_lines
 from craftzoo.limits import FRAMES, TEXT_CHARACTERS
+from craftzoo.recordings.contractor.lost_steps import Ledger
 from craftzoo.recordings.episode import Events
-from craftzoo.recordings.lost_steps import Ledger
 
 DEGREES_PER_PIXEL = 0.15
 EVENT_KINDS = ("use_item", "mine_block", "craft_item", "kill_entity")

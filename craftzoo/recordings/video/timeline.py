@@ -16,8 +16,8 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from craftzoo.limits import FRAMES, check_limit
-from craftzoo.recordings.containers import structural_fault
-from craftzoo.recordings.decoding import Track, damaged, demux
+from craftzoo.recordings.video.containers import structural_fault
+from craftzoo.recordings.video.decoding import Track, damaged, demux
 
 Times = NDArray[np.float64]
 

@@ -15,19 +15,19 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from craftzoo.io.files import digest, fingerprint
-from craftzoo.recordings.decoding import DamagedVideoError, Packet, Track, damaged, demux
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
-from craftzoo.recordings.orientation import Orientation
 from craftzoo.recordings.resize import Image, Size
-from craftzoo.recordings.timeline import (
+from craftzoo.recordings.video.decoding import DamagedVideoError, Packet, Track, damaged, demux
+from craftzoo.recordings.video.orientation import Orientation
+from craftzoo.recordings.video.timeline import (
     Timeline,
     Times,
     first_picture,
     indexed_clock,
     read_timeline,
 )
-from craftzoo.recordings.tone_mapping import is_hdr, tone_mapped
+from craftzoo.recordings.video.tone_mapping import is_hdr, tone_mapped
 
 SUFFIXES = (
     *(".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".3gp", ".3g2", ".f4v", ".flv", ".ogv"),

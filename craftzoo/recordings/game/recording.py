@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Episode, Events
-from craftzoo.recordings.game_file import FIRST, Game, load_game
-from craftzoo.recordings.game_table import Table
+from craftzoo.recordings.game.settings import FIRST, Game, load_game
+from craftzoo.recordings.game.table import Table
 from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.video import VideoFrames, read_video
 

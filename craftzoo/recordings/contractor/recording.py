@@ -9,12 +9,12 @@ import numpy as np
 from craftzoo.actions.minecraft import MINECRAFT
 from craftzoo.actions.space import Actions
 from craftzoo.io.files import digest
-from craftzoo.recordings.contractor_log import Log, read_log
-from craftzoo.recordings.cursor import draw_cursor
+from craftzoo.recordings.contractor.cursor import draw_cursor
+from craftzoo.recordings.contractor.log import Log, read_log
+from craftzoo.recordings.contractor.pairing import fitting_lengths, pair
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.idle_runs import check_idle_runs
-from craftzoo.recordings.pairing import fitting_lengths, pair
 from craftzoo.recordings.resize import Image, Size
 from craftzoo.recordings.sidecars import find_beside
 from craftzoo.recordings.video import VideoFrames

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from craftzoo.errors import InputError
 from craftzoo.io.documents import UNREADABLE, parse_json, text_lines
-from craftzoo.recordings.sheets import Sheet
+from craftzoo.recordings.game.sheets import Sheet
 from craftzoo.suggestions import suggestion
 
 _MOST_KEYS = 10_000  # that are remembered, to find the one nearest to a misspelt column

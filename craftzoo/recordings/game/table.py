@@ -11,8 +11,8 @@ from typing import Any
 from craftzoo.actions.cells import FLAGS, as_flag, as_number, is_blank, token
 from craftzoo.errors import InputError
 from craftzoo.io.documents import parse_json
-from craftzoo.recordings.game_file import Game
-from craftzoo.recordings.rows import read_rows
+from craftzoo.recordings.game.rows import read_rows
+from craftzoo.recordings.game.settings import Game
 
 _LARGEST_REWARD = 1e38  # They are kept as float32.
 
