@@ -20,7 +20,7 @@ from typing import Generic, Self, TypeVar
 from craftzoo.corpus.inputs import FAILURES_NAME, Failure, write_failures
 from craftzoo.corpus.process_group import ProcessGroup
 from craftzoo.corpus.workers import run_jobs
-from craftzoo.errors import InputError, full_disk
+from craftzoo.errors import InputError, full_disk, is_dead_process
 from craftzoo.io.files import owning, remove_partial_files
 from craftzoo.io.urls import without_secrets
 from craftzoo.progress import Progress, silent
@@ -49,7 +49,7 @@ class BatchedStep(ABC, Generic[R]):
     def load(self, source: Source, key: str) -> R | None:
         """The result that an earlier run stored under `key`, or None if it must be computed."""
 
-    def prepare(self, sources: Sequence[Source]) -> None:  # noqa: B027
+    def prepare(self, sources: Sequence[Source]) -> None:
         """Called on every rank with all of the job's recordings, unless all results are reused."""
 
     @abstractmethod
@@ -206,8 +206,8 @@ class Tally:
 
 
 def failure_of(source: Source, error: Exception) -> Failure:
-    """Turn an error into the failure of one recording. A full disk is raised, to end the job."""
-    if full_disk(error):
+    """Turn an error into the failure of one recording. Faults of the machine are raised."""
+    if full_disk(error) or is_dead_process(error):
         raise error
     message = str(error)
     if not isinstance(error, InputError):

@@ -10,7 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from craftzoo.corpus.inputs import Failure
+from craftzoo.corpus.process_group import ProcessGroup
 from craftzoo.errors import InputError
+from craftzoo.inference.backend import EncoderBackend
 from craftzoo.inference.decoding import Decoder, Ready
 from craftzoo.inference.devices import (
     PRECISIONS,
@@ -20,6 +22,7 @@ from craftzoo.inference.devices import (
     weights_key,
 )
 from craftzoo.inference.encoding import BatchEncoder, keep_features
+from craftzoo.inference.extraction import FeatureExtractor
 from craftzoo.inference.features import FeatureStore, projection
 from craftzoo.io.downloads.connection import is_offline
 from craftzoo.io.files import digest
@@ -90,8 +93,22 @@ def pretrained_encoder(name: str | None = None) -> FrameEncoder:
                 return PooledBackbone(backbone).eval()
     raise InputError(
         f"The weights of {name} are not on this machine, and could not be downloaded. Check the "
-        f"connection, or give --backbone {PIXELS}, which needs none."
+        f'connection, or use `backbone="{PIXELS}"`, which needs no weights.'
     )
+
+
+def backbone_extractor(
+    name: str, backend: EncoderBackend, cache: Path, workers: int | None, group: ProcessGroup
+) -> FeatureExtractor:
+    """The extractor for a backbone. If any rank cannot load it, every rank raises that error."""
+    problem = None
+    try:
+        encoder = pretrained_encoder(name)
+    except InputError as error:
+        problem = error
+    if problem := next(filter(None, group.gather(problem)), None):
+        raise problem
+    return FeatureExtractor(encoder, backend, cache, workers, cpu_pixels=_CPU_PIXELS)
 
 
 class Backbone:

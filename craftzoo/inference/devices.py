@@ -41,7 +41,7 @@ def find_device(name: str | None) -> torch.device:
 def count_workers(asked: int | None, device: torch.device) -> int:
     """By default, the cores left for decoding when this machine's ranks each feed a GPU."""
     if asked is not None and asked < 0:
-        raise InputError(f"--workers must be 0 or more, not {asked}.")
+        raise InputError(f"`workers` must be 0 or more, not {asked}.")
     if asked is not None or device.type != "cuda":
         return asked or 0
     ranks = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1

@@ -16,7 +16,7 @@ from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.layers.encoder import FrameEncoder
 
 _GPU_BATCH = 128
-_CPU_PIXELS = 4 * 128 * 128  # On a CPU, a larger batch's activations fall out of the cache.
+CPU_PIXELS = 4 * 128 * 128  # On a CPU, a larger batch's activations fall out of the cache.
 
 
 class BatchEncoder:
@@ -34,7 +34,7 @@ class BatchEncoder:
         device: torch.device,
         dtype: torch.dtype,
         compile: bool,
-        cpu_pixels: int = _CPU_PIXELS,
+        cpu_pixels: int = CPU_PIXELS,
     ) -> None:
         self._device = device
         self._module = deepcopy(encoder).eval().requires_grad_(False)
@@ -52,7 +52,7 @@ class BatchEncoder:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Call `start` within this."""
+        """The context in which `start` may be called."""
         yield
 
     @torch.inference_mode()
@@ -80,12 +80,12 @@ class BatchEncoder:
         except torch._dynamo.exc.BackendCompilerFailed as error:
             raise InputError(
                 f"The encoder could not be compiled ({str(error).splitlines()[0]}). That needs "
-                "Triton and a C compiler. Leave out --compile."
+                "Triton and a C compiler. Leave out `compile`."
             ) from error
 
 
 class WinogradEncoder(BatchEncoder):
-    """On a CPU, with less arithmetic. Its kernels use one core, so each thread takes a batch."""
+    """Uses Winograd's convolution on a CPU. Its kernels use one core, so threads share batches."""
 
     def __init__(self, encoder: FrameEncoder) -> None:
         from craftzoo.zoo.layers.winograd import use_winograd  # Numba takes a while to load.
@@ -93,7 +93,7 @@ class WinogradEncoder(BatchEncoder):
         super().__init__(encoder, torch.device("cpu"), torch.float32, compile=False)
         if not use_winograd(self._module):
             raise InputError(
-                f"--winograd is for IMPALA's convolutions, and this {type(encoder).__name__} has "
+                f"`winograd` is for IMPALA's convolutions, and this {type(encoder).__name__} has "
                 "none. Leave it out."
             )
 
