@@ -19,7 +19,7 @@ from craftzoo.suggestions import check_keys, nearest, suggestion
 
 _CLASS_KEYS = ("class_path", "init_args", "dict_kwargs")
 _CLASSES = (
-    *(f"{module}.{name}" for module, name in FAMILIES.values()),
+    *(path.replace(":", ".") for path in FAMILIES.values()),
     *(f"craftzoo.datamodules.{name}" for name in datamodules.__all__ if name.endswith("Module")),
     "craftzoo.callbacks.boundaries.SkillBoundaries",
     "craftzoo.callbacks.budget.CoreMinutes",
