@@ -1,7 +1,7 @@
 """craftzoo: cut recorded play into skills, and train agents that follow them.
 
-A name is public only if a module lists it in `__all__` (docs/api.md). The names here are imported
-on first use, so that `import craftzoo` does not wait for PyTorch.
+A name is public only if a module lists it in `__all__`. The names here are imported on first use,
+so that `import craftzoo` does not wait for PyTorch.
 """
 
 from importlib import import_module
@@ -10,15 +10,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from craftzoo.checkpoints.loading import load
     from craftzoo.errors import InputError
+    from craftzoo.evaluation.score import score
     from craftzoo.pipelines.segment import segment
     from craftzoo.recordings.reading import read
+    from craftzoo.stages.sequence import run
+    from craftzoo.training.fitting import fit
 
-__all__ = ["InputError", "load", "read", "segment"]
+__version__ = "0.1.0"
+__all__ = ["InputError", "fit", "load", "read", "run", "score", "segment"]
 
 _HOMES = {
     "InputError": "craftzoo.errors",
+    "fit": "craftzoo.training.fitting",
     "load": "craftzoo.checkpoints.loading",
     "read": "craftzoo.recordings.reading",
+    "run": "craftzoo.stages.sequence",
+    "score": "craftzoo.evaluation.score",
     "segment": "craftzoo.pipelines.segment",
 }
 

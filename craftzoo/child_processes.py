@@ -1,6 +1,6 @@
-"""Child processes that end with their parent, and leave it to the parent when that is.
+"""Making child processes exit when their parent does, and not before.
 
-An orphan would keep writing, or wait for ever with its memory and its GPU.
+A child that outlived its parent would keep writing, or hold its memory and its GPU for ever.
 """
 
 import multiprocessing
@@ -26,34 +26,34 @@ def tie_worker(_number: int = 0) -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.excepthook = _show_unless_cut_off
+    sys.excepthook = _show_unless_disconnected
     if hasattr(signal, "sigwaitinfo"):
 
-        def dismissed() -> None:
+        def terminated_by_parent() -> None:
             while signal.sigwaitinfo({signal.SIGTERM}).si_pid != parent.pid:
                 pass
 
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
-        _exit_after(dismissed)
+        _exit_after(terminated_by_parent)
     _exit_after(parent.join)
 
 
 def is_started_rank() -> bool:
-    """Whether Lightning started this process for a command's further device."""
+    """Whether Lightning started this process as a rank other than 0."""
     return _FIRST_RANK in os.environ and os.environ.get("LOCAL_RANK", "0") != "0"
 
 
 @contextmanager
 def tying_ranks() -> Iterator[None]:
-    """Around a command, which Lightning runs again for each further device."""
+    """Wrap a command in this, so that the ranks that Lightning starts exit when rank 0 does."""
     if is_started_rank():
         first = int(os.environ[_FIRST_RANK])
 
-        def orphaned() -> None:
+        def parent_exited() -> None:
             while os.getppid() == first:
                 time.sleep(_LOOK_EVERY)
 
-        _exit_after(orphaned)
+        _exit_after(parent_exited)
         yield
     elif os.name != "posix" or os.environ.get("LOCAL_RANK", "0") != "0":
         yield
@@ -65,8 +65,8 @@ def tying_ranks() -> Iterator[None]:
             os.environ.pop(_FIRST_RANK, None)
 
 
-def _show_unless_cut_off(kind: type[BaseException], error: BaseException, trace: Any) -> None:
-    """The thread that hands tensors over would report a parent that died while it took one."""
+def _show_unless_disconnected(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+    """Hide the error that a worker gets if its parent dies while receiving a tensor from it."""
     if not isinstance(error, ConnectionError | EOFError):
         sys.__excepthook__(kind, error, trace)
 

@@ -39,10 +39,10 @@ def import_class(path: str, base: type[Any]) -> type[Any]:
     """Import `module.Class` or `module:Class`, and check that it is a subclass of `base`."""
     try:
         found = resolve_name(path)
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+    except Exception as error:  # Importing runs the module, which can raise anything.
         raise InputError(
-            f"{path} cannot be imported ({error}). Write module.Class, for a module that is "
-            "installed or is in the current folder."
+            f"{path} cannot be imported ({type(error).__name__}: {error}). Write module.Class, for "
+            "a module that is installed or is in the current folder, and that imports cleanly."
         ) from error
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{path} must be a subclass of {base.__module__}.{base.__name__}.")

@@ -1,4 +1,4 @@
-"""How library code tells its caller where a long job stands."""
+"""How library code reports the progress of a long job to its caller."""
 
 import sys
 import time
@@ -15,7 +15,7 @@ def silent(phase: str, done: float, total: float) -> None:
 
 
 class ProgressLines:
-    """A `Progress` that prints a line now and then, where a bar has no room."""
+    """A `Progress` for log files: it prints a line at most once in `every` seconds."""
 
     def __init__(self, every: float = _LOG_EVERY) -> None:
         self._every = every

@@ -1,4 +1,4 @@
-"""Keeping freed memory for the next batch."""
+"""Tuning glibc's allocator, so that it keeps freed memory for the next batch."""
 
 import ctypes
 import os
@@ -11,7 +11,8 @@ _MIB = 2**20
 def keep_freed_memory() -> None:
     """Stop glibc from handing a step's tensors back to the system, only to fault them in again.
 
-    That costs a small model on a CPU about an eighth of its time. A user's own settings are kept.
+    Those page faults cost a small model on a CPU about an eighth of its time. If the user has set
+    any of the allocator's environment variables, this does nothing.
     """
     chosen = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
     if platform.system() == "Linux" and not chosen:

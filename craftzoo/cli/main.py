@@ -3,24 +3,22 @@
 import pkgutil
 import sys
 import threading
-import time
 import warnings
-from argparse import SUPPRESS, Action, ArgumentParser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
+from craftzoo import __version__
 from craftzoo.child_processes import is_started_rank, tying_ranks
 from craftzoo.cli import commands
 from craftzoo.cli.allocator import keep_freed_memory
 from craftzoo.cli.flags import COMMAND_FLAGS, TRAINING_FLAGS, for_terminal
 from craftzoo.cli.options import CommandParser
-from craftzoo.errors import InputError, causes, full_disk, is_cut_off, is_dead_process
+from craftzoo.errors import InputError, causes, full_disk, is_dead_process
+from craftzoo.stages.process import NOTHING_DONE
 
-NOTHING_DONE = 2
 INTERRUPTED = 130
-_DYING = 2.0  # seconds
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Libraries turn Ctrl-C into errors of their own, and Lightning turns it into an exit.
         stopped = any(isinstance(cause, KeyboardInterrupt) for cause in causes(error))
         if is_started_rank() and (stopped or is_dead_process(error)):
-            return INTERRUPTED if stopped else NOTHING_DONE  # The first rank says so.
+            return INTERRUPTED if stopped else NOTHING_DONE  # Rank 0 prints the message.
         if stopped:
             print("Stopped. Run the same command again to resume.", file=sys.stderr)
             return INTERRUPTED
@@ -44,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _explain(error: BaseException) -> str | None:
-    """What the user can do about `error`. None if it is a fault of the program."""
+    """What the user can do about `error`. None if it is a bug, which needs its traceback."""
     again = "and run the same command again. Finished work is kept."
     if full := full_disk(error):
         where = f"{full.filename}: " if full.filename else ""
@@ -55,7 +53,7 @@ def _explain(error: BaseException) -> str | None:
             f"workers, {again}"
         )
     if isinstance(error, OSError):
-        return f"{error.filename or 'a file'}: {error.strerror or error}. Mend that, {again}"
+        return f"{error.filename or 'a file'}: {error.strerror or error}. Fix that, {again}"
     if isinstance(error, RuntimeError) and "home directory" in str(error):  # from `expanduser`
         return "a path starts with ~NAME, and there is no such user. Write ~/NAME."
     return str(error) if isinstance(error, InputError) else None
@@ -63,7 +61,7 @@ def _explain(error: BaseException) -> str | None:
 
 @contextmanager
 def _plain_messages() -> Iterator[None]:
-    """Warnings as one line, and a fault once. The main thread hears of those in the others."""
+    """Print each warning as one line. Leave a full disk or a dead worker to the main thread."""
 
     def show_thread_error(raised: threading.ExceptHookArgs) -> None:
         if not (full_disk(raised.exc_value) or is_dead_process(raised.exc_value)):
@@ -74,10 +72,6 @@ def _plain_messages() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             yield
-    except (EOFError, ConnectionError) as error:
-        if is_cut_off(error):
-            time.sleep(_DYING)  # PyTorch raises again when the worker has gone: not in our message.
-        raise
     finally:
         threading.excepthook = usual
 
@@ -87,7 +81,7 @@ def _show_warning(message: object, *_: object, **__: object) -> None:
 
 
 def _dispatch(argv: list[str]) -> int:
-    modules = _command_modules()
+    modules = command_modules()
     if argv and hasattr(modules.get(argv[0]), "run_raw"):
         COMMAND_FLAGS.set(TRAINING_FLAGS)
         return int(modules[argv[0]].run_raw(argv[1:]))
@@ -97,35 +91,20 @@ def _dispatch(argv: list[str]) -> int:
     return int(modules[args.command].run(args))
 
 
-def _command_modules() -> dict[str, ModuleType]:
+def command_modules() -> dict[str, ModuleType]:
+    """The module of each command, by the command's name."""
     names = (name for _, name, _ in pkgutil.iter_modules(commands.__path__))
     return {name: import_module(f"{commands.__name__}.{name}") for name in names}
 
 
-class _ShowVersion(Action):
-    """Looks it up only when asked: a package that is merely on the path has none."""
-
-    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(version("craftzoo"))
-        parser.exit()
-
-
 def build_parser() -> CommandParser:
-    """A command with a `run_raw` is only listed here, and parses its own arguments."""
+    """The parser of all commands. One that has `run_raw` is listed, but parses its own flags."""
     parser = CommandParser(
         "craftzoo", description="Cut recorded play into skills, and train agents that follow them."
     )
-    parser.add_argument(
-        "--version",
-        action=_ShowVersion,
-        nargs=0,
-        default=SUPPRESS,
-        help="show the version and exit",
-    )
+    parser.add_argument("--version", action="version", version=__version__)
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in _command_modules().items():
+    for name, module in command_modules().items():
         text = module.__doc__ or ""
         command = choices.add_parser(
             name, help=text.splitlines()[0], description=text, allow_abbrev=False

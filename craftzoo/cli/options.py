@@ -2,7 +2,7 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, _SubParsersAction
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any, NoReturn
 
@@ -12,22 +12,31 @@ from craftzoo.suggestions import nearest
 
 
 class CommandParser(ArgumentParser):
-    """Answers a misspelt flag, command or choice with the nearest right one."""
+    """Answers a misspelt flag, command or choice with the nearest right one.
+
+    Attributes:
+        before_parsing: A command may set this to add flags that depend on its other arguments.
+    """
+
+    before_parsing: Callable[["CommandParser", Sequence[str]], None] | None = None
+
+    @property
+    def commands(self) -> dict[str, "CommandParser"]:
+        """The parsers of its subcommands, such as `build` for `craftzoo skills`."""
+        return next((a.choices for a in self._actions if isinstance(a, _SubParsersAction)), {})
 
     def flags_of(self, words: Sequence[str]) -> list[str]:
-        """The flags of the command that `words` start with."""
-        for action in self._actions:
-            if isinstance(action, _SubParsersAction):
-                return list(action.choices[words[0]].flags_of(words[1:]))
+        """The flags of the subcommand that `words` start with, or else its own."""
+        if self.commands:
+            return self.commands[words[0]].flags_of(words[1:])
         return [flag for action in self._actions for flag in action.option_strings]
 
     def misspelt_flag(self, words: Sequence[str]) -> str | None:
-        """What is wrong with the first of `words` that is meant as a flag and is none."""
-        for action in self._actions:
-            if isinstance(action, _SubParsersAction):  # `skills build` has flags of its own.
-                job: CommandParser | None = action.choices.get(words[0]) if words else None
-                return job.misspelt_flag(words[1:]) if job else None
-        known = [flag for action in self._actions for flag in action.option_strings]
+        """The message for the first unknown flag among `words`, if there is one."""
+        if self.commands:
+            command = self.commands.get(words[0]) if words else None
+            return command.misspelt_flag(words[1:]) if command else None
+        known = self.flags_of(words)
         for word in takewhile(lambda word: word != "--", words):
             flag = word.partition("=")[0]
             if flag.startswith("--") and " " not in word and flag not in known:
@@ -37,8 +46,10 @@ class CommandParser(ArgumentParser):
         return None
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """The misspelling comes first, as it is why a required flag seems to be missing."""
-        is_leaf = self._subparsers is None and not {"-h", "--help"} & set(args or ())
+        """Report a misspelt flag first, because it makes a required one seem to be missing."""
+        if self.before_parsing:
+            self.before_parsing(self, args or ())
+        is_leaf = not self.commands and not {"-h", "--help"} & set(args or ())
         if is_leaf and (problem := self.misspelt_flag(args or ())):
             self.error(problem)
         parsed, rest = super().parse_known_args(args, namespace)
@@ -84,7 +95,7 @@ def add_steering(parser: ArgumentParser) -> None:
         "--guidance",
         type=float,
         metavar="S",
-        help="STEVE-1's scale of classifier-free guidance; 0 is none (default: the checkpoint's)",
+        help="STEVE-1's guidance scale; 0 turns guidance off (default: the checkpoint's)",
     )
-    add("--mineclip", metavar="C", help="STEVE-1's MineCLIP, if its checkpoint holds none")
-    add("--prior", metavar="C", help="STEVE-1's prior, if its checkpoint holds none")
+    add("--mineclip", metavar="C", help="the MineCLIP for a STEVE-1 checkpoint that has none")
+    add("--prior", metavar="C", help="the prior for a STEVE-1 checkpoint that has none")

@@ -1,1 +1,1 @@
-"""The parts of `craftzoo skills` (docs/skills.md)."""
+"""The skill library: segments embedded, clustered, named, searched and exported."""

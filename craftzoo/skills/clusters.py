@@ -1,4 +1,4 @@
-"""Grouping segments into skills, and naming those from their events."""
+"""Clustering segments into skills, and naming each skill after its events."""
 
 import warnings
 from collections import Counter
@@ -42,9 +42,9 @@ def bags(counts: Iterable[Mapping[str, float]]) -> Rows:
 def cluster(
     blocks: Sequence[Rows], count: int | None, seed: int
 ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """K-means on `blocks` side by side: each row's cluster, and its distance from that one's mean.
+    """K-means on the joined `blocks`. Returns each row's cluster and distance from its centre.
 
-    Clusters are numbered from the largest. Without `count`, the best silhouette chooses it.
+    Clusters are numbered from the largest. Without `count`, the silhouette score chooses it.
     """
     rows = sparse.hstack([sparse.csr_matrix(block) for block in blocks], "csr", np.float32)
     rows = rows[:, np.union1d(rows.indices, [0])]

@@ -1,4 +1,4 @@
-"""What a segment looks like to a model, as numbers."""
+"""Computing a model's features for segments."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,7 @@ from craftzoo.checkpoints.loading import load
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.errors import InputError
 from craftzoo.inference.backbone import pretrained_encoder
+from craftzoo.inference.backend import EncoderBackend
 from craftzoo.inference.devices import find_device, weights_key
 from craftzoo.io.files import digest, write_npy
 from craftzoo.recordings.frames import Frames
@@ -23,42 +24,52 @@ from craftzoo.segmentation.table import Segment
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.mineclip import MineCLIP
+from craftzoo.zoo.model import Model
 
-_VERSION = 1  # Raise it when a segment gets other numbers.
+_VERSION = 1  # Raise it when the features of a segment change.
 _FRAMES = 4  # of a segment, for an encoder of single frames
 _BATCH = 128  # frames
 
 
 class Describer:
-    """Gives each segment P parts of D numbers, which are to count equally.
+    """Computes P feature vectors of width D for each segment.
 
-    A GROOT gives its goal, and a MineCLIP or STEVE-1 its embedding of the segment's end. The frame
-    encoder of any other model gives two parts: the mean of a few frames, and the last less the
-    first. So does a pretrained `backbone`, if there is no `checkpoint`.
+    GROOT gives its goal embedding. MineCLIP and STEVE-1 give the embedding of the segment's end.
+    Any other model's frame encoder gives two vectors: the mean over a few frames, and the last
+    frame minus the first. Without a `checkpoint`, a pretrained `backbone` is that encoder.
 
     Attributes:
-        key: Changes with the model's weights.
+        key: A hash of the model's weights.
+        settings: What else the features depend on.
     """
 
-    def __init__(self, checkpoint: str | None, backbone: str | None, device: str | None) -> None:
+    def __init__(
+        self,
+        checkpoint: str | None,
+        backbone: str | None,
+        device: str | None,
+        model_class: str | type[Model] | None = None,
+    ) -> None:
         if checkpoint and backbone:
-            raise InputError("Either a --checkpoint or a --backbone describes frames. Give one.")
-        place = find_device(device)
-        model = (_load(checkpoint) if checkpoint else pretrained_encoder(backbone)).to(place)
+            raise InputError("Give either `checkpoint` or `backbone`, not both.")
+        self._backend = EncoderBackend(find_device(device))
+        model = _load(checkpoint, model_class) if checkpoint else pretrained_encoder(backbone)
+        model = self._backend.place(model)
         self._model: GROOT | MineCLIP | FrameEncoder = model
         self._size = (model if isinstance(model, FrameEncoder) else model.encoder).size
+        self.settings = self._size, getattr(model, "architecture", None)
         self.key = digest(_VERSION, weights_key(model))
 
-    @torch.inference_mode()
     def __call__(self, frames: Frames, segments: Sequence[Segment]) -> NDArray[np.float32]:
-        """`(S, P, D)`, for segments in the order of their first frames."""
+        """The features `(S, P, D)` of `segments`, which must be sorted by their first frames."""
         wanted = [self._steps(segment, len(frames)) for segment in segments]
         rows: dict[int, Tensor] = {}
         waiting: dict[int, dict[int, Image]] = {}  # by the number of frames, then by place
 
         def flush() -> None:
             for clips in waiting.values():
-                rows.update(zip(clips, self._embed(np.stack([*clips.values()])), strict=True))
+                with self._backend.inference():
+                    rows.update(zip(clips, self._embed(np.stack([*clips.values()])), strict=True))
             waiting.clear()
 
         for place, clip in enumerate(read_clips(frames, wanted, self._size)):
@@ -72,10 +83,9 @@ class Describer:
         return described
 
     def keep(self, frames: Frames, segments: Sequence[Segment], folder: Path) -> Path:
-        """The `.npy` file in `folder` that describes `segments`. It is made if it is not there."""
+        """The `.npy` file in `folder` that caches the features of `segments`. Made if missing."""
         spans = [(segment.first, segment.last) for segment in segments]
-        settings = self._size, getattr(self._model, "architecture", None)  # which no weight shows
-        path = folder / f"{digest(self.key, settings, frames.fingerprint, spans)}.npy"
+        path = folder / f"{digest(self.key, self.settings, frames.fingerprint, spans)}.npy"
         try:
             np.load(path, mmap_mode="r")
         except (OSError, ValueError, EOFError):
@@ -99,7 +109,7 @@ class Describer:
         elif isinstance(model, MineCLIP):
             parts = [model.encode_video(video)]
         else:
-            features = model(video.to(next(model.parameters()).device))
+            features = model(video.to(self._backend.device))
             features = features.mean((3, 4)) if features.ndim == 5 else features.flatten(2)
             parts = [features.mean(1), features[:, -1] - features[:, 0]]
         return torch.stack(parts, dim=1).float().cpu()
@@ -122,14 +132,14 @@ def read_clips(
                 del held[step]
 
 
-def _load(checkpoint: str) -> Any:
-    model = load(checkpoint)
+def _load(checkpoint: str, model_class: str | type[Model] | None) -> Any:
+    model = load(checkpoint, model_class=model_class)
     for part in (model, getattr(model, "mineclip", None)):
         if isinstance(part, GROOT | MineCLIP):
             return part
     if not isinstance(encoder := getattr(model, "encoder", None), FrameEncoder):
         raise InputError(
-            f"{checkpoint}: its {type(model).__name__} cannot describe frames. Give a VPT, GROOT, "
-            "STEVE-1 or MineCLIP, or leave out --checkpoint."
+            f"{checkpoint}: its {type(model).__name__} has no frame encoder. Give a VPT, GROOT, "
+            "STEVE-1 or MineCLIP, or leave out `checkpoint`."
         )
     return encoder

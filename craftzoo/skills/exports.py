@@ -29,20 +29,20 @@ def export_skills(
 ) -> list[dict[str, Any]]:
     """Write a table of the skills' segments, and each skill's most typical ones as videos.
 
-    A video keeps every pixel, and ends on the frame after its segment, which shows the result.
+    The videos are lossless. Each ends on the frame after its segment, which shows the result.
 
     Args:
         library: From `build_library` or `open_library`.
         out: The folder for `segments.jsonl`, `prompts.json` and a folder of videos for each skill.
-        skills: Their names. By default, all.
-        prompts: The most videos of each skill.
-        progress: Told of each video.
+        skills: The names of the skills to export. By default, all.
+        prompts: How many videos to write for each skill, at most.
+        progress: Called after each video.
 
     Returns:
         Each skill's `name`, `event`, number of `segments`, and `videos`, as paths from `out`.
     """
     if prompts < 0:
-        raise InputError(f"--prompts must be 0 or more, not {prompts}.")
+        raise InputError(f"`prompts` must be 0 or more, not {prompts}.")
     chosen = [library.find(name) for name in skills] or library.skills
     members = {skill.name: library.members(skill) for skill in chosen}
     folders = _folders([skill.name for skill in library.skills])
@@ -103,7 +103,7 @@ def _read_index(folder: Path) -> list[tuple[str | None, list[Path]]]:
 
 
 def _folders(names: Sequence[str]) -> dict[str, str]:
-    """A plain and different folder name for each skill, whatever its events are called."""
+    """A unique folder name for each skill, made of ASCII letters, digits and underscores."""
     folders: dict[str, str] = {}
     for name in names:
         plain = "_".join(re.findall(r"[a-z0-9]+", name))[:80]

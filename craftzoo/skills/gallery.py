@@ -1,10 +1,12 @@
 """Choosing the segments that a page shows, and filming them."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import zip_longest
 
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.inference.segmenting.preview import spread
+from craftzoo.io.urls import without_secrets
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Episode
 from craftzoo.reports.gallery import Clip
@@ -19,7 +21,7 @@ _NEIGHBOURS = 12
 
 
 def sample(library: Library, most: int) -> list[int]:
-    """Places in `library.rows`: each skill's from typical to odd, in turns, and each event's."""
+    """Choose indices in `library.rows` that cover every skill and event, alternating skills."""
     members = [library.members(skill) for skill in library.skills]
     share = -(-most // len(members))
     turns = _in_turns([spread(places, share) for places in members]) + _in_turns(members)
@@ -33,7 +35,7 @@ def _in_turns(lists: Sequence[Sequence[int]]) -> list[int]:
 
 
 def film(library: Library, places: Sequence[int], progress: Progress) -> list[Clip]:
-    """A clip for each of `places`, which knows those among them that look most like it."""
+    """A clip for each of `places`, with the positions of its nearest neighbours among them."""
     vectors = library.vectors[list(places)]
     nearest = {
         place: (-(vectors @ vector)).argsort(kind="stable")[:_NEIGHBOURS].tolist()
@@ -49,7 +51,19 @@ def film(library: Library, places: Sequence[int], progress: Progress) -> list[Cl
     return [clips[place] for place in places]
 
 
+def overview(library: Library, **more: object) -> dict[str, object]:
+    """What the top of a gallery says about the whole library."""
+    return {
+        "skills": [asdict(skill) for skill in library.skills],
+        "segments": len(library.rows),
+        "recordings": len(library.lengths),
+        "settings": without_secrets(library.settings),
+        **more,
+    }
+
+
 def picture(episode: Episode, segment: Segment) -> str:
+    """The segment as an animated WebP, in a data URI."""
     steps = clip_steps(segment.first, segment.last, len(episode), _MOST_FRAMES)
     times = episode.times[steps]
     times = times / max((times[-1] - times[0]) / _LONGEST, 1)

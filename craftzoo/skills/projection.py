@@ -1,4 +1,4 @@
-"""From a model's numbers to short unit vectors, whose products are similarities."""
+"""Reducing a model's features to short unit vectors, for cosine similarity."""
 
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ _WIDTH = 64
 
 
 class Projection(NamedTuple):
-    """Centres each part and gives it unit length, then keeps the principal components.
+    """Centres and normalises each of P feature vectors, then keeps W principal components.
 
     Attributes:
-        mean: `(P, D)`.
-        axes: `(W, P * D)`.
+        mean: The mean of the features, `(P, D)`.
+        axes: The principal axes, `(W, P * D)`.
     """
 
     mean: Floats

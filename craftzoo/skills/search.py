@@ -14,6 +14,7 @@ from craftzoo.segmentation.table import TABLE_NAME, Segment, write_table
 from craftzoo.skills.describing import Describer
 from craftzoo.skills.gallery import film, picture
 from craftzoo.skills.stored import Library, as_table, check_own
+from craftzoo.zoo.model import Model
 
 FORMAT = 1
 MATCHES_NAME = "matches.json"
@@ -35,10 +36,11 @@ def find_similar(
     count: int = 12,
     out: str | Path | None = None,
     checkpoint: str | Path | None = None,
+    model_class: str | type[Model] | None = None,
     device: str | None = None,
     progress: Progress = silent,
 ) -> list[Match]:
-    """The segments that look most like `clip`, the nearest first. Only its frames count.
+    """The segments that look most like `clip`, the nearest first. Actions are ignored.
 
     Args:
         library: From `build_library` or `open_library`.
@@ -46,13 +48,14 @@ def find_similar(
         frames: The first and last frame of the part to look for. By default it is all of `clip`,
             whose last frame should show the result.
         count: How many to find.
-        out: A folder for `matches.json`, the same as `segments.jsonl`, and a gallery.
+        out: A folder to write the matches to, as `matches.json`, `segments.jsonl` and a gallery.
         checkpoint: The library's model, if it has moved.
+        model_class: The model's class, if it is your own.
         device: Where the model runs. The default is a GPU if there is one.
-        progress: Told of each clip that is filmed.
+        progress: Called after each clip of the gallery.
     """
     if count < 1:
-        raise InputError(f"--count must be 1 or more, not {count}.")
+        raise InputError(f"`count` must be 1 or more, not {count}.")
     if out is not None:
         check_own(out := Path(out).expanduser(), MATCHES_NAME)
     inside = str(clip) in library.lengths and not Path(clip).is_file()
@@ -60,15 +63,16 @@ def find_similar(
     first, last = frames or (0, max(len(episode) - 2, 0))
     if not 0 <= first <= last < len(episode):
         raise InputError(
-            f"{clip} has the frames 0 to {len(episode) - 1}, not {first} to {last}. Mend --frames."
+            f"{clip} has the frames 0 to {len(episode) - 1}, not {first} to {last}. Change `frames`."
         )
     model = str(checkpoint) if checkpoint else library.settings["checkpoint"]
-    describer = Describer(model, None if model else library.settings["backbone"], device)
+    backbone = None if model else library.settings["backbone"]
+    describer = Describer(model, backbone, device, model_class)
     wanted = Segment(first, last)
     if describer.key != library.settings["model"]:
         raise InputError(
             f"{model or 'The pretrained network'} is not the model that the library was built "
-            "with. Give that one as --checkpoint, or build the library again."
+            "with. Give that one as `checkpoint`, or build the library again."
         )
     similarity = library.vectors @ library.projection(describer(episode.frames, [wanted]))[0]
     places = (-similarity).argsort(kind="stable")[:count].tolist()

@@ -1,4 +1,4 @@
-"""The runs of skills that recur in a corpus."""
+"""Finding the sequences of skills that recur in a corpus more often than by chance."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,10 +27,10 @@ class Recurring(NamedTuple):
 
 
 def recurring(table: Table) -> list[Recurring]:
-    """The runs of labels that chance explains least, by `times * log(lift)` for each step.
+    """The most significant runs of labels, ranked by `times * log(lift)` per transition.
 
-    Neighbours with one label count as one, and a gap between segments breaks a run. By chance, the
-    next skill is drawn by its frequency from all but the present one.
+    Adjacent segments with the same label count as one, and a gap between segments ends a run. The
+    null model draws each next skill by its frequency, from all skills but the current one.
     """
     times: Counter[tuple[str, ...]] = Counter()
     recordings: Counter[tuple[str, ...]] = Counter()

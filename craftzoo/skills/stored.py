@@ -1,4 +1,4 @@
-"""A library in memory and in its folder (docs/skills.md)."""
+"""A skill library in memory, and the files that store it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -21,6 +21,7 @@ from craftzoo.recordings.identity import Identity, identify
 from craftzoo.segmentation.table import (
     TABLE_NAME,
     Segment,
+    check_events,
     read_identities,
     read_table,
     write_table,
@@ -44,8 +45,8 @@ class Skill:
         name: Unique in its library, and the label of its segments.
         event: Its main event, if half of its segments or more have one.
         segments: How many it has.
-        mean_length: Their frames, on average.
-        events: The share of them that has each of the commonest events.
+        mean_length: Their mean length in frames.
+        events: For its commonest events, the fraction of its segments that have the event.
     """
 
     name: str
@@ -61,11 +62,11 @@ class Library:
 
     Attributes:
         skills: The largest first.
-        rows: The N segments, a recording's together and in order. Each label names a skill.
-        vectors: What each looks like, as unit vectors `(N, W)`.
-        distances: How far each is from the middle of its skill, `(N,)`.
-        projection: What made the vectors from the model's numbers.
-        lengths: The frames of each recording.
+        rows: The N segments, ordered by recording and frame. Each one's label names its skill.
+        vectors: The embedding of each segment, as unit vectors `(N, W)`.
+        distances: The distance of each segment from its cluster's centre, `(N,)`.
+        projection: The map from the model's features to `vectors`.
+        lengths: The number of frames of each recording.
         settings: What it was built from.
         identities: What tells each recording from others of its name, where that is known.
     """
@@ -80,7 +81,7 @@ class Library:
     identities: dict[str, Identity] = field(default_factory=dict)
 
     def members(self, skill: Skill) -> list[int]:
-        """Places in `rows`, the most typical first: with its event, and near its middle."""
+        """The skill's indices in `rows`. Those with its event, and near its centre, come first."""
         places = [place for place, (_, s) in enumerate(self.rows) if s.label == skill.name]
         return sorted(
             places, key=lambda p: (skill.event not in self.rows[p][1].events, self.distances[p])
@@ -95,31 +96,47 @@ class Library:
         raise InputError(f"The library has no skill {name!r}. {suggestion(name, known)}")
 
     def moved(self, recordings: Inputs | None) -> "Library":
-        """The same, with its recordings in another place, if one is given."""
+        """A copy that looks for its recordings in `recordings`, if that is given."""
         return (
             replace(self, settings=self.settings | {"inputs": recordings}) if recordings else self
         )
 
     def episode(self, name: str) -> Episode:
         """Open a recording, and refuse it if it is not the one that the library was built from."""
-        advice = "If the recordings have moved or need a password, give their place as --recordings"
+        advice = "If they have moved or need a password, give their location as `recordings`."
+        if name not in self.lengths:
+            raise InputError(f"The library has no recording {name!r}.")
         try:
-            if name not in self._sources or name not in self.lengths:
-                raise InputError(f"{name} is not among the library's recordings.")
+            if name not in self._sources:
+                place = self.settings["inputs"]
+                place = place if isinstance(place, str | Path) else ", ".join(map(str, place))
+                raise InputError(f"{name} is not in {place}.")
             episode = self._sources[name].open()
         except InputError as error:
-            raise InputError(f"{without_secrets(str(error))} {advice}.") from error
-        known = self.identities.get(name)
-        found = identify(episode) if known else Identity(len(episode))
-        if difference := (known or Identity(self.lengths[name], 0)).difference(found):
+            cause = without_secrets(str(error))
+            raise InputError(f"The library needs its recordings. {cause} {advice}") from error
+        if difference := self._difference(name, episode):
             raise InputError(
                 f"{without_secrets(self._sources[name].location)}: this {name} is another "
                 f"recording, or has changed since the library was built: it has {difference}. Give "
-                "the library's own as --recordings, or build it again."
+                "the original as `recordings`, or build the library again."
             )
         return episode
 
+    def _difference(self, name: str, episode: Episode) -> str | None:
+        """How `episode` differs from the recording that the library was built from."""
+        if known := self.identities.get(name):
+            return known.difference(identify(episode))
+        if len(episode) != self.lengths[name]:
+            return f"{len(episode):,} frames, not {self.lengths[name]:,}"
+        try:  # In a library without identities, only the events tell recordings apart.
+            check_events(TABLE_NAME, name, [s for f, s in self.rows if f == name], episode, name)
+        except InputError:
+            return "other events"
+        return None
+
     def by_recording(self, places: Iterable[int]) -> Iterator[tuple[str, list[int]]]:
+        """Group indices in `rows` by the name of their recording."""
         for name, group in groupby(sorted(places), lambda place: self.rows[place][0]):
             yield name, list(group)
 
@@ -136,13 +153,13 @@ def as_table(rows: Iterable[Row]) -> dict[str, list[Segment]]:
 
 
 def check_own(folder: Path, mark: str) -> None:
-    """Refuse to replace a table that is not from the command that leaves the file `mark`."""
+    """Refuse a folder with another command's table. This command's has `mark` beside it."""
     if (folder / TABLE_NAME).exists() and not (folder / mark).exists():
-        raise InputError(f"{folder}: its {TABLE_NAME} would be replaced. Choose another --out.")
+        raise InputError(f"{folder}: its {TABLE_NAME} would be replaced. Choose another `out`.")
 
 
 def save_library(library: Library, folder: Path, more: Mapping[str, Any]) -> None:
-    """The index comes first, with keys of the other files, so a half-written library is noticed."""
+    """Write the index first, with a hash of the other files, so that a partial write is noticed."""
     arrays = {"vectors": library.vectors, "distances": library.distances}
     arrays |= library.projection._asdict()
     content = safetensors.save({name: np.ascontiguousarray(a) for name, a in arrays.items()})
@@ -159,8 +176,8 @@ def save_library(library: Library, folder: Path, more: Mapping[str, Any]) -> Non
     write_bytes(folder / VECTORS_NAME, content)
 
 
-def open_library(folder: str | Path) -> Library:
-    """Read what `craftzoo skills build` wrote."""
+def open_library(folder: str | Path, recordings: Inputs | None = None) -> Library:
+    """Open a library that `build_library` wrote. Give its `recordings` if they have moved."""
     folder = Path(folder).expanduser()
     with expecting(folder, "a skill library", "Make one with `craftzoo skills build`."):
         check_format(index := read_json(_part(folder, INDEX_NAME)), FORMAT, folder)
@@ -181,7 +198,7 @@ def open_library(folder: str | Path) -> Library:
             dict(index["lengths"]),
             {"backbone": None, **index["settings"]} | {n: index["settings"][n] for n in _NEEDED},
             {name: known for name, known in read_identities(folder).items() if known.thumbnails},
-        )
+        ).moved(recordings)
 
 
 def _part(folder: Path, name: str) -> Path:

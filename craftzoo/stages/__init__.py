@@ -1,1 +1,1 @@
-"""`craftzoo run`: a plain sequence of our own commands (docs/pipelines.md)."""
+"""`craftzoo run`: a sequence of craftzoo commands that resumes where it stopped."""

@@ -1,4 +1,4 @@
-"""Keys that change when what a stage reads, or what it has made, does."""
+"""Hashes of a stage's inputs and results, which show whether they have changed."""
 
 import os
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _RESULTS = ("manifest.json", "last.ckpt", "segments.jsonl", "embeddings.json", "
 
 
 def input_keys(stage: Stage, out: Path) -> dict[str, str]:
-    """One for each config, and each path outside `out`, that its words or its configs name."""
+    """A hash for each config and each path outside `out` that the stage or its configs name."""
     options = list(_options(stage))
     flagged = {option.lstrip("-").rpartition(".")[2] for option, _ in options}
     keys, paths = {}, []
@@ -33,7 +33,7 @@ def input_keys(stage: Stage, out: Path) -> dict[str, str]:
         if not value or "{out}" in value or option in _WRITTEN:
             continue
         if option in _CONFIG:
-            config = read_yaml(find_config(value, "model"), as_typed=True)
+            config = read_yaml(find_config(value, "model"))
             keys[value] = digest(comparable(repr(config)))
             paths += [path for name, path in _paths_in(config) if path and name not in flagged]
         else:
@@ -48,7 +48,7 @@ def input_keys(stage: Stage, out: Path) -> dict[str, str]:
 
 
 def result_keys(folder: Path) -> dict[str, str]:
-    """One for each file in a stage's folder that later stages build on. They survive a copy."""
+    """A hash for each file in a stage's folder that later stages read. Copying keeps it."""
     return {name: content_key(folder / name) for name in _RESULTS if (folder / name).is_file()}
 
 
@@ -68,7 +68,7 @@ def _paths_in(config: dict[str, object]) -> Iterator[tuple[str, str]]:
 
 
 def _files(path: Path) -> list[Path]:
-    """The files under `path`. A file brings those of its stem: the `.model` of weights, say."""
+    """The files under a folder, or those with a file's stem, such as `x.model` for `x.weights`."""
     try:
         if path.is_file():
             return [other for other in path.parent.iterdir() if other.stem == path.stem]
@@ -79,7 +79,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _recordings(path: Path) -> list[Path]:
-    """What the readers would open: also what links lead to, and logs in other folders."""
+    """The files that the readers would open, including links' targets and logs elsewhere."""
     with suppress(InputError, OSError):
         if path.exists():
             videos = [Path(source.location) for source in find_sources(path)]

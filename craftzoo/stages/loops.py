@@ -1,4 +1,4 @@
-"""`for VARIABLE in VALUE:` among a pipeline's stages (docs/pipelines.md)."""
+"""Unrolling the `for VARIABLE in VALUE:` loops among a pipeline's stages."""
 
 import re
 import shlex
@@ -17,8 +17,15 @@ Items = list[tuple[str, list[str]]]
 """What a loop goes through: each item's name, and the words that it stands for."""
 
 
-class Line(NamedTuple):
-    """A stage's text, with the item and the words of each loop's variable."""
+class StageLine(NamedTuple):
+    """A stage whose placeholders are not yet filled in.
+
+    Attributes:
+        key: Its name in the file.
+        text: Its command.
+        items: The current item of each enclosing loop, by the loop's variable.
+        words: The words that each of those items stands for.
+    """
 
     key: str
     text: object
@@ -36,7 +43,7 @@ def is_loop(key: object, body: object) -> bool:
 
 
 def loop_items(name: str, value: Any, chosen: list[str], path: Path) -> Items:
-    """A list's items stand for themselves, and a mapping's `chosen` keys for what they map to."""
+    """The `chosen` items of a value. Those of a mapping stand for the words that they map to."""
     if not isinstance(value, dict):
         return [(word, [word]) for word in chosen]
     texts = {as_word(key): text for key, text in value.items()}
@@ -45,22 +52,18 @@ def loop_items(name: str, value: Any, chosen: list[str], path: Path) -> Items:
         raise InputError(f"{path}: {name} has no item {unknown[0]!r}. {choices}")
     if any(isinstance(text, dict | list) for text in texts.values()):
         raise InputError(f"{path}: each item of {name} must be a line of words.")
-    try:
-        return [
-            (key, [] if texts[key] is None else shlex.split(as_word(texts[key]))) for key in chosen
-        ]
-    except ValueError as error:
-        raise InputError(f"{path}, value {name}: {error}. Mend its quotes.") from error
+    where = f"{path}, value {name}"
+    return [(key, [] if texts[key] is None else split_words(texts[key], where)) for key in chosen]
 
 
 def unrolled(
     lines: Mapping[Any, Any], values: Mapping[str, Items], taken: Collection[str], path: Path
-) -> list[Line]:
+) -> list[StageLine]:
     """The stages in the order in which they run. A variable cannot have a `taken` name."""
     found = []
     for key, body in lines.items():
         if not is_loop(key, body):
-            found.append(Line(key, body, {}, {}))
+            found.append(StageLine(key, body, {}, {}))
             continue
         _, variable, _, value = key.split()
         if variable in taken:
@@ -83,6 +86,14 @@ def unrolled(
 
 def _check_count(stages: int, path: Path) -> None:
     limits.check_limit("the number of stages", stages, limits.STAGES, path)
+
+
+def split_words(text: object, where: str) -> list[str]:
+    """Split `text` as a shell would."""
+    try:
+        return shlex.split(as_word(text))
+    except ValueError as error:
+        raise InputError(f"{where}: {error}. Check its quotes.") from error
 
 
 def as_word(value: object) -> str:

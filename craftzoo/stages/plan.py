@@ -1,25 +1,19 @@
 """From a pipeline's YAML to the command line of each stage."""
 
 import fnmatch
-import pkgutil
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from craftzoo import limits
-from craftzoo.cli import commands
-from craftzoo.cli.options import CommandParser
 from craftzoo.errors import InputError
 from craftzoo.io.yaml_files import read_yaml
-from craftzoo.stages.fields import NAME, Fields, substitute
-from craftzoo.stages.loops import Line, as_word, is_loop, loop_items, unrolled
-from craftzoo.suggestions import check_keys, nearest, suggestion
+from craftzoo.stages.loops import StageLine, as_word, is_loop, loop_items, split_words, unrolled
+from craftzoo.stages.placeholders import NAME, Placeholders
+from craftzoo.suggestions import check_keys, suggestion
 
 SUPERSEDED = "superseded"
 _RESERVED = ("out", "here", SUPERSEDED)
@@ -32,10 +26,10 @@ class Stage:
     Attributes:
         name: Also the name of its folder.
         command: Its arguments to `craftzoo`.
-        portable: The same with `{out}` for the pipeline's folder, which can therefore be moved.
-        key: Its name in the config. In a loop, `name` has the items after that.
+        portable: The same, with `{out}` left in place so that the pipeline's folder can be moved.
+        key: Its name in the file. In a loop, `name` is this followed by the loop's items.
         items: The item of each loop that it is in, by the loop's variable.
-        needs: The stages that its results rest on, and that must be done before it starts.
+        needs: The stages that must be done before it starts.
         shared: Whether other runs may work on the pipeline's other stages meanwhile.
     """
 
@@ -48,16 +42,16 @@ class Stage:
     shared: bool = False
 
 
-def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list[Stage]:
+def read_plan(path: Path, out: Path, overrides: Mapping[str, object]) -> list[Stage]:
     """The stages of the pipeline in `path`. `overrides` replace its values."""
     lines, values, independent = _sections(path)
     names = _checked_names([*values, *_stage_names(lines)], path)
     if unknown := [name for name in overrides if name not in values]:
         choices = suggestion(unknown[0], values)
         raise InputError(f"{path} has no value {unknown[0]!r} to set. {choices}")
-    given = {name: overrides.get(name) or _words(name, values[name], path) for name in values}
+    given = {name: _words(name, overrides.get(name, values[name]), path) for name in values}
     items = {name: loop_items(name, values[name], given[name], path) for name in values}
-    by_key: dict[str, list[Line]] = {}
+    by_key: dict[str, list[StageLine]] = {}
     templates: dict[str, list[str]] = {}
     stages: dict[str, Stage] = {}
     characters = 0
@@ -65,16 +59,19 @@ def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list
         name, where = line.name, f"{path}, stage {line.name}"
         if name in stages:
             raise InputError(f"{where}: two stages have this name. Rename one, or an item.")
+        if not isinstance(line.text, str):
+            raise InputError(f"{where}: a stage must be one command line, such as `pack ...`.")
         if line.key not in templates:
-            templates[line.key] = _split(line.text, where)
+            templates[line.key] = split_words(line.text, where)
         by_key.setdefault(line.key, []).append(line)
         command, portable = (
-            substitute(templates[line.key], Fields(line, given, by_key, root, where))
+            Placeholders(line, given, by_key, root, where).fill(templates[line.key])
             for root in (out, Path("{out}"))
         )
         characters += sum(len(word) + 1 for word in command)
         limits.check_limit("the commands' length", characters, limits.COMMAND_CHARACTERS, path)
-        _check_command(command, where)
+        if any("\0" in word for word in command):
+            raise InputError(f"{where}: no command line can hold a NUL character. Remove it.")
         needs = _named(portable, name, [*stages]) if independent else tuple([*stages][-1:])
         stages[name] = Stage(name, command, portable, line.key, line.items, needs, independent)
     if not stages:
@@ -83,7 +80,7 @@ def read_plan(path: Path, out: Path, overrides: Mapping[str, list[str]]) -> list
 
 
 def select(stages: list[Stage], patterns: Sequence[str]) -> list[Stage]:
-    """The stages whose names match a pattern, and those that they need. No pattern is all."""
+    """The stages whose names match a pattern, and those that they need. By default, all."""
     names = [stage.name for stage in stages]
     wanted = set() if patterns else set(names)
     for pattern in patterns:
@@ -97,7 +94,7 @@ def select(stages: list[Stage], patterns: Sequence[str]) -> list[Stage]:
 
 
 def _sections(path: Path) -> tuple[dict[Any, Any], dict[Any, Any], bool]:
-    config = read_yaml(path, as_typed=True)
+    config = read_yaml(path)
     if "model" not in config:
         check_keys(config, ("values", "stages", "independent"), path, noun="section")
     lines, values = config.get("stages"), config.get("values") or {}
@@ -135,42 +132,7 @@ def _stage_names(lines: Mapping[Any, Any]) -> Iterator[Any]:
 def _words(name: str, value: Any, path: Path) -> list[str]:
     if value is None:
         raise InputError(f"{path} needs a value for {name}. Add --set {name}=VALUE.")
-    items = [*value] if isinstance(value, list | dict) else [value]
+    items = [*value] if isinstance(value, list | tuple | dict) else [value]
     if any(isinstance(item, dict | list) for item in items):
         raise InputError(f"{path}: the value {name} must be a word, a number or a list of them.")
     return [as_word(item) for item in items]
-
-
-def _split(line: object, where: str) -> list[str]:
-    try:
-        words = shlex.split(line) if isinstance(line, str) else []
-    except ValueError as error:
-        raise InputError(f"{where}: {error}. Mend its quotes.") from error
-    known = _parsers()
-    if not words or words[0] not in known:
-        guess = f" Did you mean {close!r}?" if words and (close := nearest(words[0], known)) else ""
-        raise InputError(
-            f"{where}: a stage is a line that starts with one of: {', '.join(known)}.{guess}"
-        )
-    return words
-
-
-def _check_command(command: list[str], where: str) -> None:
-    """A slip in the last stage should not wait for the others to finish."""
-    if any("\0" in word for word in command):
-        raise InputError(f"{where}: no command line can hold a NUL character. Remove it.")
-    if (parser := _parsers()[command[0]]) and (problem := parser.misspelt_flag(command[1:])):
-        raise InputError(f"{where}: {problem}")
-
-
-@cache
-def _parsers() -> dict[str, CommandParser | None]:
-    """Of the commands that a stage can be. None for those that only Lightning can parse."""
-    parsers: dict[str, CommandParser | None] = {}
-    for _, name, _ in pkgutil.iter_modules(commands.__path__):
-        module = import_module(f"{commands.__name__}.{name}")
-        parsers[name] = CommandParser(f"craftzoo {name}") if hasattr(module, "configure") else None
-        if parsers[name]:
-            module.configure(parsers[name])
-    del parsers["run"]
-    return parsers

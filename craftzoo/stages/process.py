@@ -1,22 +1,28 @@
-"""Running a stage in a process group that cannot outlive the pipeline.
+"""Running a stage's command in a process group that cannot outlive the pipeline.
 
-Lightning starts further ranks by running its own command line again, so a stage needs one of its
-own. Its standard input is a pipe that nobody writes to, and which closes however the pipeline ends.
+Each stage needs a process of its own, because Lightning starts further ranks by running the
+process's command line again. The stage's standard input is a pipe that nobody writes to. The pipe
+closes however the pipeline ends, and the stage then kills its own group.
 """
 
+import json
 import os
 import signal
 import subprocess
 import sys
 import threading
-import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 
-from craftzoo.cli.main import NOTHING_DONE, main
+from craftzoo.errors import InputError
 
-SOME_FAILED = 1
-_SOME_FAILED_INSIDE = 3  # Python itself exits with 1 when it crashes.
+SOME_FAILED, NOTHING_DONE = 1, 2
+"""The exit statuses of a command, besides 0."""
+
+SOME_FAILED_IN_STAGE = 3
+"""What a stage's process exits with in place of 1, which is also the status of a Python crash."""
+
+_LAUNCHER = [sys.executable, "-m", "craftzoo.cli.stage"]
 _KILLED = "error: the stage's process died ({}), perhaps for lack of memory."
 _TICK, _GRACE = 5.0, 120.0  # seconds
 
@@ -25,52 +31,44 @@ class _TerminatedError(Exception):
     pass
 
 
-def _raise_terminated(*_: object) -> None:
-    raise _TerminatedError
+def check_commands(commands: Mapping[str, list[str]]) -> None:
+    """Refuse an unknown command or flag now, and not when its stage is reached hours later.
+
+    Args:
+        commands: The words of each stage, by how a message should refer to the stage.
+    """
+    check = [*_LAUNCHER, "--check"]
+    printed = subprocess.check_output(check, input=json.dumps(commands), text=True)
+    if problem := json.loads(printed.splitlines()[-1]):
+        raise InputError(problem)
 
 
 def run_stage(command: list[str], tick: Callable[[], None]) -> int:
-    """Run `craftzoo` with `command`, calling `tick` now and then. Returns 0, 1 or 2, as it does."""
-    arguments = [sys.executable, "-m", __name__, *command]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, process_group=0) as process:
-        handler = signal.signal(signal.SIGTERM, _raise_terminated)
+    """Run `craftzoo` with `command` and return its status. Calls `tick` every few seconds."""
+    start = subprocess.Popen([*_LAUNCHER, *command], stdin=subprocess.PIPE, process_group=0)
+    with start as process, ExitStack() as cleanup:
+        cleanup.callback(_signal_group, process.pid, signal.SIGKILL)
+        if threading.current_thread() is threading.main_thread():  # Only it can handle signals.
+            previous = signal.signal(signal.SIGTERM, _raise_terminated)
+            cleanup.callback(signal.signal, signal.SIGTERM, previous)
         try:
             while True:
                 with suppress(subprocess.TimeoutExpired):
                     if (status := process.wait(_TICK)) < 0:
                         print(_KILLED.format(signal.strsignal(-status)), file=sys.stderr)
-                    return {0: 0, _SOME_FAILED_INSIDE: SOME_FAILED}.get(status, NOTHING_DONE)
+                    return {0: 0, SOME_FAILED_IN_STAGE: SOME_FAILED}.get(status, NOTHING_DONE)
                 tick()
-        except _TerminatedError:  # as on pre-emption: give a fit the time to save
-            with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-                os.killpg(process.pid, signal.SIGTERM)
+        except _TerminatedError:  # The job is being pre-empted: give a fit the time to save.
+            _signal_group(process.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
                 process.wait(_GRACE)
             raise SystemExit(128 + signal.SIGTERM) from None
-        finally:
-            signal.signal(signal.SIGTERM, handler)
-            with suppress(ProcessLookupError, PermissionError):  # The group has ended.
-                os.killpg(process.pid, signal.SIGKILL)
 
 
-def _end_with_the_pipeline() -> None:
-    os.read(0, 1)
-    os.killpg(0, signal.SIGKILL)
+def _raise_terminated(*_: object) -> None:
+    raise _TerminatedError
 
 
-def _stage_main() -> int:
-    threading.Thread(target=_end_with_the_pipeline, daemon=True).start()
-    try:
-        status = main()
-    except SystemExit:  # A library gave up, perhaps with status 0.
-        return NOTHING_DONE
-    except Exception:
-        traceback.print_exc()
-        return NOTHING_DONE
-    # Lightning kills every rank if one that it started exits with any other status than 0.
-    if status == SOME_FAILED:
-        return _SOME_FAILED_INSIDE if os.getpid() == os.getpgrp() else 0
-    return status
-
-
-if __name__ == "__main__":
-    sys.exit(_stage_main())
+def _signal_group(leader: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # The group has ended.
+        os.killpg(leader, number)

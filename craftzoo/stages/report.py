@@ -30,11 +30,12 @@ from craftzoo.segmentation.table import Identities, read_identities, read_table
 
 _RECORDINGS_SHOWN, _SEGMENTS_SHOWN = 2, 12
 
-Stage = tuple[str, Sequence[str], Path, float]
+Finished = tuple[str, Sequence[str], Path, float]
 """A finished stage's name, command line, folder and seconds."""
 
 
-def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
+def write_run_report(out: Path, stages: Sequence[Finished]) -> dict[str, dict[str, Any]]:
+    """Write both files, and return the metrics of each stage by its name."""
     stages = without_secrets(list(stages))
     metrics: dict[str, dict[str, Any]] = {}
     sections: list[dict[str, Any]] = []
@@ -66,12 +67,13 @@ def write_run_report(out: Path, stages: Sequence[Stage]) -> None:
             played[name] = saved
         elif command[0] == "table":
             sections.insert(0, success_table.section(saved, folder))
-        elif command[0] != "trial":  # which its table shows
+        elif command[0] != "trial":  # A trial is shown by the `table` stage that reads it.
             sections.append({"kind": "figures", "name": name, "metrics": saved})
     if played:
         sections.insert(0, long_tasks.section(played))
     write_json(out / METRICS_NAME, {"format": FORMAT, "stages": metrics})
     write_report(out, f"Run: {out.absolute().name}", tables + sections, stages)
+    return metrics
 
 
 def _saved(path: Path) -> dict[str, Any]:
@@ -88,22 +90,22 @@ def _last_logged(rows: Sequence[Mapping[str, float]]) -> dict[str, dict[str, flo
     }
 
 
-def _compared(stages: Sequence[Stage]) -> set[Path]:
-    """The folders of the matrices that a comparison stands for, and of their policies' fits."""
+def _compared(stages: Sequence[Finished]) -> set[Path]:
+    """The folders of the matrices that a `compare` stage already shows, and of their fits."""
     played = {Path(word) for _, words, _, _ in stages if words[0] == "compare" for word in words}
     return played | {Path(word).parent for s in stages if s[2] in played for word in s[1]}
 
 
 def _match(sources: Sequence[Source], identities: Identities) -> bool:
-    """Two stages may record other episodes under the same names. A few of them tell."""
+    """Whether these are the segmented recordings, and not others with the same names."""
     known = [source for source in sources if source.name in identities][:_RECORDINGS_SHOWN]
     return not any(identities[s.name].difference(identify(s.open())) for s in known)
 
 
 def _segments_section(
-    out: Path, folder: Path, summary: Mapping[str, Any], stages: Sequence[Stage]
+    out: Path, folder: Path, summary: Mapping[str, Any], stages: Sequence[Finished]
 ) -> dict[str, Any]:
-    """With pictures if a stage's shards hold these recordings, and their truth if it has that."""
+    """If a stage's shards hold these recordings, the section shows frames and true segments."""
     table, identities = read_table(folder), read_identities(folder)
     previews, truth = [], {}
     for _, _, shards, _ in stages:

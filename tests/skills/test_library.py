@@ -103,7 +103,7 @@ def test_a_bad_recording_is_left_out_and_the_rest_is_kept(craftzoo, tmp_path, mo
     build = ["skills", "build", play, "--table", table, "--backbone", "pixels", "--out", out]
 
     printed = craftzoo(*build, status=1)
-    monkeypatch.setattr(Describer, "__call__", None)  # A second run must not need it.
+    monkeypatch.setattr(Describer, "keep", None)  # A second run must not need it.
     craftzoo(*build, "--clusters", 2, status=1)
 
     assert "one of its segments ends at 20" in printed
@@ -123,7 +123,7 @@ def test_a_bad_recording_is_left_out_and_the_rest_is_kept(craftzoo, tmp_path, mo
         ("export {library} --skills fly --out {new}", "no skill 'fly'. There are: "),
         ("export {library} --out {library}", "would be replaced"),
         ("export {new} --out {new}", "not a skill library (it has no library.json)"),
-        ("like {library} crafter-0-000000 --frames 5 500", "Mend --frames"),
+        ("like {library} crafter-0-000000 --frames 5 500", "Change --frames"),
         ("like {library} crafter-0-000000 --checkpoint crafter-vpt", "not the model"),
         ("like {library} {new}/clip.mp4", "No such file"),
         ("build {new}/a.mp4 --table {library} --out {new}", "no segments of these recordings"),

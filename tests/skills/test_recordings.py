@@ -3,6 +3,7 @@
 import base64
 import io
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import PIL.Image
@@ -12,7 +13,7 @@ import pytest
 import craftzoo as package
 from craftzoo.pipelines.pack import pack
 from craftzoo.pipelines.skills import build_library, export_skills, open_library
-from craftzoo.segmentation.table import Segment, read_identities, write_table
+from craftzoo.segmentation.table import Segment, read_identities, read_table, write_table
 from craftzoo.skills.gallery import picture
 from tests.datamodules.shard_server import serving
 from tests.recordings.encoding import encode
@@ -107,3 +108,26 @@ def test_previews_and_prompts_keep_the_times_of_a_varying_rate(tmp_path):
     with PIL.Image.open(io.BytesIO(base64.b64decode(uri.partition(",")[2]))) as preview:
         shown = [frame.copy().info["duration"] for frame in PIL.ImageSequence.Iterator(preview)]
     assert shown == [40, 40, 40, 200, 200, 200, 200, 1000]
+
+
+def test_export_names_the_recording_that_the_given_ones_lack(folder, craftzoo, tmp_path):
+    write_recording(tmp_path / "elsewhere/walk.mp4", 4)
+    options = ["--recordings", tmp_path / "elsewhere", "--out", tmp_path / "export"]
+
+    printed = craftzoo("skills", "export", folder / "library", *options, status=2)
+
+    assert f"play.mp4 is not in {tmp_path / 'elsewhere'}" in printed
+
+
+def test_a_library_without_identities_refuses_other_lengths_and_events(recordings, tmp_path):
+    name, segments = next(iter(read_table(recordings / "truth.jsonl").items()))
+    write_table(table := tmp_path / "table.jsonl", {name: segments})
+    built = build_library(recordings, table, tmp_path / "library", **SMALL).library
+    library, frames = replace(built, identities={}), built.lengths[name]
+    other_events = [(name, replace(segment, events=("fly",))) for segment in segments]
+
+    assert len(library.episode(name)) == frames
+    with pytest.raises(package.InputError, match=f"it has {frames} frames, not 7"):
+        replace(library, lengths={name: 7}).episode(name)
+    with pytest.raises(package.InputError, match="it has other events"):
+        replace(library, rows=other_events).episode(name)

@@ -28,7 +28,7 @@ stages:
 def pipeline(tmp_path, monkeypatch):
     """Runs `PIPELINE` with stages that only note their command, and returns those that ran."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("craftzoo.stages.report.write_run_report", lambda *_: None)
+    monkeypatch.setattr(sequence, "write_run_report", lambda *_: {})
     Path("pipeline.yaml").write_text(PIPELINE)
     Path("my play").mkdir()
     Path("my play/a.mp4").write_text("a")
@@ -121,7 +121,11 @@ def test_a_folder_with_other_files_is_left_alone(pipeline, capsys):
         ("values: {input: 1, b: null}\nstages: {a: pack}", "--set b=VALUE"),
         ("values: {input: 1}\nstages: {../a: pack}", "cannot be a name"),
         ("values: {input: 1}\nstages: {input: pack}", "is taken"),
-        ("values: {input: 1}\nstages: {a: pack, b: ls}", "starts with one of"),
+        ("values: {input: 1}\nstages: {a: pack, b: ls}", "'ls' is not a command for a stage"),
+        ("values: {input: 1}\nstages: {a: pack, b: ''}", "'' is not a command for a stage"),
+        ("values: {input: 1}\nstages: {a: pack, b: [fit]}", "must be one command line"),
+        ("values: {input: 1}\nstages: {a: pack, b: recrod}", "Did you mean 'record'?"),
+        ("values: {input: 1}\nstages: {a: pack, b: skills build --tabel x}", "mean --table?"),
         ("values: {input: 1}\nstages: {a: 'pack {b}', b: fit}", "{b} is not a value"),
         ("values: {input: 1}\nstages: {a: pack, b: fit --config vpt/no}", "no such config"),
     ],
@@ -134,6 +138,7 @@ def test_a_bad_pipeline_is_refused_before_any_stage(text, message, pipeline, cap
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_run_killed_within_a_two_process_fit_finishes_when_started_again(config, tmp_path):
     synthetic.write_recording(tmp_path / "play.mp4", 40)
     fit = (
@@ -161,6 +166,7 @@ def test_a_run_killed_within_a_two_process_fit_finishes_when_started_again(confi
     assert (out / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_terminated_run_lets_its_fit_save(config, tmp_path):
     fit = (
         f"fit --config {config} --trainer.default_root_dir {{here}} "

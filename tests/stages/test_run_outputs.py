@@ -58,8 +58,8 @@ def test_a_new_password_or_signature_redoes_nothing_but_other_data_does(run):
 
 def test_a_record_that_holds_a_password_still_counts(run):
     run("http://127.0.0.1/d")
-    ledger = Path("out/stages.json")
-    write_text(ledger, ledger.read_text().replace("http://", "http://me:old@"))
+    state = Path("out/stages.json")
+    write_text(state, state.read_text().replace("http://", "http://me:old@"))
 
     assert not run("http://me:new@127.0.0.1/d")
 

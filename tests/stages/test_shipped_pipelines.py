@@ -21,6 +21,7 @@ def run(name, out, **values):
     return json.loads((out / "metrics.json").read_text())["stages"]
 
 
+@pytest.mark.slow
 def test_the_demo_goes_from_nothing_to_a_report(tmp_path):
     sizes = {"episodes": 6, "prompt_episodes": 8, "predictor_steps": 2, "policy_steps": 2}
 

@@ -30,33 +30,41 @@ def configure(parser: ArgumentParser) -> None:
     build(
         "--checkpoint",
         metavar="C",
-        help="a VPT, GROOT, STEVE-1 or MineCLIP to describe the frames (default: a pretrained "
-        "network)",
+        help="a VPT, GROOT, STEVE-1 or MineCLIP to embed the frames (default: a ResNet-18)",
     )
+    build("--backbone", metavar="NAME", help="with no checkpoint, a timm model or pixels")
     build(
-        "--backbone", metavar="NAME", help="that network: a timm model, or pixels, as in `segment`"
+        "--clusters",
+        **_COUNT,
+        help="how many skills (default: the best silhouette score, up to 48)",
     )
-    build("--clusters", **_COUNT, help="how many skills (default: by silhouette, up to 48)")
     build(
         "--by",
         nargs="+",
         choices=("frames", "actions", "events"),
         help="what to group by (default: all that the recordings have)",
     )
-    build("--shown", **_COUNT, help="the most clips in the gallery (default: 300)")
-    build("--seed", type=int, metavar="S", help="of the clustering (default: 0)")
+    build("--shown", **_COUNT, help="how many clips the gallery shows (default: 300)")
+    build("--seed", type=int, metavar="S", help="the seed of the clustering (default: 0)")
 
     for add in (like, export):
         add("library", metavar="LIBRARY", help="the folder of `craftzoo skills build`")
         add("--recordings", nargs="+", metavar="INPUT", help="its recordings, if they have moved")
     like("clip", metavar="CLIP", help="a video or recording, or the name of one in the library")
-    like("--frames", nargs=2, type=int, metavar=("FIRST", "LAST"), help="only this part of it")
+    like(
+        "--frames",
+        nargs=2,
+        type=int,
+        metavar=("FIRST", "LAST"),
+        help="search for only this part of it",
+    )
     like("--count", **_COUNT, help="how many segments to find (default: 12)")
     like("--out", **_FOLDER, help="write them here, as a table and a gallery")
     like("--checkpoint", metavar="C", help="the library's model, if it has moved")
     for add in (build, like):
+        add("--model_class", metavar="CLASS", help="the checkpoint's class, if it is your own")
         add("--device", metavar="D", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
-    export("--out", required=True, **_FOLDER, help="gets videos, and a table of segments")
+    export("--out", required=True, **_FOLDER, help="the folder for the videos and the table")
     export("--skills", nargs="+", metavar="NAME", help="which to export (default: all)")
     export("--prompts", type=int, metavar="N", help="videos of each skill (default: 8)")
 
@@ -66,7 +74,7 @@ def run(args: Namespace) -> int:
 
     options = {name: value for name, value in vars(args).items() if name not in ("command", "job")}
     if args.job != "build":
-        options["library"] = open_library(args.library).moved(options.pop("recordings", None))
+        options["library"] = open_library(args.library, options.pop("recordings", None))
     return {"build": _build, "like": _like, "export": _export}[args.job](options)
 
 
@@ -84,7 +92,9 @@ def _build(options: dict[str, Any]) -> int:
     for skill in built.library.skills:
         print(f"{skill.segments:8,}  {skill.mean_length:6.1f}  {skill.name}")
     for run in built.sequences[:_SEQUENCES_PRINTED]:
-        print(f"{run.times:,} times, {run.lift:.1f} times chance: {' > '.join(run.skills)}")
+        print(
+            f"{run.times:,} times, {run.lift:.1f}x as often as by chance: {' > '.join(run.skills)}"
+        )
     print(f"Gallery: {out / REPORT_NAME}")
     return 1 if built.failures else 0
 

@@ -1,4 +1,4 @@
-"""What each stage's folder was made from, so that only what is still valid is kept."""
+"""`stages.json`, which records what each stage was made from and whether it has finished."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,22 +17,22 @@ from craftzoo.stages.keys import input_keys
 from craftzoo.stages.plan import SUPERSEDED, Stage
 
 FORMAT = 1
-LEDGER_NAME = "stages.json"
+STATE_NAME = "stages.json"
 _LOCKS = ".locks"
 
 
 @dataclass
-class Entry:
-    """One stage's results.
+class StageRecord:
+    """What `stages.json` holds for one stage.
 
     Attributes:
-        token: Drawn whenever the stage starts from nothing.
-        after: The tokens of the stages that it needs, at that time.
+        token: A random id, which is new whenever the stage starts from scratch.
+        after: The tokens that the stages it needs had when it started.
         command: Its arguments, without passwords and signatures.
-        inputs: A key for each config, and each path outside the pipeline, that they name.
+        inputs: A hash for each config, and each path outside the pipeline, that it names.
         seconds: The time spent on it, over all attempts.
         status: Its exit status, once it has finished.
-        results: A key for each of its main files, at that time.
+        results: A hash for each of its main files, taken when it finished.
     """
 
     token: str
@@ -49,37 +49,38 @@ class Entry:
 
 def lock_outputs(out: Path) -> FileLock:
     """The lock for `stages.json`, `metrics.json` and `report.html`, which runs may share."""
-    return FileLock(out / _LOCKS / ".ledger")
+    return FileLock(out / _LOCKS / ".state")
 
 
-class Ledger:
-    """`stages.json` in a pipeline's folder."""
+class PipelineState:
+    """Decides which stages in a pipeline's folder are still valid, and locks running ones."""
 
     def __init__(self, out: Path) -> None:
-        self.out, self._path = out, out / LEDGER_NAME
+        self.out, self._path = out, out / STATE_NAME
 
-    def _read(self) -> dict[str, Entry]:
+    def read(self) -> dict[str, StageRecord]:
+        """The record of each stage that has been started, by its name."""
         if not self._path.exists():
             return {}
-        with expecting(self._path, "a record of stages", "Choose another --out."):
+        with expecting(self._path, "a record of stages", "Choose another `out`."):
             saved = read_json(self._path)
             check_format(saved, FORMAT, self._path)
-            return {name: Entry(**entry) for name, entry in saved["stages"].items()}
+            return {name: StageRecord(**record) for name, record in saved["stages"].items()}
 
     def check(self, stage: Stage) -> None:
         """Refuse a config that cannot be read, and a folder that holds someone else's files."""
         input_keys(stage, self.out)
         folder = self.out / stage.name
         filled = folder.is_dir() and any(folder.iterdir())
-        if (stage.name not in self._read() and filled) or folder.is_file():
+        if (stage.name not in self.read() and filled) or folder.is_file():
             raise InputError(
                 f"{folder} was not made by this pipeline, whose stage {stage.name} would write "
-                "there. Move it, or choose another --out."
+                "there. Move it, or choose another `out`."
             )
 
     @contextmanager
     def claim(self, stage: Stage) -> Iterator[bool]:
-        """Keep other runs from a stage. Yields false, and does nothing, if one has it."""
+        """Lock a stage against other runs. Yields false if another run holds the lock."""
         with ExitStack() as held:
             try:
                 held.enter_context(FileLock(self.out / _LOCKS / stage.name, blocking=False))
@@ -89,29 +90,28 @@ class Ledger:
                 free = True
             yield free
 
-    def find(self, stage: Stage, after: str) -> tuple[Entry | None, str | None]:
-        """The stage's entry if its results are still valid, or else why they are not."""
-        old = self._read().get(stage.name)
+    def find(self, stage: Stage, after: str) -> tuple[StageRecord | None, str | None]:
+        """The stage's record if its results are still valid, or else why they are not."""
+        old = self.read().get(stage.name)
         if not (old and (self.out / stage.name).exists()):
             return None, None
         if old.command != [comparable(word) for word in stage.portable]:
             return None, "its settings have changed"
-        # An input that has since been deleted does not spoil what was made from it.
-        # One that was missing, and so failed, does.
+        # Deleting an input keeps the stage valid. Supplying one that was missing does not.
         for name, key in input_keys(stage, self.out).items():
             was_missing = old.status and name in stage.portable
             if old.inputs.get(name, None if was_missing else key) != key:
                 return None, f"{name} has changed"
         return (old, None) if old.after == after else (None, "the stages before it have changed")
 
-    def open(self, stage: Stage, after: str, users: list[Stage]) -> tuple[Entry, str | None]:
-        """The stage's entry, and a note if its earlier results had to be set aside.
+    def open(self, stage: Stage, after: str, users: list[Stage]) -> tuple[StageRecord, str | None]:
+        """The stage's record, and a note if its earlier results were moved to `superseded/`.
 
-        They are not taken from under another run that is working on one of its `users`.
+        It refuses to move them while another run works on one of the stage's `users`.
         """
-        entry, note = self.find(stage, after)
-        if entry:
-            return entry, None
+        record, note = self.find(stage, after)
+        if record:
+            return record, None
         folder = self.out / stage.name
         if note and any(folder.iterdir()):
             for user in users:
@@ -119,18 +119,18 @@ class Ledger:
                     if not free:
                         raise InputError(
                             f"{folder} must be made again, as {note}, but another run is using it "
-                            f"for {user.name}. Wait for that run, or choose another --out."
+                            f"for {user.name}. Wait for that run, or choose another `out`."
                         )
             note += f", so its earlier results were moved to {self._set_aside(folder)}"
-        entry = Entry(uuid4().hex, after, stage.portable, input_keys(stage, self.out))
-        self.save(stage, entry)
+        record = StageRecord(uuid4().hex, after, stage.portable, input_keys(stage, self.out))
+        self.save(stage, record)
         folder.mkdir(exist_ok=True)
-        return entry, note
+        return record, note
 
-    def save(self, stage: Stage, entry: Entry) -> None:
+    def save(self, stage: Stage, record: StageRecord) -> None:
         with lock_outputs(self.out):
-            entries = self._read() | {stage.name: entry}
-            stages = {name: asdict(saved) for name, saved in entries.items()}
+            records = self.read() | {stage.name: record}
+            stages = {name: asdict(saved) for name, saved in records.items()}
             write_json(self._path, {"format": FORMAT, "stages": stages})
 
     def _set_aside(self, folder: Path) -> Path:

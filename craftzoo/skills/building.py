@@ -1,0 +1,156 @@
+"""The two halves of building a library: describing each recording, then clustering them all."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from craftzoo.corpus.loop import Advance, Step
+from craftzoo.errors import InputError
+from craftzoo.io.documents import MALFORMED, read_json
+from craftzoo.io.files import digest, write_json
+from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.identity import Identity, identify
+from craftzoo.segmentation.table import Segment, Table, check_events, check_made_from
+from craftzoo.skills.clusters import Rows, bags, cluster, event_shares, names
+from craftzoo.skills.describing import Describer
+from craftzoo.skills.projection import Projection
+from craftzoo.skills.stored import Library, Row, Skill
+
+_PROJECTED = 20_000  # about how many segments the projection is fitted to
+_EVENTS_LISTED = 5
+_EVENT_WEIGHT = 2.0  # With less, a rare event is lost among segments that look alike.
+
+
+class Described(NamedTuple):
+    """One recording's segments, the `.npy` file of their features, and their action histograms."""
+
+    identity: Identity
+    segments: list[Segment]
+    path: Path
+    actions: Rows
+
+
+@dataclass
+class DescribeStep(Step[Described]):
+    """Describes the `segments` of each recording, and caches the result in `folder`.
+
+    Attributes:
+        table: The file that the segments were read from, for messages.
+        identities: What that file knows about the recordings that it was made from.
+    """
+
+    describer: Describer
+    table: str | Path
+    segments: Table
+    identities: Mapping[str, Identity]
+    folder: Path
+    phase = "Embedding"
+
+    def key(self, source: Source) -> str:
+        known = self.identities.get(source.name)
+        spans = [(s.first, s.last, s.events) for s in self._sorted(source)]
+        model = self.describer.key, self.describer.settings
+        return digest(model, source.stamp, spans, known and known.to_json())
+
+    def load(self, source: Source, key: str) -> Described | None:
+        try:
+            saved = read_json(self.folder / f"{key}.json")
+            np.load(self.folder / saved["features"], mmap_mode="r")  # It must still be whole.
+            return self._described(source, saved)
+        except (OSError, EOFError, *MALFORMED):
+            return None
+
+    def run(self, source: Source, advance: Advance) -> Described:
+        name, segments = source.name, self._sorted(source)
+        identity = identify(episode := source.open())
+        known = self.identities.get(name)
+        check_made_from(self.table, name, known, identity, source.location)
+        if (last := max(segment.last for segment in segments)) >= len(episode):
+            raise InputError(
+                f"{source.location}: it has {len(episode)} frames, but one of its segments ends at "
+                f"{last}. Segment this recording again."
+            )
+        if not (known and known.thumbnails):  # Then only its events can tell another recording.
+            check_events(self.table, name, segments, episode, source.location)
+        saved = {
+            "identity": identity.to_json(),
+            "features": self.describer.keep(episode.frames, segments, self.folder).name,
+            "events": _events(episode, segments),
+            "actions": [_action_counts(episode, segment) for segment in segments],
+        }
+        write_json(self.folder / f"{self.key(source)}.json", saved, cache=True)
+        return self._described(source, saved)
+
+    def _sorted(self, source: Source) -> list[Segment]:
+        return sorted(self.segments[source.name], key=lambda segment: (segment.first, segment.last))
+
+    def _described(self, source: Source, saved: Mapping[str, Any]) -> Described:
+        segments = self._sorted(source)
+        if not any(segment.events for segment in segments):  # The table lists none.
+            pairs = zip(segments, saved["events"], strict=True)
+            segments = [replace(segment, events=tuple(events)) for segment, events in pairs]
+        identity = Identity.from_json(saved["identity"])
+        return Described(
+            identity, segments, self.folder / saved["features"], bags(saved["actions"])
+        )
+
+
+def _action_counts(episode: Episode, segment: Segment) -> Counter[str]:
+    return Counter(
+        f"{head} {action}"
+        for head, indices in episode.actions.items()
+        for action in indices[segment.first : segment.last + 1].tolist()
+    )
+
+
+def _events(episode: Episode, segments: Sequence[Segment]) -> list[list[str]]:
+    """The events of each segment. An event shows one frame after the action that caused it."""
+    frames = sorted(episode.events)
+    spans = (
+        frames[bisect_right(frames, s.first) : bisect_left(frames, s.last + 2)] for s in segments
+    )
+    return [[name for frame in span for name in episode.events[frame]] for span in spans]
+
+
+def group_into_skills(
+    described: Mapping[str, Described],
+    by: Sequence[str],
+    count: int | None,
+    settings: dict[str, Any],
+) -> Library:
+    """Cluster the segments of all recordings into `count` skills, using the signals in `by`."""
+    parts = described.values()
+    rows: list[Row] = [(name, s) for name, part in described.items() for s in part.segments]
+    stride = -(-len(rows) // _PROJECTED)
+    some = [np.load(part.path)[n % stride :: stride].copy() for n, part in enumerate(parts)]
+    projection = Projection.fit(np.concatenate(some))
+    vectors = np.concatenate([projection(np.load(part.path)) for part in parts])
+    blocks = {"frames": vectors}
+    if (actions := sparse.vstack([part.actions for part in parts])).nnz:
+        blocks["actions"] = actions
+    if any(segment.events for _, segment in rows):
+        blocks["events"] = _EVENT_WEIGHT * bags(dict.fromkeys(s.events or [""], 1) for _, s in rows)
+    if not (used := [signal for signal in blocks if signal in by]):
+        raise InputError(f"The recordings have no {' or '.join(by)}. Add frames to `by`.")
+    labels, distances = cluster([blocks[signal] for signal in used], count, settings["seed"])
+    groups = [[rows[p][1] for p in np.flatnonzero(labels == n)] for n in range(labels.max() + 1)]
+    skills = [
+        Skill(
+            *name,
+            segments=len(group),
+            mean_length=sum(map(len, group)) / len(group),
+            events=dict([*event_shares(group).items()][:_EVENTS_LISTED]),
+        )
+        for name, group in zip(names(groups), groups, strict=True)
+    ]
+    rows = [(f, replace(s, label=skills[n].name)) for (f, s), n in zip(rows, labels, strict=True)]
+    identities = {name: part.identity for name, part in described.items()}
+    lengths = {name: identity.frames for name, identity in identities.items()}
+    settings = settings | {"by": used}
+    return Library(skills, rows, vectors, distances, projection, lengths, settings, identities)
