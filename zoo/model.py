@@ -10,7 +10,6 @@ from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
-from craftzoo.actions.custom import CustomSpace
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.gradient_checkpointing import set_recomputing
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
@@ -18,7 +17,7 @@ from craftzoo.zoo.metrics import Ratio, Ratios
 from craftzoo.zoo.optimizer import OptimizerConfig
 
 FORMAT = 2
-"""The newest version of our `.ckpt` files and exports (docs/formats.md)."""
+"""The version of the `.ckpt` files and exports that craftzoo writes."""
 
 SPLIT_KEY = "craftzoo_split"
 SETTINGS_KEY = "craftzoo_fit"
@@ -44,15 +43,21 @@ class Model(LightningModule):
     """Anything that `craftzoo fit` trains and `craftzoo.load` returns.
 
     Args:
-        learning_rate: AdamW's, after the warm-up.
-        weight_decay: AdamW's.
-        warmup_steps: The optimiser steps over which the rate rises from 0.
-        decay_to: The share of the rate left at the last step, along a cosine. Null keeps it all.
-        gradient_checkpointing: Whether to compute activations twice, in place of keeping them.
+        learning_rate: AdamW's learning rate, after the warm-up.
+        weight_decay: AdamW's weight decay. Biases and norms are not decayed.
+        warmup_steps: The number of optimiser steps over which the rate rises from 0.
+        decay_to: The share of the rate that a cosine decay leaves at the end. Null is no decay.
+        gradient_checkpointing: Save memory by computing activations again in the backward pass.
     """
 
     family: ClassVar[str] = "custom"
     """The short name of this kind of model, as checkpoints store it."""
+
+    datamodule_class: ClassVar[str] = "craftzoo.datamodules.WindowDataModule"
+    """The class path of the datamodule that serves its batches, unless a config names another."""
+
+    batch_keys: ClassVar[tuple[str, ...]] = ()
+    """What it needs in a batch. A datamodule whose batches lack one of these is refused."""
 
     attached_families: ClassVar[Mapping[str, str]] = {}
     """The family of each trained model that `attach` takes, by the name of its argument."""
@@ -61,7 +66,7 @@ class Model(LightningModule):
     """During a fit that has a budget of time, gives the share of it that is gone."""
 
     fit_split: dict[str, Any] | None = None
-    """Which recordings its weights were trained on. The datamodules never score those."""
+    """The split of each recording in its fit. Datamodules never score the training recordings."""
 
     def __init__(
         self,
@@ -86,11 +91,6 @@ class Model(LightningModule):
         """The hyperparameters, without those that only say how to optimise."""
         recipe = {field.name for field in fields(OptimizerConfig)}
         return {name: value for name, value in self.hparams.items() if name not in recipe}
-
-    @property
-    def file_format(self) -> int:
-        """The oldest `FORMAT` that can hold it: 2 if it acts in a user's own game, else 1."""
-        return 2 if isinstance(getattr(self, "action_space", None), CustomSpace) else 1
 
     @property
     def class_path(self) -> str:
@@ -139,6 +139,14 @@ class Model(LightningModule):
         for part in self.children():
             if isinstance(part, TimmEncoder):
                 part.fetch_pretrained()
+
+    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        if missing := [key for key in self.batch_keys if key not in batch]:
+            raise InputError(
+                f"{type(self).__name__} needs {missing[0]!r} in its batches, and these have none. "
+                f"Use the datamodule {self.datamodule_class}."
+            )
+        return batch
 
     def on_train_start(self) -> None:
         self._clock, self._logged_step = time.perf_counter(), self.global_step

@@ -48,8 +48,8 @@ class OptimizerConfig:
         steps = steps if steps >= 0 else math.inf
         if self.decay_to is not None and steps == math.inf and budget_used is None:
             raise InputError(
-                "The model's decay_to needs to know where training ends. Set --trainer.max_steps, "
-                "or --model.decay_to null."
+                "The model's decay_to needs to know where training ends. Set `trainer.max_steps`, "
+                "or `model.decay_to=None`."
             )
 
         def factor(step: int) -> float:
