@@ -1,14 +1,17 @@
 """The tables of `craftzoo list`, made without importing PyTorch."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
+from pkgutil import resolve_name
 
 from craftzoo.checkpoints.cache import folder_of, is_here
+from craftzoo.checkpoints.families import FAMILIES
 from craftzoo.checkpoints.registry import Entry, entries
 from craftzoo.errors import InputError
 from craftzoo.io.config_files import find_config, shipped_configs
 from craftzoo.io.yaml_files import read_yaml
+from craftzoo.plugins import registered
 from craftzoo.suggestions import nearest
 
 Rows = Sequence[Sequence[str]]
@@ -23,7 +26,7 @@ def _state(entry: Entry) -> str:
 
 
 def _configs(section: str) -> Rows:
-    """Each with the first sentence of the comment that it starts with."""
+    """Each config's name, and the first sentence of the comment at its top."""
     rows = []
     for name in shipped_configs(section):
         lines = find_config(name, section).read_text(encoding="utf-8").splitlines()
@@ -33,21 +36,45 @@ def _configs(section: str) -> Rows:
 
 
 def _tasks() -> Rows:
-    """Read as plain YAML, as loading a task would start its world."""
+    """The files are read as plain YAML, because loading a task would import its world."""
     names = shipped_configs("event")
     texts = [read_yaml(find_config(name, "event")).get("description", "") for name in names]
     texts = [text.replace("{item}", "items") for text in texts]  # of a group
     return [(n.removeprefix("tasks/"), t.rstrip(".")) for n, t in zip(names, texts, strict=True)]
 
 
-def _methods() -> Rows:
-    from craftzoo.segmentation.catalogue import KINDS
-
-    words = {"predictor": "--checkpoint", "labels": "--labels"}
+def _classes(kind: str, built_in: Mapping[str, str]) -> Rows:
+    """Each short name with its class path. No installed package is imported, as it may be slow."""
     return [
-        (name, f"needs {' and '.join(words.get(need, need) for need in kind.needs) or 'no model'}")
-        for name, kind in KINDS.items()
+        (name, path.replace(":", "."), "" if name in built_in else "(from another package)")
+        for name, path in registered(kind, built_in).items()
     ]
+
+
+def _detectors() -> Rows:
+    from craftzoo.segmentation.catalogue import DETECTORS
+
+    def needs(name: str) -> str:
+        flags = {"predictor": "--checkpoint", "labels": "--labels"}
+        needed = [flags.get(need, need) for need in resolve_name(DETECTORS[name]).needs]
+        return f"needs {' and '.join(needed) or 'no model'}"
+
+    return [
+        (name, needs(name) if name in DETECTORS else f"{path} {origin}")
+        for name, path, origin in _classes("detector", DETECTORS)
+    ]
+
+
+def _readers() -> Rows:
+    from craftzoo.recordings.readers import READERS
+
+    return _classes("reader", READERS)
+
+
+def _worlds() -> Rows:
+    from craftzoo.worlds import WORLDS
+
+    return _classes("world", WORLDS)
 
 
 KINDS: dict[str, tuple[str, Callable[[], Rows]]] = {
@@ -55,7 +82,10 @@ KINDS: dict[str, tuple[str, Callable[[], Rows]]] = {
     "configs": ("craftzoo fit --config NAME", lambda: _configs("model")),
     "pipelines": ("craftzoo run NAME", lambda: _configs("stages")),
     "tasks": ("craftzoo play NAME", _tasks),
-    "methods": ("craftzoo segment --method NAME", _methods),
+    "models": ("craftzoo fit --model NAME", lambda: _classes("model", FAMILIES)),
+    "detectors": ("craftzoo segment --method NAME", _detectors),
+    "readers": ("chosen by the path of each recording", _readers),
+    "worlds": ("`world: NAME` in a task file", _worlds),
 }
 
 

@@ -1,7 +1,7 @@
 """The parser, and the options and types that several commands share."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, _SubParsersAction
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _SubParsersAction
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any, NoReturn
@@ -63,6 +63,11 @@ class CommandParser(ArgumentParser):
         found = re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message)
         close = found and nearest(found[1], found[2].replace("'", "").split(", "))
         super().error(f"{message}. Did you mean {close}?" if close else message)
+
+
+def settings(args: Namespace) -> dict[str, Any]:
+    """A command's arguments, as keywords for the function that does its work."""
+    return {name: value for name, value in vars(args).items() if name not in ("command", "job")}
 
 
 def boolean(text: str) -> bool:

@@ -13,7 +13,7 @@ def film_paths(folder: Path, row: int) -> tuple[Path, Path]:
 
 
 def score_text(score: Mapping[str, Any]) -> str:
-    """A `share_of_reference` that has a mean, for the terminal."""
+    """A score relative to the demonstrator's, with its interval, as text for the terminal."""
     text = f"{score['mean']:4.0%} of the demonstrator's count"
     if not score["interval"]:
         return text

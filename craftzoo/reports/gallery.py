@@ -1,4 +1,4 @@
-"""The part of a page that shows playing clips, to be filtered and searched."""
+"""The part of a page that shows animated clips, which the reader can filter and search."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ class Clip(NamedTuple):
     Attributes:
         picture: An animation, as a data URI.
         nearest: The places in the gallery of the clips that look most like it, the nearest first.
-        similarity: To the clip that was looked for.
+        similarity: Its cosine similarity to the query, in the results of a search.
     """
 
     file: str
@@ -24,7 +24,7 @@ class Clip(NamedTuple):
 
     @property
     def words(self) -> str:
-        """What a search looks in."""
+        """The text that the page's search box matches against."""
         events = dict.fromkeys(self.segment.events)
         return " ".join([self.file, self.segment.label or "", *events, *map(plain_words, events)])
 

@@ -1,4 +1,4 @@
-"""The part of a run's page that sets agents side by side on long tasks."""
+"""The part of a run's page that compares agents on long tasks."""
 
 from collections.abc import Mapping
 from statistics import median

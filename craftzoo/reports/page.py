@@ -1,4 +1,4 @@
-"""A page made of sections. Every value is escaped."""
+"""Writing `report.html` from a list of sections. Every value is HTML-escaped."""
 
 import base64
 import hashlib
@@ -21,7 +21,8 @@ def write_report(
 ) -> None:
     """A section's `kind` names its template. The `stages` of a run are listed at the end.
 
-    A section's `script` names one of ours. The page's policy lets those run, and nothing else.
+    A section's `script` names a script among the templates. The page's Content Security Policy
+    allows only those scripts to run.
     """
     loader = PackageLoader("craftzoo.reports")
     environment = Environment(

@@ -41,7 +41,7 @@ def animation(
 ) -> bytes:
     """Frames `(H, W, 3)` as a WebP that loops, with a pause on the last.
 
-    If their `times` are given, in seconds, those count in place of `fps`.
+    If the frames' `times` are given, in seconds, they are used in place of `fps`.
     """
     first, *rest = (PIL.Image.fromarray(thumbnail(frame)) for frame in frames)
     seconds = np.diff(times).tolist() if times else [1 / fps] * len(rest)

@@ -1,4 +1,4 @@
-"""The part of a page that shows CraftFactory's Table 2, and what lies behind it."""
+"""The part of a page that shows CraftFactory's Table 2, with a video of each cell."""
 
 from collections.abc import Mapping
 from pathlib import Path

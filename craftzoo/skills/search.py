@@ -63,7 +63,7 @@ def find_similar(
     first, last = frames or (0, max(len(episode) - 2, 0))
     if not 0 <= first <= last < len(episode):
         raise InputError(
-            f"{clip} has the frames 0 to {len(episode) - 1}, not {first} to {last}. Change `frames`."
+            f"{clip} has frames 0 to {len(episode) - 1}, not {first} to {last}. Change `frames`."
         )
     model = str(checkpoint) if checkpoint else library.settings["checkpoint"]
     backbone = None if model else library.settings["backbone"]

@@ -1,6 +1,7 @@
 """Hashes of a stage's inputs and results, which show whether they have changed."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
@@ -22,22 +23,25 @@ _READ_RECORDINGS = ("pack", "segment", "skills")
 _MODEL_PATHS = ("init_from", "ckpt_path", "mineclip", "prior", "model_file")
 _DATA_PATHS = ("root", "table", "embeddings")
 _RESULTS = ("manifest.json", "last.ckpt", "segments.jsonl", "embeddings.json", "model.safetensors")
+_CLASS_PATH = re.compile(r"(?<![\w./])(?!craftzoo\.)(?P<module>\w[\w.]*)[.:][A-Z]\w*")
 
 
 def input_keys(stage: Stage, out: Path) -> dict[str, str]:
-    """A hash for each config and each path outside `out` that the stage or its configs name."""
+    """A hash for each config, path outside `out` and module of the user's that a stage names."""
     options = list(_options(stage))
     flagged = {option.lstrip("-").rpartition(".")[2] for option, _ in options}
-    keys, paths = {}, []
+    keys, paths, texts = {}, [], [*stage.portable]
     for option, value in options:
         if not value or "{out}" in value or option in _WRITTEN:
             continue
         if option in _CONFIG:
             config = read_yaml(find_config(value, "model"))
             keys[value] = digest(comparable(repr(config)))
+            texts.append(repr(config))
             paths += [path for name, path in _paths_in(config) if path and name not in flagged]
         else:
             paths.append(value)
+    keys |= {str(file): content_key(file) for file in _own_modules(" ".join(texts))}
     for value in paths:
         path = Path(os.path.expanduser(value))  # noqa: PTH111 (`~word` is not an error here)
         if files := _outside(out, _files(path)):
@@ -65,6 +69,12 @@ def _paths_in(config: dict[str, object]) -> Iterator[tuple[str, str]]:
     for section, names in ((config, _MODEL_PATHS), (data, _DATA_PATHS)):
         if isinstance(section, dict):
             yield from ((n, path) for n in names if isinstance(path := section.get(n), str))
+
+
+def _own_modules(text: str) -> list[Path]:
+    """The files in the current folder that class paths in `text` name, such as `mine.py`."""
+    modules = (found["module"].replace(".", "/") for found in _CLASS_PATH.finditer(text))
+    return [Path(f"{name}.py") for name in modules if os.path.isfile(f"{name}.py")]  # noqa: PTH113
 
 
 def _files(path: Path) -> list[Path]:

@@ -13,7 +13,6 @@ from craftzoo.io.documents import expecting, parse_json, read_json, text_lines
 from craftzoo.io.files import write_json
 from craftzoo.io.metrics_file import FORMAT, METRICS_NAME
 from craftzoo.io.urls import without_secrets
-from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.recordings.episode import Source
 from craftzoo.recordings.identity import identify
 from craftzoo.reports import (
@@ -26,7 +25,7 @@ from craftzoo.reports import (
     success_table,
 )
 from craftzoo.reports.page import REPORT_NAME, write_report
-from craftzoo.segmentation.table import Identities, read_identities, read_table
+from craftzoo.segmentation.table import TRUTH_NAME, Identities, read_identities, read_table
 
 _RECORDINGS_SHOWN, _SEGMENTS_SHOWN = 2, 12
 

@@ -11,6 +11,7 @@ from craftzoo.datamodules import Shards
 from craftzoo.pipelines.skills import build_library, find_similar, open_library
 from craftzoo.segmentation.table import Segment, read_table, write_boundaries
 from craftzoo.skills.describing import Describer
+from craftzoo.zoo.vpt import VPT
 from tests import synthetic
 from tests.paths import STORED
 
@@ -39,6 +40,7 @@ def test_skills_found_from_frames_alone_are_the_demonstrators(folder, recordings
     assert (folder / "report.html").read_text().count("data:image/webp") == 10
 
 
+@pytest.mark.slow
 def test_an_export_prompts_a_policy_and_trains_one(folder, recordings, craftzoo, tmp_path):
     out, tasks = tmp_path / "export", ["crafter/collect_wood", "crafter/place_table"]
     craftzoo("skills", "export", folder, "--prompts", 3, "--out", out)
@@ -91,6 +93,24 @@ def test_a_segment_is_described_alike_alone_and_among_others(checkpoint, recordi
     alone = np.concatenate([describer(frames, [segment]) for segment in segments])
     np.testing.assert_allclose(together, alone, atol=1e-4)
     assert not np.allclose(together[0], together[1])
+
+
+class Mine(VPT):
+    """A user's own model class."""
+
+
+def test_a_checkpoint_of_ones_own_class_needs_model_class(recordings, tmp_path):
+    bundled = package.load("crafter-vpt", model_class=Mine)
+    checkpoint = export(bundled, tmp_path / "model")
+    name, segments = next(iter(read_table(recordings / "truth.jsonl").items()))
+    write_boundaries(table := tmp_path / "table.jsonl", {name: segments})
+    options = {"checkpoint": checkpoint, "shown": 1}
+
+    built = build_library(recordings, table, tmp_path / "out", model_class=Mine, **options)
+
+    assert find_similar(built.library, name, count=1, model_class=Mine)
+    with pytest.raises(package.InputError, match="name the class yourself"):
+        find_similar(open_library(tmp_path / "out"), name)
 
 
 def test_a_bad_recording_is_left_out_and_the_rest_is_kept(craftzoo, tmp_path, monkeypatch):

@@ -97,6 +97,21 @@ def test_changed_inputs_configs_and_missing_results_are_noticed(change, redone, 
     assert pipeline() == redone
 
 
+@pytest.mark.parametrize("in_config", [False, True])
+def test_an_edit_to_the_users_own_class_redoes_its_stage(in_config, pipeline):
+    if in_config:
+        Path("my play.yaml").write_text("model: {class_path: mine.Reflex}")
+    else:
+        Path("pipeline.yaml").write_text(PIPELINE.replace("fit ", "fit --model=mine.Reflex "))
+    Path("mine.py").write_text("WIDTH = 1")
+    pipeline()
+
+    Path("mine.py").touch()
+    assert pipeline() == []
+    Path("mine.py").write_text("WIDTH = 2")
+    assert pipeline() == ["fit", "test"]
+
+
 def test_a_stage_with_some_failed_inputs_is_done_but_shows_in_the_status(pipeline):
     assert pipeline(exits={"pack": 1}, status=1) == ["pack", "fit", "test"]
     assert pipeline(status=1) == []

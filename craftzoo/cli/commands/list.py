@@ -1,6 +1,7 @@
-"""List what has a name: checkpoints, training configs, pipelines, tasks and segmenting methods.
+"""List the checkpoints, configs, pipelines, tasks, models, detectors, readers and worlds.
 
-Given a checkpoint's name, it shows that one's source, licence, files and checksums.
+The lists include the classes that installed packages add. Given a checkpoint's name, the command
+shows its source, licence, files and checksums.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -11,15 +12,17 @@ def configure(parser: ArgumentParser) -> None:
         "what",
         nargs="?",
         metavar="KIND|NAME",
-        help="checkpoints, configs, pipelines, tasks, methods, or a checkpoint (default: all)",
+        help="checkpoints, configs, pipelines, tasks, models, detectors (or methods), readers, "
+        "worlds, or the name of a checkpoint (default: all lists)",
     )
 
 
 def run(args: Namespace) -> int:
     from craftzoo.cli.catalogue import KINDS, describe_checkpoint, describe_kind
 
-    if args.what is None or args.what in KINDS:
-        print("\n\n".join(map(describe_kind, [args.what] if args.what else KINDS)))
+    what = "detectors" if args.what == "methods" else args.what
+    if what is None or what in KINDS:
+        print("\n\n".join(map(describe_kind, [what] if what else KINDS)))
     else:
-        print(describe_checkpoint(args.what))
+        print(describe_checkpoint(what))
     return 0

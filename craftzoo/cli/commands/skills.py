@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.cli.console import print_problems, progress_bars
-from craftzoo.cli.options import positive_int
+from craftzoo.cli.options import positive_int, settings
 
 _COUNT: dict[str, Any] = {"type": positive_int, "metavar": "N"}
 _FOLDER: dict[str, Any] = {"type": Path, "metavar": "DIR"}
@@ -72,7 +72,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from craftzoo.skills.stored import open_library
 
-    options = {name: value for name, value in vars(args).items() if name not in ("command", "job")}
+    options = settings(args)
     if args.job != "build":
         options["library"] = open_library(args.library, options.pop("recordings", None))
     return {"build": _build, "like": _like, "export": _export}[args.job](options)
