@@ -1,8 +1,7 @@
-"""Bad input, the faults of the machine that must not be taken for it, and many warnings at once."""
+"""`InputError`, tests for a full disk or a dead process, and a summary of many warnings."""
 
 import errno
 import re
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -10,7 +9,7 @@ __all__ = ["InputError"]
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # PyTorch has no exception of its own for a loader's worker, or for a rank under gloo.
-_DEATH = re.compile(r"DataLoader worker \(pid|Connection (closed|reset) by (remote )?peer")
+_DEATH = re.compile(r"DataLoader worker (\(pid|died)|Connection (closed|reset) by (remote )?peer")
 
 
 class InputError(ValueError):
@@ -40,26 +39,17 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def full_disk(error: BaseException | None) -> OSError | None:
-    """The write that found no room, if one is behind `error`."""
+    """The error of a full disk, if `error` is one or was caused by one."""
     return next((e for e in causes(error) if isinstance(e, OSError) and e.errno in _NO_ROOM), None)
 
 
 def is_dead_process(error: BaseException | None) -> bool:
-    """Whether `error` comes of the death of a loader's worker or of another rank."""
-    return any(
-        _DEATH.search(str(cause)) if isinstance(cause, RuntimeError) else is_cut_off(cause)
-        for cause in causes(error)
-    )
-
-
-def is_cut_off(error: BaseException) -> bool:
-    """Whether a loader's worker went while it was handing a tensor over."""
-    functions = (frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__))
-    return isinstance(error, EOFError | ConnectionError) and "rebuild_storage_fd" in functions
+    """Whether `error` was caused by the death of a loader's worker or of another rank."""
+    return any(isinstance(one, RuntimeError) and _DEATH.search(str(one)) for one in causes(error))
 
 
 def folded(warnings: Iterable[str]) -> list[str]:
-    """One of each kind of warning, the rarest first, so that routine ones bury no others.
+    """One warning of each kind. The rarest come first, so that common ones do not hide them.
 
     Warnings of a kind differ only in their numbers and in the file that they start with.
     """

@@ -1,4 +1,4 @@
-"""How large an input may be (docs/limits.md). Each limit is far above real use.
+"""How large an input may be. Each limit is far above real use.
 
 They stop a wrong file or a slipped digit before it takes the machine's memory or time.
 """
@@ -39,6 +39,6 @@ def check_limit(what: str, value: float, limit: int, where: object = None) -> No
     """Refuse a `value` above `limit`. `what` is a noun, such as "the number of frames"."""
     if value > limit:
         shown = f"{value:,}" if value < 10**18 else "beyond counting"
-        problem = f"{what} is {shown}, and the limit is {limit:,} (docs/limits.md)."
+        problem = f"{what} is {shown}, and the limit is {limit:,}."
         start = f"{where}: {problem}" if where else problem[0].upper() + problem[1:]
         raise InputError(f"{start} Check it, or make it smaller.")

@@ -24,10 +24,10 @@ from craftzoo import limits
 from craftzoo.errors import InputError
 
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
-"""What picking apart a document raises if it has another shape than was expected."""
+"""The errors that come from reading a document which does not have the expected shape."""
 
 UNREADABLE = "\N{REPLACEMENT CHARACTER}"
-"""Stands in `text_lines` for bytes that are no text. A reader refuses a name that has it."""
+"""What `text_lines` puts in place of invalid bytes. A reader refuses a name that contains it."""
 
 _GZIP_MARK = b"\x1f\x8b"
 _BLOCK_BYTES = 2**16
@@ -105,7 +105,7 @@ def _is_shallow(document: object) -> bool:
 
 def text_lines(
     path: Path,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     *,
     any_newline: bool = True,
     limit: int = limits.TEXT_CHARACTERS,
@@ -113,7 +113,8 @@ def text_lines(
     """The lines that are not blank, with their numbers from 1. The file may be gzipped.
 
     Args:
-        encoding: That of a file with no byte-order mark. Bytes outside it become `UNREADABLE`.
+        encoding: The encoding to assume for a file that is not in Unicode. If it is given, the file
+            is read whole. Otherwise, bytes that are not UTF-8 become `UNREADABLE`.
         any_newline: Whether a carriage return ends a line, as a line feed does.
         limit: On the characters in all.
 
@@ -124,8 +125,11 @@ def text_lines(
         with path.open("rb") as file:
             packed = file.peek(2).startswith(_GZIP_MARK)
             source = gzip.GzipFile(fileobj=file) if packed else file
-            blocks = iter(partial(source.read, _BLOCK_BYTES), b"")
-            text, _ = webencodings.iter_decode(blocks, encoding)
+            if encoding:
+                text = [_decoded(source.read(limits.JSON_BYTES + 1), encoding, path)]
+            else:
+                blocks = iter(partial(source.read, _BLOCK_BYTES), b"")
+                text, _ = webencodings.iter_decode(blocks, "utf-8")
             yield from _bounded(_lines(text, any_newline), path, limit)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(
@@ -135,8 +139,19 @@ def text_lines(
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check it.") from error
 
 
+def _decoded(data: bytes, encoding: str, path: Path) -> str:
+    """Decode by the byte-order mark, or else as UTF-8 if that fits, or else in `encoding`."""
+    from bs4 import UnicodeDammit
+
+    limits.check_limit("the number of bytes", len(data), limits.JSON_BYTES, path)
+    found = UnicodeDammit(data, user_encodings=["utf-8", encoding])
+    if found.original_encoding not in (found.detector.sniffed_encoding or encoding, "utf-8"):
+        raise InputError(f"{path}: it is neither UTF-8 nor {encoding}. Save it as UTF-8.")
+    return found.unicode_markup or ""
+
+
 def _lines(blocks: Iterable[str], any_newline: bool) -> Iterator[str]:
-    """A line past the limit is given unfinished, so that it never fills the memory."""
+    """Split text into lines. A line over the limit is cut short, so that it cannot fill memory."""
     newlines, rest = io.IncrementalNewlineDecoder(None, translate=any_newline), ""
     for block in blocks:
         *ended, unended = newlines.decode(block).split("\n")

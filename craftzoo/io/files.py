@@ -20,15 +20,15 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _SAMPLES, _SAMPLE_BYTES = 32, 16_384
-_PROBE_BYTES = 2**20  # more than a block of any file system
+_PARTIAL_FILES = f".{'[0-9a-f]' * 32}.partial"  # as `replacing` names them
 
 
 @contextmanager
 def replacing(path: Path, *, cache: bool = False) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds.
 
-    A file of the user's at `path` is moved aside (see `craftzoo.io.ownership`). A full disk raises a
-    plain `OSError` that names `path`, whichever library was writing.
+    A file of the user's at `path` is moved aside (see `craftzoo.io.ownership`). A full disk raises
+    a plain `OSError` that names `path`. For that, give `torch.save` an open file and not the path.
 
     Args:
         path: The final name.
@@ -48,27 +48,16 @@ def replacing(path: Path, *, cache: bool = False) -> Iterator[Path]:
         else:
             put_in_place(temporary, path)
     except (OSError, RuntimeError) as error:
-        if full := full_disk(error) or _lack_of_room(temporary, error):
+        if full := full_disk(error):
             raise OSError(full.errno, os.strerror(full.errno or 0), str(path)) from None
         raise
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def _lack_of_room(temporary: Path, error: Exception) -> OSError | None:
-    """PyTorch, for one, says that a write fell short, but not why. One more write tells."""
-    try:
-        if getattr(error, "errno", None) is None:
-            with temporary.open("ab") as file:
-                file.write(bytes(_PROBE_BYTES))
-    except OSError as again:
-        return full_disk(again)
-    return None
-
-
 def remove_partial_files(folder: Path) -> None:
     """Delete what killed runs left in `folder`, but not what live ones are writing."""
-    for path in folder.glob(".*.partial"):
+    for path in folder.glob(_PARTIAL_FILES):
         with suppress(OSError):
             with path.open("rb+") as file:
                 abandoned = _claim(file)
@@ -94,7 +83,7 @@ def write_bytes(path: Path, content: bytes, *, cache: bool = False) -> None:
 
 
 def write_npy(path: Path, array: "NDArray[Any]") -> None:
-    """Given a file, `np.save` does not notice when its last bytes find no room."""
+    """Save through memory, because `np.save` can miss a full disk when it writes a file itself."""
     import numpy as np
 
     np.save(content := io.BytesIO(), array)

@@ -1,20 +1,39 @@
 """URLs as they may be stored and shown: without their passwords and signatures."""
 
 import hashlib
+import os
 import re
 from typing import Any, TypeVar, cast
+from urllib.parse import quote
+
+from craftzoo.errors import InputError
 
 T = TypeVar("T")
 
+# People type passwords and paths unescaped, so a URL can hold spaces, quotes, / and @, and nothing
+# marks its end in a text. Where there are two readings, the pattern takes the one that hides more.
+_SCHEME = r"[a-z][a-z0-9+]{1,30}://"
+_FIELD = r"[\w.-]+="  # of a query
+_END = r"(?<!\\)(?P=quote)(?![^\s,:.)\]}]) | \s--\w"  # a closing quote, or a command's next flag
+_BEFORE_QUERY = rf"(?:(?!{_END}|\b{_SCHEME}).)"  # one character of a login, a host or a path
+_IN_QUERY = rf"(?:(?!{_END}|[,\s][\"']?(?:\w+::)*{_SCHEME}).)"
 _URL = re.compile(
-    r"""
-    (?P<scheme>\b(?!file:)[a-z][a-z0-9+]{1,30}://|\bhttps?:/)  # `Path` turns // into /
+    rf"""
+    (?P<before>(?P<quote>["'])[\w.=:-]{{0,80}}?)?
+    (?P<scheme>\b(?!file:){_SCHEME}|\bhttps?:/)  # `Path` turns // into /
     (?:(?P<login>
-        [^\s/?#]*
-        | [^\s/?#:@\[]*:(?!\d*(?:[\s/?#:,.'")]|$))[^\n@]*  # a password with an unescaped / or space
+        (?!(?:localhost|[\w-]+\.[\w.-]+):\d+(?:[\s/?#,'")]|[:.]\s))  # not a host and its port
+        (?:\w+|(?:(?![/?#:\[]){_BEFORE_QUERY})*):  # a user's name
+        (?!\s[^\s@]*\s)  # not "HOST: a sentence"
+        (?!\d{{2,5}}(?:/[^@]*)?(?::\s|\?{_FIELD}) | \d{{2,5}}/[^@]*@[\w-]*$)  # not a port
+        (?:(?!@){_BEFORE_QUERY})* (?:@(?:(?!\?{_FIELD}){_BEFORE_QUERY})*)?  # to the last @
+        | [^\s/?#]*
     )@)?
-    (?P<place>(?:(?![a-z][a-z0-9+]{1,30}://)[^\s?"<>])*)
-    (?P<query>\?(?:(?!,[a-z0-9+]+(?:://|::))[^\s"<>])+(?<![.,:;')\]}]))?
+    (?P<place>(?:(?!\?){_BEFORE_QUERY})*(?=\?{_FIELD}) | (?:(?![\s?]){_BEFORE_QUERY})*)
+    (?P<query>
+        \?(?!\s) (?:{_IN_QUERY}*&{_FIELD})?  # to the last field
+        (?:(?![:.,]\s){_IN_QUERY})* (?<![\s?.,:;'")\]}}])  # and then to the end of the clause
+    )?
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -54,9 +73,36 @@ def comparable(text: str) -> str:
     return _URL.sub(replace, text)
 
 
+def escape_login(address: str) -> str:
+    """`address` as a client needs it, with the odd characters of its password escaped.
+
+    Raises:
+        InputError: A client could take a part of the password for the host, and so reveal it.
+    """
+
+    def replace(url: re.Match[str]) -> str:
+        login, web = url["login"] or "", url["scheme"].lower().startswith("http")
+        if web and re.search(r"(@.*|:\d+)[/?#]", login):
+            advice = "In a password, write / as %2F, ? as %3F and # as %23. Elsewhere, @ is %40."
+        elif not web and re.search(r"[/?#\[\]]|::", login):  # fsspec does not unescape these.
+            variable = f"FSSPEC_{url['scheme'].removesuffix('://').upper()}_PASSWORD"
+            advice = f"Leave the password out of it, and set {variable}."
+        elif web and login:
+            escaped = ":".join(quote(os.fsencode(part), safe="%") for part in login.split(":", 1))
+            return url[0].replace(f"{login}@", f"{escaped}@", 1)
+        else:
+            return url[0]
+        raise InputError(
+            f"{without_secrets(address)}: it is unclear where the password in this URL ends. "
+            f"{advice}"
+        )
+
+    return _URL.sub(replace, address)
+
+
 def joined(folder: str, name: str) -> str:
     """The URL of `name` in the web folder `folder`, whose query stays at the end."""
-    path, mark, query = folder.partition("?")
+    path, mark, query = escape_login(folder).partition("?")
     return f"{path.rstrip('/')}/{name}{mark}{query}"
 
 
@@ -66,4 +112,4 @@ def _public(url: re.Match[str]) -> str:
         login = ""
     elif scheme != "github://":  # whose `owner:repository@commit` holds no password
         login = login.partition(":")[0]
-    return f"{scheme}{login}{'@' if login else ''}{url['place']}"
+    return f"{url['before'] or ''}{scheme}{login}{'@' if login else ''}{url['place']}"

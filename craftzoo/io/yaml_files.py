@@ -1,4 +1,4 @@
-"""Reading YAML as people mean it, within the stated limits (docs/limits.md).
+"""Reading YAML as people mean it, within the stated limits.
 
 PyYAML follows YAML 1.1, where `1e-4` is text, `010` is 8, `1:30` is 90, a folder called
 `2024-05-01` is a date, and the last of two equal keys wins. None of that holds here.
@@ -25,23 +25,19 @@ _NO_BREAK_SPACE = re.compile(r"^ *(?:- +)?(?:[\w.+-]+:)?\xa0", re.MULTILINE)  # 
 _PLAIN_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "str", "seq", "map")}
 
 
-def read_yaml(path: Path, *, as_typed: bool = False) -> dict[Any, Any]:
-    """The mapping in a YAML file, or an `InputError` that names the file and the line.
-
-    With `as_typed`, `1e-4` stays text, as it is to PyYAML. A pipeline's finished stages are known
-    by their words, their folders' names and the values in their configs, so those must not change.
-    """
+def read_yaml(path: Path) -> dict[Any, Any]:
+    """The mapping in a YAML file, or an `InputError` that names the file and the line."""
     with expecting(path, "valid YAML", "Mend the file."):
-        document = parse_yaml(read_bytes(path, limits.SETTINGS_BYTES), as_typed=as_typed)
+        document = parse_yaml(read_bytes(path, limits.SETTINGS_BYTES))
         if not isinstance(document, dict):
             raise ValueError("it must be lines of `name: value`")
         return document
 
 
-def parse_yaml(text: str | bytes, *, as_typed: bool = False) -> Any:
+def parse_yaml(text: str | bytes) -> Any:
     """Plain values only. Raises one of `documents.MALFORMED` for anything else."""
     try:
-        return _Loader(text, as_typed).get_single_data()
+        return _Loader(text).get_single_data()
     except yaml.MarkedYAMLError as error:
         raise ValueError(_located(error)) from error
     except yaml.reader.ReaderError as error:
@@ -62,12 +58,11 @@ def _located(error: yaml.MarkedYAMLError) -> str:
 
 
 class _Loader(yaml.SafeLoader):
-    def __init__(self, text: str | bytes, as_typed: bool) -> None:
+    def __init__(self, text: str | bytes) -> None:
         super().__init__(text)
         if pasted := _NO_BREAK_SPACE.search(self.buffer):
             line = self.buffer.count("\n", 0, pasted.start()) + 1
             raise ValueError(f"line {line}: it has a no-break space, where YAML needs a plain one")
-        self._as_typed = as_typed
         self._open = 0
         self._extents: dict[yaml.Node, tuple[int, int]] = {}  # size and depth, aliases written out
 
@@ -79,8 +74,7 @@ class _Loader(yaml.SafeLoader):
             return tag
         if _WHOLE.fullmatch(value) or (_POWER.fullmatch(value) and float(value).is_integer()):
             return _TAG + "int"
-        is_float = _FLOAT.fullmatch(value) and (tag == _TAG + "float" or not self._as_typed)
-        return _TAG + ("float" if is_float else "str")
+        return _TAG + ("float" if _FLOAT.fullmatch(value) else "str")
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]

@@ -1,12 +1,17 @@
+import errno
 import os
+import resource
+
+import pytest
+import torch
 
 from craftzoo.cli.main import main
 from craftzoo.errors import folded
-from craftzoo.io.files import fingerprint, remove_partial_files, replacing
+from craftzoo.io.files import fingerprint, owning, remove_partial_files, replacing
 
 
 def test_only_abandoned_partial_files_are_swept(tmp_path):
-    (tmp_path / ".dead.partial").touch()
+    (tmp_path / f".{'d' * 32}.partial").touch()
 
     with replacing(tmp_path / "kept") as temporary:
         temporary.write_text("whole")
@@ -14,6 +19,32 @@ def test_only_abandoned_partial_files_are_swept(tmp_path):
 
     assert (tmp_path / "kept").read_text() == "whole"
     assert not list(tmp_path.glob(".*.partial"))
+
+
+@pytest.mark.parametrize("name", [".notes.partial", ".partial", f".{'d' * 33}.partial", ".lock"])
+def test_a_hidden_file_of_the_user_survives_a_run(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+
+    with owning(tmp_path):
+        pass
+
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("room", [0, 100, 20_000, 40_500])
+def test_a_checkpoint_that_finds_no_room_is_a_full_disk(tmp_path, room):
+    def save():
+        with replacing(tmp_path / "a.ckpt") as temporary, temporary.open("wb") as file:
+            torch.save(torch.zeros(10_000), file)
+
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    try:
+        with pytest.raises(OSError, match=rf"{errno.EFBIG}.*a\.ckpt"):
+            save()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert not list(tmp_path.iterdir())
 
 
 def test_namesakes_of_one_size_and_time_have_their_own_fingerprints(tmp_path):

@@ -12,7 +12,7 @@ import httpx
 
 from craftzoo.errors import InputError, causes
 from craftzoo.io.downloads.retries import RetryableError
-from craftzoo.io.urls import without_secrets
+from craftzoo.io.urls import escape_login, without_secrets
 
 OFFLINE = "CRAFTZOO_OFFLINE"
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -41,6 +41,7 @@ def is_temporary(status: int) -> bool:
 
 
 def check_allowed(url: str) -> None:
+    url = escape_login(url)
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -60,7 +61,7 @@ def request(method: str, url: str, **options: Any) -> Iterator[httpx.Response]:
         RetryableError: The connection failed, before the response or within its body.
         DownloadError: Another attempt would fail in the same way.
     """
-    check_allowed(url)
+    check_allowed(url := escape_login(url))
     try:
         with _client(url) as client, client.stream(method, url, **options) as response:
             yield response
