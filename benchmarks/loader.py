@@ -20,8 +20,9 @@ from pathlib import Path
 
 import numpy as np
 
+from craftzoo.corpus.packing import write_shards
 from craftzoo.datamodules import Shards
-from craftzoo.pipelines.pack import pack, write_shards
+from craftzoo.pipelines.pack import pack
 from craftzoo.segmentation.table import Segment, write_table
 
 

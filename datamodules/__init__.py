@@ -1,4 +1,4 @@
-"""The shard format, its writer, and the datamodules that every family shares (docs/shards.md).
+"""The shard format, its writer, and the datamodules that every family shares.
 
 The datamodules are imported on first use, so that reading shards does not wait for PyTorch.
 """

@@ -1,7 +1,6 @@
 """Pairs of a clip and a caption: as frames for MineCLIP, and as embeddings for the prior."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from craftzoo.datamodules.base import Indices, ShardDataModule
 from craftzoo.datamodules.clips import CLIP_LENGTH
 from craftzoo.datamodules.embeddings import Embeddings, distinct_texts
 from craftzoo.datamodules.loader import Plan, Reader
-from craftzoo.datamodules.pieces import fixed_pieces, table_pieces
+from craftzoo.datamodules.pieces import read_pieces
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Events
@@ -24,6 +23,9 @@ _UNCUT = 2**30
 
 Rows = NDArray[np.void]
 """Each is the clip that ends at `step` of a `recording`. `event` and `caption` are indices."""
+
+Content = Callable[[Reader, Rows], dict[str, Any]]
+"""Reads the clips and texts of some rows, or their embeddings. It runs in a worker."""
 
 _ROW = np.dtype([(name, np.int32) for name in ("recording", "step", "event", "caption")])
 
@@ -103,17 +105,14 @@ class CaptionDataModule(ShardDataModule):
     def _captions(self, event: str) -> Sequence[str]:
         return getattr(self._model, "captions", Captions())(event)
 
-    def _content(self) -> Callable[[Reader, Rows], dict[str, Any]]:
-        """What fills a batch, in a worker."""
+    def _content(self) -> Content:
         return partial(_clips_and_texts, self.texts, self._clip_length)
 
     @cached_property
     def _pairs(self) -> tuple[Rows, dict[str, Sequence[str]]]:
         """The rows, with no caption chosen yet, and the captions of each event that they have."""
-        if self.table is None:
-            pieces = fixed_pieces(self._lengths, _SEGMENT_LENGTH)
-        else:
-            pieces = table_pieces(self.table, self.shards, _UNCUT)
+        longest = _SEGMENT_LENGTH if self.table is None else _UNCUT
+        pieces = read_pieces(self.table, self.shards, longest)
         found: dict[str, list[tuple[int, int]]] = {}
         recordings, starts = np.unique(pieces["recording"], return_index=True)
         for recording, part in zip(recordings.tolist(), np.split(pieces, starts[1:]), strict=True):
@@ -143,7 +142,8 @@ class CaptionDataModule(ShardDataModule):
             rows["caption"][chosen] = random.choice([places[t] for t in texts], chosen.sum())
         words = [plain_words(event) for event in captions]
         meanings = np.unique(words, return_inverse=True)[1]
-        return _Batches(rows, meanings, self._deal(np.arange(len(rows))), self._content())
+        build = partial(_batch, rows, meanings, self._content())
+        return Plan(self._deal(np.arange(len(rows))), build)
 
 
 class EmbeddingDataModule(CaptionDataModule):
@@ -166,7 +166,7 @@ class EmbeddingDataModule(CaptionDataModule):
         if (width := getattr(self._model, "width", self._kept.width)) != self._kept.width:
             raise InputError(
                 f"{self.embeddings}: the embeddings have {self._kept.width} numbers, and the "
-                f"model's width is {width}. Set --model.width {self._kept.width}."
+                f"model's width is {width}. Set `model.width={self._kept.width}`."
             )
         if not self._kept.captions:
             raise InputError(
@@ -187,33 +187,22 @@ class EmbeddingDataModule(CaptionDataModule):
     def _captions(self, event: str) -> Sequence[str]:
         return self._kept.captions.get(event, ())
 
-    def _content(self) -> Callable[[Reader, Rows], dict[str, Any]]:
+    def _content(self) -> Content:
         kept = self._kept.text()
         return partial(_embedded, self._kept, np.stack([kept[text] for text in self.texts]))
 
 
-@dataclass(frozen=True)
-class _Batches:
-    """The plan for one rank. Every batch is full, so that the ranks can gather theirs.
+def _batch(
+    rows: Rows, meanings: Indices, content: Content, reader: Reader, places: Indices
+) -> dict[str, Any]:
+    """The `rows` at `places`. Every batch is full, so that the ranks can gather theirs.
 
-    `places` is `(batches, B)` places in `rows`. Padding repeats the last row, with a `meaning` of
-    -1.
+    A place of -1 is padding: it repeats the last row, with a `meaning` of -1.
     """
-
-    rows: Rows
-    meanings: Indices
-    places: Indices
-    content: Callable[[Reader, Rows], dict[str, Any]]
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def read(self, reader: Reader, index: int) -> dict[str, Any]:
-        places = self.places[index]
-        rows = self.rows[places]
-        batch = {name: rows[name].astype(np.int64) for name in ("recording", "step", "caption")}
-        batch["meaning"] = np.where(places >= 0, self.meanings[rows["event"]], -1)
-        return batch | self.content(reader, rows)
+    rows = rows[places]
+    batch = {name: rows[name].astype(np.int64) for name in ("recording", "step", "caption")}
+    batch["meaning"] = np.where(places >= 0, meanings[rows["event"]], -1)
+    return batch | content(reader, rows)
 
 
 def _clips_and_texts(

@@ -1,4 +1,4 @@
-"""MineCLIP's embeddings of a corpus, as `craftzoo embed` keeps them (docs/mineclip.md)."""
+"""MineCLIP's embeddings of a corpus, as `craftzoo embed` stores them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ __all__ = ["Embeddings"]
 FORMAT = 1
 INDEX_NAME = "embeddings.json"
 _KIND = "craftzoo-embeddings"
-_AGAIN = "Run `craftzoo embed` on those shards, with this folder as --out."
+_AGAIN = "Run `craftzoo embed` on those shards, with this as its output folder."
 
 
 class Embeddings:
@@ -28,7 +28,7 @@ class Embeddings:
         width: The length of an embedding, G.
         clip_length: The frames that one covers.
         mineclip: The `fingerprint` of the model that made them.
-        captions: The texts of each event. The name of none is the empty string.
+        captions: The texts of each event. The empty string stands for no event.
     """
 
     def __init__(self, folder: str | Path) -> None:
@@ -36,7 +36,7 @@ class Embeddings:
         path = self.folder / INDEX_NAME
         if not path.is_file():
             raise InputError(
-                f"{self.folder}: no {INDEX_NAME} here. Give the --out folder of `craftzoo embed`, "
+                f"{self.folder}: no {INDEX_NAME} here. Give the output folder of `craftzoo embed`, "
                 "and if that command was stopped, run it again."
             )
         with expecting(path, "an index of embeddings", _AGAIN):
@@ -51,7 +51,7 @@ class Embeddings:
             }
 
     def mark(self, model: Any, stage: str) -> None:
-        """Have a model that is about to learn from these keep which MineCLIP made them."""
+        """Before a fit, record in the model's settings which MineCLIP made these embeddings."""
         if stage == "fit" and "embedded_by" in getattr(model, "hparams", ()):
             model.hparams["embedded_by"] = self.mineclip
 
@@ -91,7 +91,7 @@ def distinct_texts(captions: Mapping[str, Sequence[str]]) -> list[str]:
 
 
 def array_path(folder: Path, mineclip: str, content: object) -> Path:
-    """Named by the weights and by what was embedded, so that no other's result is ever reused."""
+    """An array's file. Its path changes whenever the weights or the embedded content do."""
     return folder / mineclip / f"{digest(content)}.npy"
 
 

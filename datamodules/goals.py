@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from craftzoo.datamodules.base import Indices, require_at_least
 from craftzoo.datamodules.embeddings import Embeddings
 from craftzoo.datamodules.loader import Plan, Reader
-from craftzoo.datamodules.pieces import table_pieces
+from craftzoo.datamodules.pieces import read_pieces
 from craftzoo.datamodules.windows import WindowDataModule
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
@@ -72,19 +72,19 @@ class GoalDataModule(WindowDataModule):
         if (wanted := getattr(self._model, "goal_width", found)) != found:
             raise InputError(
                 f"{self.embeddings}: its goals have {found} numbers, and the model's have "
-                f"{wanted}. Set --model.goal_width {found}."
+                f"{wanted}. Set `model.goal_width={found}`."
             )
         mineclip = getattr(self._model, "mineclip", None)
         if mineclip is not None and mineclip.fingerprint() != self._features.mineclip:
             raise InputError(
                 f"{self.embeddings}: these were made by another MineCLIP than the model's. Give "
-                "the same checkpoint to `craftzoo embed` and to --mineclip."
+                "the same checkpoint to `craftzoo embed` and as `mineclip`."
             )
         self._features.mark(self._model, stage)
         if self.table is None:
             rank_zero_warn(
                 "No segment table is given, so goals are set at random steps. To train on skills, "
-                "set the datamodule's `table`."
+                "set `data.table`."
             )
 
     @cached_property
@@ -96,7 +96,7 @@ class GoalDataModule(WindowDataModule):
         """Each recording's `(first, stop)` pairs, within the limits on length."""
         if self.table is None:
             return None
-        pieces = table_pieces(self.table, self.shards, int(self._lengths.max()))
+        pieces = read_pieces(self.table, self.shards, int(self._lengths.max()))
         found: dict[int, list[tuple[int, int]]] = {}
         for recording, _, _, first, last in pieces.tolist():
             found.setdefault(recording, []).append((first, last + 1))
@@ -112,8 +112,9 @@ class GoalDataModule(WindowDataModule):
         return super()._covered() if self._segments is None else [*self._segments]
 
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
-        return _WithGoals(
-            super()._plan(recordings, random),
+        windows = super()._plan(recordings, random)
+        build = _WithGoals(
+            windows,
             self._features,
             self._segments,
             (self.min_length, self.max_length),
@@ -121,6 +122,7 @@ class GoalDataModule(WindowDataModule):
             dropout_span=self.dropout_span,
             seed=0 if random is None else int(random.integers(2**63)),
         )
+        return Plan(windows.batches, build)
 
 
 def pruned_segments(spans: Sequence[tuple[int, int]], shortest: int, longest: int) -> Indices:
@@ -164,7 +166,7 @@ class _Goals(NamedTuple):
 
 @dataclass(frozen=True)
 class _WithGoals:
-    """A plan of windows, with goals added. They depend on `seed`, and not on the rank or worker."""
+    """Builds a batch of windows and adds goals. These depend on `seed`, not on rank or worker."""
 
     windows: Plan
     embeddings: Embeddings
@@ -175,11 +177,8 @@ class _WithGoals:
     seed: int
     _kept: dict[int, _Goals] = field(default_factory=dict)
 
-    def __len__(self) -> int:
-        return len(self.windows)
-
-    def read(self, reader: Reader, index: int) -> dict[str, Any]:
-        batch = self.windows.read(reader, index)
+    def __call__(self, reader: Reader, offset: int) -> dict[str, Any]:
+        batch = self.windows.build(reader, offset)
         batch["goal"] = np.zeros((*batch["mask"].shape, self.embeddings.width), np.float32)
         if len(self._kept) > _KEPT:
             self._kept.clear()

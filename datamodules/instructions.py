@@ -1,7 +1,6 @@
 """Steps of crafting, each with the instruction that it follows and the actions before it."""
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -96,54 +95,41 @@ class InstructionDataModule(ShardDataModule):
         order = np.flatnonzero(np.isin(self._rows[:, _RECORDING], recordings))
         if random is not None:
             random.shuffle(order)
-        return _Steps(self._rows, self._deal(order), self.window, self.stride, self.annotations)
+        build = partial(_batch, self._rows, self.window, self.stride, self.annotations)
+        return Plan(self._deal(order), build)
 
 
-@dataclass(frozen=True)
-class _Steps:
-    """The plan for one rank. `places` is `(batches, B)` places in `rows`, or -1 for none."""
-
-    rows: Indices
-    places: Indices
-    window: int
-    stride: int
-    annotated: bool
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def read(self, reader: Reader, index: int) -> dict[str, Any]:
-        places = self.places[index][self.places[index] >= 0]
-        # A rank with nothing left gets one row that is masked, and so keeps step with the others.
-        rows = self.rows[places if len(places) else [0]].tolist()
-        shape = (len(rows), self.window)
-        batch = reader.blank(*shape)
-        batch["first"][:, 0] = True
-        batch["previous"] = {
-            head: np.zeros((*shape, PREVIOUS_STEPS), np.int64) for head in batch["actions"]
-        }
-        notes = reader.episode(rows[0][_RECORDING]).annotations if self.annotated else {}
-        batch["annotations"] = {
-            name: np.zeros((*shape, *note.shape[1:]), note.dtype) for name, note in notes.items()
-        }
-        instructions = []
-        for row, (recording, span, start, stop) in enumerate(rows):
-            episode, steps = reader.episode(recording), range(start, stop, self.stride)
-            first, _, text = episode.instructions[span]
-            instructions.append(_ids(text))
-            if len(places):
-                reader.fill(batch, row, 0, recording, steps)
-            actions = _actions(episode)
-            for head, indices in actions.items():
-                batch["actions"][head][row, : len(steps)] = indices[start : stop : self.stride]
-            for column, frame in enumerate(episode.frames.read(steps, reader.size)):
-                batch["frames"][row, column] = frame
-            for head, past in _previous(actions, steps, first).items():
-                batch["previous"][head][row, : len(steps)] = past
-            for name, note in batch["annotations"].items():
-                note[row, : len(steps)] = episode.annotations[name][start : stop : self.stride]
-        batch["instruction"] = np.stack(instructions)
-        return batch
+def _batch(
+    rows: Indices, window: int, stride: int, annotated: bool, reader: Reader, places: Indices
+) -> dict[str, Any]:
+    """The `rows` at `places`. A place of -1 gives none."""
+    counted = places.max() >= 0
+    rows = rows[places[places >= 0] if counted else [0]]
+    shape = (len(rows), window)
+    batch = reader.blank(*shape)
+    batch["first"][:, 0] = True
+    batch["previous"] = {
+        head: np.zeros((*shape, PREVIOUS_STEPS), np.int64) for head in batch["actions"]
+    }
+    notes = reader.episode(int(rows[0, _RECORDING])).annotations if annotated else {}
+    batch["annotations"] = {
+        name: np.zeros((*shape, *note.shape[1:]), note.dtype) for name, note in notes.items()
+    }
+    instructions = []
+    for row, (recording, span, start, stop) in enumerate(rows.tolist()):
+        episode, steps = reader.episode(recording), range(start, stop, stride)
+        first, _, text = episode.instructions[span]
+        instructions.append(_ids(text))
+        reader.fill(batch, row, 0, recording, steps)
+        actions = _actions(episode)
+        for head, past in _previous(actions, steps, first).items():
+            batch["actions"][head][row, : len(steps)] = actions[head][steps]
+            batch["previous"][head][row, : len(steps)] = past
+        for name, note in batch["annotations"].items():
+            note[row, : len(steps)] = episode.annotations[name][steps]
+    if not counted:  # A rank with nothing left gets one masked row, to keep step with the others.
+        batch["mask"][:], batch["recording"][:], batch["step"][:] = False, -1, -1
+    return batch | {"instruction": np.stack(instructions)}
 
 
 @lru_cache(maxsize=4096)

@@ -3,18 +3,17 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-import torch
-from torch.utils.data import DataLoader, Dataset, default_convert
+from numpy.typing import NDArray
+from torch.utils.data import Dataset, default_convert
 
-from craftzoo.child_processes import tie_worker
-from craftzoo.datamodules.handover import handed_over
 from craftzoo.datamodules.shards import Shards
+from craftzoo.datamodules.workers import load_in_workers
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Episode
-from craftzoo.recordings.resize import Size
+from craftzoo.recordings.resize import Image, Size
 
 _KEPT_STEPS = 1_000_000  # of opened episodes, without their frames: about 40 MB in each process
 _EPISODE_COST = 100  # steps' worth of memory that even the shortest episode takes
@@ -30,6 +29,7 @@ class Reader:
         self._kept = 0
 
     def episode(self, recording: int) -> Episode:
+        """Open a recording by its place in `Shards.names`. The most recent ones stay open."""
         if recording in self._episodes:
             self._episodes.move_to_end(recording)
             return self._episodes[recording]
@@ -56,26 +56,56 @@ class Reader:
             "step": np.full(shape, -1, np.int64),
         }
 
-    def fill(self, batch: dict[str, Any], row: int, at: int, recording: int, steps: range) -> None:
-        """Write all but the frames of `steps` into a row, from column `at`."""
+    def fill(
+        self,
+        batch: dict[str, Any],
+        row: int,
+        column: int,
+        recording: int,
+        steps: range,
+        clip: Sequence[int] = (),
+    ) -> Image:
+        """Write `steps` of a recording into a row of a `blank` batch, starting at `column`.
+
+        Returns:
+            The frames at the steps `clip`. Reading them here decodes each block only once.
+        """
         episode = self.episode(recording)
-        place, part = (row, slice(at, at + len(steps))), slice(steps.start, steps.stop, steps.step)
+        place = row, slice(column, column + len(steps))
+        part = slice(steps.start, steps.stop, steps.step)
         for head, indices in episode.actions.items():
             batch["actions"][head][place] = indices[part]
         idle = episode.idle if self._mask_idle else None
         batch["mask"][place] = True if idle is None else ~idle[part]
         batch["recording"][place] = recording
         batch["step"][place] = steps
+        wanted, frames = sorted({*steps, *clip}), np.empty((len(clip), *self.size, 3), np.uint8)
+        for step, frame in zip(wanted, episode.frames.read(wanted, self.size), strict=True):
+            if step in steps:
+                batch["frames"][row, column + steps.index(step)] = frame
+            if step in clip:
+                frames[clip.index(step)] = frame
+        return frames
 
 
-class Plan(Protocol):
-    """One rank's batches for one pass over a split. Its length is the same on every rank."""
+@dataclass(frozen=True)
+class Plan:
+    """One rank's batches for one pass over a split. Every rank has the same number of them.
 
-    def __len__(self) -> int: ...
+    Attributes:
+        batches: For each batch, the numbers that say what it holds.
+        build: Makes a batch of NumPy arrays from a `Reader` and those numbers. It runs in a worker,
+            so it must be picklable, and its result must not depend on earlier calls.
+    """
+
+    batches: NDArray[np.int64]
+    build: Callable[[Reader, Any], dict[str, Any]]
+
+    def __len__(self) -> int:
+        return len(self.batches)
 
     def read(self, reader: Reader, index: int) -> dict[str, Any]:
-        """Batch `index`, which depends on nothing that was read before."""
-        ...
+        return self.build(reader, self.batches[index])
 
 
 @dataclass
@@ -85,13 +115,9 @@ class _Batches(Dataset[Any]):
 
     def __getitem__(self, index: int) -> Any:
         try:
-            return self.plan.read(self.reader, index)
+            return default_convert(self.plan.read(self.reader, index))  # type: ignore[no-untyped-call]
         except InputError as error:
-            return error  # If it were raised, DataLoader would put a traceback into its message.
-
-
-def _as_tensors(batch: Any) -> Any:
-    return handed_over(default_convert(batch))  # type: ignore[no-untyped-call]
+            return error  # for `load_in_workers` to raise
 
 
 class Loader:
@@ -132,19 +158,13 @@ class Loader:
         before, start = self._position() or (self._passes * len(self), 0)
         self._passes += 1
         indices = range(start, len(self))
-        batches = DataLoader(
+        batches = load_in_workers(
             _Batches(self._plan(before), self._reader),
-            batch_size=None,  # each item is a batch
-            collate_fn=_as_tensors,
+            min(self._workers, len(indices)),
             sampler=indices,
-            num_workers=min(self._workers, len(indices)),
             pin_memory=self._pin_memory,
-            worker_init_fn=tie_worker,
-            generator=torch.Generator(),  # leaves the model's random numbers alone
         )
         for index, batch in enumerate(batches, start):
-            if isinstance(batch, InputError):
-                raise batch
             if index == start and "first" in batch and not (start and self._remembers()):
                 batch["first"][:, 0] = True
             yield batch

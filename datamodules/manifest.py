@@ -17,7 +17,7 @@ from craftzoo.io.files import write_text
 from craftzoo.recordings.resize import Size
 
 FORMAT = 2
-"""The newest that is read. Shards without a user's own game are written as format 1."""
+"""Format 2 adds `games`. A manifest without any stays at 1, because fits depend on its bytes."""
 
 MANIFEST_NAME = "manifest.json"
 SHARD_FOLDER = "shards"
@@ -57,7 +57,7 @@ class Entry:
     game: CustomSpace | None = None
 
     def to_json(self, games: list[Any]) -> dict[str, Any]:
-        """Its `game` becomes a place in `games`, to which the definition is added if it is new."""
+        """The entry as a row. `game` becomes an index into `games`, which gains it if it is new."""
         row = {name: getattr(self, name) for name in _FIELDS}
         if self.game is not None:
             if (definition := self.game.definition) not in games:
@@ -76,7 +76,7 @@ class Entry:
         return entry
 
     def _check(self) -> None:
-        """No number may ask for more memory than a real shard could."""
+        """Refuse impossible values, and sizes that would take more memory than a real shard."""
         counts = (self.steps, self.bytes, *self.size, *self.original_size, *self.index)
         space = "" if self.action_space is None else self.action_space
         texts = (self.name, self.encoding, self.digest, space)
@@ -130,7 +130,7 @@ def read_manifest(store: Store) -> dict[str, Entry]:
     except FileNotFoundError:
         raise InputError(
             f"{store.root}: no {MANIFEST_NAME} here, so these are not finished shards. Give the "
-            "--out folder of `craftzoo pack` or `craftzoo record`, and if that command was "
+            "output folder of `craftzoo pack` or `craftzoo record`, and if that command was "
             "stopped, run it again."
         ) from None
     remedy = "Copy it again, or move it away and pack again."

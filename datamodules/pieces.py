@@ -1,6 +1,6 @@
-"""A segment table as one small array of the rows that batches are made of."""
+"""A segment table as one small array, with long segments cut into pieces that fit in a row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from craftzoo.datamodules.shards import REQUESTS, Shards
 from craftzoo.errors import InputError
 from craftzoo.recordings.identity import identify
-from craftzoo.segmentation.table import check_made_from, read_identities, read_table, spelt_as
+from craftzoo.segmentation.table import (
+    Segment,
+    check_events,
+    check_made_from,
+    read_identities,
+    read_table,
+    spelt_as,
+)
 
 Pieces = NDArray[np.void]
 """Each is `length` steps of a `recording` from `start`, in the segment from `first` to `last`."""
@@ -19,11 +26,25 @@ Pieces = NDArray[np.void]
 _PIECE = np.dtype([(name, np.int32) for name in ("recording", "start", "length", "first", "last")])
 
 
-def table_pieces(path: str | Path, shards: Shards, max_length: int) -> Pieces:
-    """The segments of a table. It may cover more recordings than the shards hold, or fewer."""
+def read_pieces(path: str | Path | None, shards: Shards, max_length: int) -> Pieces:
+    """The segments of a table. It may cover more recordings than the shards hold, or fewer.
+
+    Without a table, a segment begins every `max_length` steps of each recording.
+    """
+    if path is not None:
+        return _table_pieces(path, shards, max_length)
+    parts = []
+    for recording, entry in enumerate(shards.entries.values()):
+        firsts = range(0, entry.steps, max_length)
+        spans = [(first, min(first + max_length, entry.steps) - 1) for first in firsts]
+        parts.append(_cut(recording, spans, max_length))
+    return np.concatenate(parts)
+
+
+def _table_pieces(path: str | Path, shards: Shards, max_length: int) -> Pieces:
     table = spelt_as(read_table(path), shards.names)
     usable = {name for name, entry in shards.entries.items() if entry.action_space}
-    _refuse_other_recordings(path, shards, usable)
+    _refuse_other_recordings(path, shards, {name: table[name] for name in usable & table.keys()})
     parts = []
     for recording, (name, entry) in enumerate(shards.entries.items()):
         if name not in usable or not table.get(name):
@@ -43,31 +64,26 @@ def table_pieces(path: str | Path, shards: Shards, max_length: int) -> Pieces:
         )
     if len(parts) < max(len(usable), len(table)):
         rank_zero_warn(
-            f"{path}: using the {len(parts)} recordings that are both among the table's "
-            f"{len(table)} and among the {len(usable)} in {shards.root}."
+            f"{path}: using the {len(parts)} recordings that are in both the table and "
+            f"{shards.root}. The table has {len(table)}, and the shards have {len(usable)}."
         )
     return np.concatenate(parts)
 
 
-def _refuse_other_recordings(path: str | Path, shards: Shards, names: set[str]) -> None:
+def _refuse_other_recordings(
+    path: str | Path, shards: Shards, table: Mapping[str, Sequence[Segment]]
+) -> None:
     identities = spelt_as(read_identities(path), shards.names)
 
     def check(name: str) -> None:
-        known = identities[name]
-        if known.thumbnails or known.frames != shards.entries[name].steps:
+        known = identities.get(name)
+        if known and (known.thumbnails or known.frames != shards.entries[name].steps):
             check_made_from(path, name, known, identify(shards.read(name)), shards.root)
+        elif any(segment.events for segment in table[name]):
+            check_events(path, name, table[name], shards.read(name), shards.root)
 
     with ThreadPoolExecutor(REQUESTS) as pool:
-        list(pool.map(check, sorted(names & identities.keys())))
-
-
-def fixed_pieces(lengths: NDArray[np.int64], length: int) -> Pieces:
-    """Segments of `length` steps, and what is left at the end of each recording."""
-    parts = []
-    for recording, steps in enumerate(lengths.tolist()):
-        spans = [(first, min(first + length, steps) - 1) for first in range(0, steps, length)]
-        parts.append(_cut(recording, spans, length))
-    return np.concatenate(parts)
+        list(pool.map(check, sorted(table)))
 
 
 def _cut(recording: int, spans: Sequence[tuple[int, int]], max_length: int) -> Pieces:

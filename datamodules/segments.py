@@ -1,6 +1,6 @@
 """Segments from a table, each with the clip that describes its goal."""
 
-from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,9 @@ from lightning.pytorch.utilities import rank_zero_warn
 from numpy.typing import ArrayLike
 
 from craftzoo.datamodules.base import Indices, ShardDataModule, require_at_least
-from craftzoo.datamodules.clips import CLIP_LENGTH, clip_steps
+from craftzoo.datamodules.clips import CLIP_LENGTH, clip_steps, padded_clips
 from craftzoo.datamodules.loader import Loader, Plan, Reader
-from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
+from craftzoo.datamodules.pieces import Pieces, read_pieces
 from craftzoo.io.files import digest
 
 _POOL = 16  # batches whose pieces are sorted by length together
@@ -70,7 +70,7 @@ class SegmentDataModule(ShardDataModule):
 
         Checkpoints remember the choice. A table that is refused leaves the old one in use.
         """
-        self._loaded = table_pieces(path, self.shards, self.max_length)
+        self._loaded = read_pieces(path, self.shards, self.max_length)
         self.table, self._replaced, self._unserved = str(Path(path).absolute()), True, True
         if self.trainer is not None:  # Lightning otherwise keeps the first loaders and lengths.
             self.trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
@@ -100,14 +100,13 @@ class SegmentDataModule(ShardDataModule):
 
     @property
     def _pieces(self) -> Pieces:
-        if self._loaded is None and self.table is None:
-            rank_zero_warn(
-                f"No segment table is given, so recordings are cut every {self.max_length} steps. "
-                "To train on skills, set the datamodule's `table`."
-            )
-            self._loaded = fixed_pieces(self._lengths, self.max_length)
-        elif self._loaded is None:
-            self._loaded = table_pieces(str(self.table), self.shards, self.max_length)
+        if self._loaded is None:
+            if self.table is None:
+                rank_zero_warn(
+                    f"No segment table is given, so recordings are cut every {self.max_length} "
+                    "steps. To train on skills, set `data.table`."
+                )
+            self._loaded = read_pieces(self.table, self.shards, self.max_length)
         return self._loaded
 
     def _order_settings(self) -> list[object]:
@@ -128,43 +127,21 @@ class SegmentDataModule(ShardDataModule):
             pools = np.arange(len(order)) // (_POOL * together)
         order = order[np.lexsort((pieces["length"][order], pools))]
         clip_length: int = self.clip_length or getattr(self._model, "clip_length", CLIP_LENGTH)
-        return _Rows(pieces, self._deal(order)[turns], clip_length)
+        return Plan(self._deal(order)[turns], partial(_batch, pieces, clip_length))
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """The plan for one rank. `rows` is `(batches, B)` places in `pieces`, or -1 for none."""
-
-    pieces: Pieces
-    rows: Indices
-    clip_length: int
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def read(self, reader: Reader, index: int) -> dict[str, Any]:
-        pieces = self.pieces[self.rows[index][self.rows[index] >= 0]]
-        clips = [
-            clip_steps(first, last, len(reader.episode(recording)), self.clip_length)
-            for recording, _, _, first, last in pieces.tolist()
-        ]
-        # A rank with nothing left gets one row of padding, and so keeps step with the others.
-        rows, longest_clip = max(len(pieces), 1), max(map(len, clips), default=1)
-        batch = reader.blank(rows, pieces["length"].max(initial=1))
-        batch["clip"] = np.zeros((rows, longest_clip, *reader.size, 3), np.uint8)
-        batch["clip_mask"] = np.zeros((rows, longest_clip), np.bool_)
-        batch["clip_step"] = np.full((rows, longest_clip), -1, np.int64)
-        batch["first"][:, 0] = batch["clip_mask"][:, 0] = True
-        for row, (recording, start, length, _, _) in enumerate(pieces.tolist()):
-            steps, clip = range(start, start + length), clips[row]
-            reader.fill(batch, row, 0, recording, steps)
-            batch["clip_mask"][row, : len(clip)] = True
-            batch["clip_step"][row, : len(clip)] = clip
-            wanted = sorted({*steps, *clip})
-            frames = reader.episode(recording).frames.read(wanted, reader.size)
-            for step, frame in zip(wanted, frames, strict=True):
-                if step in steps:
-                    batch["frames"][row, step - start] = frame
-                if step in clip:
-                    batch["clip"][row, clip.index(step)] = frame
-        return batch
+def _batch(pieces: Pieces, clip_length: int, reader: Reader, places: Indices) -> dict[str, Any]:
+    """A row for each of `places` in `pieces`. A place of -1 gives none."""
+    pieces = pieces[places[places >= 0]]
+    # A rank with nothing left gets one row of padding, and so keeps step with the others.
+    batch = reader.blank(max(len(pieces), 1), pieces["length"].max(initial=1))
+    batch["first"][:, 0] = True
+    clips, steps = [], []
+    for row, (recording, start, length, first, last) in enumerate(pieces.tolist()):
+        clip = clip_steps(first, last, len(reader.episode(recording)), clip_length)
+        clips.append(reader.fill(batch, row, 0, recording, range(start, start + length), clip))
+        steps += clip
+    batch |= padded_clips(clips or [batch["frames"][0]])
+    batch["clip_step"] = np.full(batch["clip_mask"].shape, -1, np.int64)
+    batch["clip_step"][batch["clip_mask"]] = steps or -1
+    return batch

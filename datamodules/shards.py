@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import zstandard
@@ -25,6 +26,9 @@ from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
+
+if TYPE_CHECKING:
+    from craftzoo.datamodules.stream import ShardStream
 
 _MOST_BLOCKS = 16  # in one request
 _BLOCKS_COMPARED = 64
@@ -54,7 +58,7 @@ class Shards:
 
     @property
     def action_space(self) -> ActionSpace:
-        """That of the recordings with actions. It is refused if they are not of one game."""
+        """The action space of the recordings. Raises `InputError` unless there is exactly one."""
         entries = [entry for entry in self.entries.values() if entry.action_space]
         spaces = {entry.game or find_space(str(entry.action_space)): entry for entry in entries}
         if len(spaces) == 1:
@@ -73,13 +77,44 @@ class Shards:
 
     def read(self, name: str) -> Episode:
         """Open a recording. Its frames are fetched and decoded only when they are asked for."""
-        if name not in self.entries:
-            raise InputError(f"{self.root}: no recording named {name!r}. Choose one of `names`.")
-        return read_shard(self._store, self.entries[name])
+        return read_shard(self._store, self._entry(name))
+
+    def stream(
+        self,
+        names: Sequence[str] | None = None,
+        *,
+        window: int = 128,
+        size: Size | None = None,
+        shuffle: bool = False,
+    ) -> "ShardStream":
+        """A `WebDataset` of decoded windows, to extend with `.shuffle`, `.map` or `.batched`.
+
+        Each rank, and each worker of a `DataLoader`, reads its own share of the recordings.
+
+        Args:
+            names: The recordings to read, such as `shards.split("train")`. By default, all.
+            window: The steps in a sample, `T`. A recording's last sample is padded with zeros.
+            size: The height and width of the frames. By default, the largest that is stored.
+            shuffle: Read the recordings in a new order on each pass, drawn with Python's `random`.
+
+        Returns:
+            Samples that are dicts: `frames` `(T, H, W, 3)` uint8; `actions.HEAD` `(T,)` for each
+            head, if the recording has actions; `mask` `(T,)`, false for padding; and the
+            recording's `name` and the `first` step of the window.
+        """
+        from craftzoo.datamodules.stream import ShardStream  # It imports PyTorch.
+
+        names = self.names if names is None else [names] if isinstance(names, str) else names
+        sizes = [self._entry(name).size for name in names]
+        if not sizes:
+            raise InputError(f"{self.root}: there is no recording to stream. Give other `names`.")
+        if window < 1:
+            raise InputError(f"`window` is {window}. Make it 1 or more.")
+        return ShardStream(self, names, window, size or max(sizes), shuffle)
 
     def sources(self) -> list[Source]:
-        shards = (_Shard(self._store, entry) for entry in self.entries.values())
-        return [shard.source() for shard in shards]
+        """The recordings as inputs of a job, such as `segment`. None is opened yet."""
+        return [_Shard(self._store, entry).source() for entry in self.entries.values()]
 
     def split(
         self, split: str, val_fraction: float = 0.05, test_fraction: float = 0.0
@@ -97,7 +132,7 @@ class Shards:
         return _same_video(self._store, list(self.entries.values()))
 
     def check(self) -> None:
-        """Raise `InputError` for a shard that is missing or cut short. Goes by their sizes."""
+        """Raise `InputError` for a shard that is missing or cut short. It compares only sizes."""
         entries = list(self.entries.values())
         for start in range(0, len(entries), 256):
             group = entries[start : start + 256]
@@ -105,6 +140,11 @@ class Shards:
             for entry, size in zip(group, sizes, strict=True):
                 if size != entry.bytes:
                     self.read(entry.name)
+
+    def _entry(self, name: str) -> Entry:
+        if name not in self.entries:
+            raise InputError(f"{self.root}: no recording named {name!r}. See `Shards.names`.")
+        return self.entries[name]
 
 
 def read_shard(store: Store, entry: Entry) -> Episode:
@@ -246,7 +286,7 @@ class ShardFrames(Frames):
                     raise self._shard.damaged(f"damaged ({error})") from error
 
     def _fetch(self, numbers: list[int]) -> Iterator[bytes]:
-        """Neighbouring blocks, with one request."""
+        """Fetch consecutive blocks with one request, and verify their checksums."""
         rows = self._blocks[numbers[0] : numbers[-1] + 1].tolist()
         start = rows[0][0]
         data = self._shard.fetch(start, rows[-1][0] + rows[-1][1])
@@ -259,12 +299,6 @@ class ShardFrames(Frames):
 
 def _runs(numbers: list[int]) -> Iterator[list[int]]:
     """Cut increasing numbers into runs of consecutive ones."""
-    start = 0
-    for end in range(1, len(numbers) + 1):
-        if (
-            end == len(numbers)
-            or numbers[end] > numbers[end - 1] + 1
-            or end - start == _MOST_BLOCKS
-        ):
-            yield numbers[start:end]
-            start = end
+    for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        run = [number for _, number in pairs]
+        yield from (run[start : start + _MOST_BLOCKS] for start in range(0, len(run), _MOST_BLOCKS))

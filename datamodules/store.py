@@ -16,7 +16,7 @@ from filelock import FileLock
 from craftzoo.datamodules.local_copies import copies_folder, local_copy
 from craftzoo.errors import InputError, full_disk
 from craftzoo.io.downloads.retries import RetryableError, retry_after, retrying
-from craftzoo.io.urls import joined, without_secrets
+from craftzoo.io.urls import escape_login, joined, without_secrets
 
 _RETRIES = 2  # A network's hiccup should not end a week of training.
 _CACHES = ("filecache", "simplecache")
@@ -28,7 +28,7 @@ def is_url(root: str | Path) -> bool:
 
 
 class Store:
-    """Holds nothing open, so it can be pickled, forked and shared among threads.
+    """Reads files under a root. It holds nothing open, so processes and threads can share it.
 
     Attributes:
         root: The folder or the URL, without any password or signature.
@@ -42,6 +42,7 @@ class Store:
             self._address = self.root = str(Path(root).expanduser().absolute())
             return
         self.root = without_secrets(self._address).rstrip("/")
+        self._address = escape_login(self._address)
         if caches := _temporary_caches(self._address):
             self._copies = copies_folder()
             # fsspec's caches would let one process read a file that another is still fetching.
@@ -72,7 +73,7 @@ class Store:
         return data[start:end] if whole else data
 
     def sizes(self, names: Sequence[str]) -> list[int | None]:
-        """The size of each file, asked for all at once. None where it cannot be had that way."""
+        """The sizes of files, requested together. A size that could not be found is None."""
         filesystem, folder = _filesystem(self._address, self._copies, os.getpid())
         try:
             return list(filesystem.sizes([_path(folder, name) for name in names]))
@@ -115,7 +116,7 @@ def _temporary_caches(address: str) -> list[str]:
 
 @cache
 def _filesystem(address: str, copies: Path | None, process: int) -> tuple[Any, str]:
-    """One for each process, as a connection does not survive a fork."""
+    """A file system and a path in it. Each process has its own, as a fork breaks connections."""
     if not is_url(address):  # so that `::` and the like mean nothing in a folder's name
         return fsspec.filesystem("file"), address
     options: dict[str, Any] = {  # for a cache of an archive, as in `zip://::filecache::https://`

@@ -1,7 +1,6 @@
 """Runs of consecutive segments, each a turn of a language model, with their texts."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from craftzoo.datamodules.base import Indices, ShardDataModule
-from craftzoo.datamodules.clips import clip_steps
+from craftzoo.datamodules.clips import clip_steps, padded_clips
 from craftzoo.datamodules.loader import Plan, Reader
-from craftzoo.datamodules.pieces import Pieces, fixed_pieces, table_pieces
+from craftzoo.datamodules.pieces import Pieces, read_pieces
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
 from craftzoo.segmentation.words.narration import Narrator, final_goal
@@ -71,10 +70,7 @@ class TurnDataModule(ShardDataModule):
     @cached_property
     def _survey(self) -> tuple[Pieces, list[str]]:
         """The turns that lead to a goal, in the order of time, and the names of all events."""
-        if self.table is None:
-            pieces = fixed_pieces(self._lengths, self._model.horizon)
-        else:
-            pieces = table_pieces(self.table, self.shards, self._model.horizon)
+        pieces = read_pieces(self.table, self.shards, self._model.horizon)
         ends, names = np.zeros_like(self._lengths), set[str]()
         for recording in np.unique(pieces["recording"]):
             events = self.shards.read(self.shards.names[recording]).events
@@ -100,62 +96,46 @@ class TurnDataModule(ShardDataModule):
         rows = random.permutation(spans) if random else np.array(spans)
         wordings = (random or np.random.default_rng(0)).integers(2**30, size=len(rows))
         rows, places = np.column_stack([rows, wordings]), self._deal(np.arange(len(rows)))
-        return _Rows(pieces, rows, places, model.narrator, model.clip_length)
+        return Plan(places, partial(_batch, pieces, rows, model.narrator, model.clip_length))
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """The plan for one rank.
-
-    Attributes:
-        rows: Each is a range of `pieces`, and a draw for its wording.
-        places: In `rows`, `(batches, B)`, or -1 for none.
-    """
-
-    pieces: Pieces
-    rows: Indices
-    places: Indices
-    narrator: Narrator
-    clip_length: int
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def read(self, reader: Reader, index: int) -> dict[str, Any]:
-        ours = self.rows[self.places[index][self.places[index] >= 0]]
-        # A rank with nothing left repeats a row that does not count, to keep step with the others.
-        rows = ours if len(ours) else self.rows[:1]
-        pieces = np.concatenate([self.pieces[first:stop] for first, stop, _ in rows])
-        batch: dict[str, Any] = {
-            "turns": rows[:, 1] - rows[:, 0],
-            "counted": np.full(len(rows), len(ours) > 0),
-            "recording": pieces["recording"].astype(np.int64),
-            "step": pieces["start"].astype(np.int64),
-            "instructions": [],
-            "memories": [],
-            "thoughts": [],
-        }
-        frames, clips = [], []
-        for first, stop, draw in rows:
-            turns = self.pieces[first:stop]
-            episode, starts = reader.episode(int(turns["recording"][0])), turns["start"].tolist()
-            log = [(at, name) for at, names in sorted(episode.events.items()) for name in names]
-            _, goal = final_goal(episode.events) or log[-1]
-            wordings = self.narrator.instructions(goal)
-            batch["instructions"].append(wordings[draw % len(wordings)])
-            batch["memories"].append(self.narrator.memory(e for at, e in log if at <= starts[0]))
-            coming = (next(name for at, name in log if at > start) for start in starts)
-            batch["thoughts"] += map(self.narrator.thought, coming)
-            spans = turns[["first", "last"]].tolist()
-            steps = [clip_steps(a, b, len(episode), self.clip_length) for a, b in spans]
-            wanted = sorted(set(starts).union(*steps))
-            seen = dict(zip(wanted, episode.frames.read(wanted, reader.size), strict=True))
-            frames += [seen[start] for start in starts]
-            clips += [[seen[step] for step in clip] for clip in steps]
-        lengths = np.array([len(clip) for clip in clips])
-        batch["frames"] = np.stack(frames)
-        batch["clip_mask"] = np.arange(lengths.max()) < lengths[:, None]
-        batch["clip"] = np.zeros((*batch["clip_mask"].shape, *reader.size, 3), np.uint8)
-        for place, clip in enumerate(clips):
-            batch["clip"][place, : len(clip)] = clip
-        return batch
+def _batch(
+    pieces: Pieces,
+    rows: Indices,
+    narrator: Narrator,
+    clip_length: int,
+    reader: Reader,
+    places: Indices,
+) -> dict[str, Any]:
+    """The `rows` at `places`. Each is a range of `pieces`, and a number that picks its wording."""
+    counted = places.max() >= 0
+    # A rank with nothing left repeats a row that does not count, to keep step with the others.
+    rows = rows[places[places >= 0] if counted else [0]]
+    served = np.concatenate([pieces[first:stop] for first, stop, _ in rows])
+    batch: dict[str, Any] = {
+        "turns": rows[:, 1] - rows[:, 0],
+        "counted": np.full(len(rows), counted),
+        "recording": served["recording"].astype(np.int64),
+        "step": served["start"].astype(np.int64),
+        "instructions": [],
+        "memories": [],
+        "thoughts": [],
+    }
+    frames, clips = [], []
+    for first, stop, draw in rows:
+        turns = pieces[first:stop]
+        episode, starts = reader.episode(int(turns["recording"][0])), turns["start"].tolist()
+        log = [(at, name) for at, names in sorted(episode.events.items()) for name in names]
+        _, goal = final_goal(episode.events) or log[-1]
+        wordings = narrator.instructions(goal)
+        batch["instructions"].append(wordings[draw % len(wordings)])
+        batch["memories"].append(narrator.memory(name for at, name in log if at <= starts[0]))
+        coming = (next(name for at, name in log if at > start) for start in starts)
+        batch["thoughts"] += map(narrator.thought, coming)
+        spans = turns[["first", "last"]].tolist()
+        steps = [clip_steps(a, b, len(episode), clip_length) for a, b in spans]
+        wanted = sorted(set(starts).union(*steps))
+        seen = dict(zip(wanted, episode.frames.read(wanted, reader.size), strict=True))
+        frames += [seen[start] for start in starts]
+        clips += [np.stack([seen[step] for step in clip]) for clip in steps]
+    return batch | {"frames": np.stack(frames)} | padded_clips(clips)

@@ -1,11 +1,11 @@
 """Consecutive windows, for models that carry their memory from batch to batch.
 
-Recordings are laid end to end on a tape. Each row of each rank is a lane, which reads its own
-stretch of that tape, so only the ends of lanes are padded.
+The recordings are joined end to end into one sequence of steps. Each row of each rank reads its own
+stretch of that sequence, called a lane, so only the ends of lanes are padded.
 """
 
 import heapq
-from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -57,19 +57,20 @@ class WindowDataModule(ShardDataModule):
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
         if random is None:
             rows = min(self.batch_size, ceil(len(recordings) / self._ranks))
-            tape, bounds = _whole_recordings(recordings, self._lengths, rows * self._ranks)
+            order, bounds = _whole_recordings(recordings, self._lengths, rows * self._ranks)
         else:
-            tape = random.permutation(recordings)
-            total, lanes = int(self._lengths[tape].sum()), self.batch_size * self._ranks
-            # The tape is a loop, entered anywhere, so that even one recording's windows vary.
+            order = random.permutation(recordings)
+            total, lanes = int(self._lengths[order].sum()), self.batch_size * self._ranks
+            # The sequence wraps round from a random start, so even one recording's windows vary.
             bounds = np.arange(lanes + 1) * total // lanes + random.integers(total)
         mine = np.stack([bounds[:-1], bounds[1:]], axis=1)[self._rank :: self._ranks]
-        count = ceil(np.diff(bounds).max() / self.window)
-        return _Lanes(tape, np.cumsum([0, *self._lengths[tape]]), mine, self.window, count)
+        starts = np.cumsum([0, *self._lengths[order]])
+        offsets = np.arange(0, np.diff(bounds).max(), self.window)
+        return Plan(offsets, partial(_batch, order, starts, mine, self.window))
 
 
 def _whole_recordings(recordings: Indices, lengths: Indices, lanes: int) -> tuple[Indices, Indices]:
-    """A tape and the bounds of lanes that are about even but cut no recording.
+    """An order of the recordings, and the bounds of lanes that are about even but cut none.
 
     Each step then has the same past, and so the same loss, however many lanes there are.
     """
@@ -79,46 +80,29 @@ def _whole_recordings(recordings: Indices, lengths: Indices, lanes: int) -> tupl
         load, lane = loads[0]
         members[lane].append(recording)
         heapq.heapreplace(loads, (load + int(lengths[recording]), lane))
-    tape = np.array([recording for lane in members for recording in lane], np.int64)
-    return tape, np.cumsum([0, *(lengths[lane].sum() for lane in members)])
+    order = np.array([recording for lane in members for recording in lane], np.int64)
+    return order, np.cumsum([0, *(lengths[lane].sum() for lane in members)])
 
 
-@dataclass(frozen=True)
-class _Lanes:
-    """The plan for one rank.
+def _batch(
+    order: Indices, starts: Indices, lanes: Indices, window: int, reader: Reader, offset: int
+) -> dict[str, Any]:
+    """The window that begins `offset` steps into each lane.
 
-    Attributes:
-        tape: Recordings, in order.
-        starts: Where each begins on the tape, and then the tape's length.
-        lanes: Where each row begins and ends on the tape, `(B, 2)`. Places wrap round.
+    Args:
+        order: The recordings of the sequence.
+        starts: Where each begins in the sequence, and then the sequence's length.
+        lanes: Where each row begins and ends in the sequence, `(B, 2)`. Places wrap round.
     """
-
-    tape: Indices
-    starts: Indices
-    lanes: Indices
-    window: int
-    count: int
-
-    def __len__(self) -> int:
-        return self.count
-
-    def read(self, reader: Reader, index: int) -> dict[str, Any]:
-        batch = reader.blank(len(self.lanes), self.window)
-        for row, (begin, end) in enumerate(self.lanes.tolist()):
-            here = begin + index * self.window
-            column, stop = 0, min(self.window, end - here)
-            while column < stop:
-                recording, steps = self._run(here + column, stop - column)
-                reader.fill(batch, row, column, recording, steps)
-                for frame in reader.episode(recording).frames.read(steps, reader.size):
-                    batch["frames"][row, column] = frame
-                    column += 1
-        batch["first"] = batch["step"] <= 0  # a recording's start, and padding
-        return batch
-
-    def _run(self, place: int, most: int) -> tuple[int, range]:
-        """The recording at a place on the tape, and up to `most` of its steps from there."""
-        place %= int(self.starts[-1])
-        number = int(self.starts.searchsorted(place, side="right")) - 1
-        start, end = self.starts[number : number + 2].tolist()
-        return int(self.tape[number]), range(place - start, min(place + most, end) - start)
+    batch = reader.blank(len(lanes), window)
+    for row, (begin, end) in enumerate(lanes.tolist()):
+        column, columns = 0, min(window, end - begin - offset)
+        while column < columns:
+            place = (begin + offset + column) % starts[-1]
+            number = starts.searchsorted(place, side="right") - 1
+            start, stop = starts[number], min(place + columns - column, starts[number + 1])
+            steps = range(place - start, stop - start)
+            reader.fill(batch, row, column, int(order[number]), steps)
+            column += len(steps)
+    batch["first"] = batch["step"] <= 0  # a recording's start, and padding
+    return batch

@@ -1,8 +1,10 @@
 """The one `DataLoader` that craftzoo uses, in training and in inference."""
 
+import multiprocessing
 import os
 import pickle
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from multiprocessing.reduction import ForkingPickler
@@ -17,6 +19,7 @@ from craftzoo.errors import InputError
 # A worker sends tensors through a socket in the temporary folder. A socket's path may have 103
 # bytes on macOS and 107 on Linux, and Python adds 32 to the folder's.
 _LONGEST_TEMPORARY_FOLDER = 71
+_SECONDS_TO_EXIT = 2.0
 
 
 def load_in_workers(dataset: Dataset[Any], workers: int, **options: Any) -> Iterator[Any]:
@@ -39,7 +42,7 @@ def load_in_workers(dataset: Dataset[Any], workers: int, **options: Any) -> Iter
         generator=torch.Generator(),
         **options,
     ):
-        if isinstance(item, InputError):
+        if isinstance(item, Exception):
             raise item
         yield item
 
@@ -48,6 +51,8 @@ def _start_worker(number: int) -> None:
     tie_worker(number)
     if os.name == "posix" and len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_FOLDER:
         tempfile.tempdir = "/tmp"
+        # If the parent already has a folder for sockets, the worker has inherited its long path.
+        vars(multiprocessing.current_process())["_config"].pop("tempdir", None)
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,17 @@ class _Pickled:
     data: bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickle.loads, (self.data,)
+        return _receive, (self.data,)
+
+
+def _receive(data: bytes) -> Any:
+    """In the parent, unpickle a worker's item. That fetches its tensors from the worker."""
+    try:
+        return pickle.loads(data)
+    except (EOFError, ConnectionError, FileNotFoundError) as error:
+        # PyTorch raises its own error when the worker has exited. It must not interrupt ours.
+        time.sleep(_SECONDS_TO_EXIT)
+        return RuntimeError(f"DataLoader worker died while it was sending a batch ({error!r}).")
 
 
 def _prepare_to_send(item: Any) -> Any:

@@ -3,11 +3,11 @@
 import io
 import json
 import re
-import tarfile
 import zlib
 from itertools import islice
 from math import prod
 from pathlib import Path, PurePosixPath
+from tarfile import BLOCKSIZE, TarInfo
 
 import zstandard
 
@@ -25,28 +25,36 @@ _INDEX_MEMBER = "__index__"  # WebDataset passes over members that are named lik
 
 
 def shard_name(name: str) -> str:
-    """The shard of the recording `name`. Its stem has no dot, at which WebDataset ends a key."""
+    """The path of a recording's shard. Its stem has no dot: WebDataset would end the key there."""
     readable = re.sub(r"[^A-Za-z0-9-]+", "_", PurePosixPath(name).stem).strip("_-")[:60]
     return f"{SHARD_FOLDER}/{readable or 'recording'}-{digest(name)[:12]}.tar"
 
 
 def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entry:
     """Write `episode` to `path`, which the caller renames to the entry's `shard`."""
+    from webdataset import TarWriter  # It imports PyTorch.
+
     check_steps(episode)
     limits.check_limit("the number of steps", len(episode), limits.FRAMES, episode.name)
     limits.check_limit("the number of pixels in a frame", prod(size), limits.FRAME_PIXELS)
     codec, shard = ENCODINGS[encoding], shard_name(episode.name)
     frames = episode.frames.read(size=size)
     blocks = []
-    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as tar:
+    # Given a name in place of an open file, TarWriter would run one like `pipe:...` in a shell.
+    with (
+        path.open("wb") as file,
+        TarWriter(file, user="", group="", mode=0o644, mtime=0, encoder=False) as tar,
+    ):
         for first in range(0, len(episode), _SAMPLE):
             steps = range(first, min(first + _SAMPLE, len(episode)))
             key = f"{PurePosixPath(shard).stem}-{first:07d}"
-            _add(tar, f"{key}.json", _json(steps_to_json(episode, steps) | {"size": size}))
+            row = steps_to_json(episode, steps) | {"size": size}
+            tar.write({"__key__": key, "json": _json(row)})
             encoded = [
                 codec.encode(list(islice(frames, codec.block))) for _ in steps[:: codec.block]
             ]
-            offset = _add(tar, f"{key}.{codec.extension}", b"".join(encoded))
+            offset = tar.tarstream.offset + BLOCKSIZE  # after the member's header
+            tar.write({"__key__": key, codec.extension: b"".join(encoded)})
             for block in encoded:
                 blocks.append((offset, len(block), zlib.crc32(block)))
                 offset += len(block)
@@ -55,7 +63,9 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
         text = _json(whole | layout)
         limits.check_limit("the size of its index", len(text), limits.JSON_BYTES, episode.name)
         index = zstandard.compress(text)
-        index_offset = _add(tar, _INDEX_MEMBER, index)
+        member = TarInfo(_INDEX_MEMBER)  # `write` would add an extension, and so make it a sample.
+        member.size, index_offset = len(index), tar.tarstream.offset + BLOCKSIZE
+        tar.tarstream.addfile(member, io.BytesIO(index))
     return Entry(
         name=episode.name,
         steps=len(episode),
@@ -73,12 +83,3 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
 
 def _json(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
-
-
-def _add(tar: tarfile.TarFile, name: str, data: bytes) -> int:
-    """Append a member with no time or owner, and return the offset of its data."""
-    member = tarfile.TarInfo(name)
-    member.size = len(data)
-    offset = tar.offset + tarfile.BLOCKSIZE
-    tar.addfile(member, io.BytesIO(data))
-    return offset

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from craftzoo.actions import CRAFTER
-from craftzoo.pipelines.pack import write_shards
+from craftzoo.corpus.packing import write_shards
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.frames import ArrayFrames
 from craftzoo.segmentation.table import Segment, write_table

@@ -9,11 +9,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from craftzoo.corpus.packing import write_shards
 from craftzoo.datamodules import SegmentDataModule, WindowDataModule, loader
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.datamodules.splits import split_names
 from craftzoo.errors import InputError
-from craftzoo.pipelines.pack import write_shards
 from craftzoo.segmentation.table import Segment, write_boundaries
 from tests.datamodules.corpus import (
     all_steps,

@@ -8,7 +8,7 @@ import pytest
 import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.datamodules import Shards
-from craftzoo.datamodules.pieces import table_pieces
+from craftzoo.datamodules.pieces import read_pieces
 from craftzoo.errors import InputError
 from craftzoo.pipelines.pack import pack
 from craftzoo.segmentation.table import Segment, read_table, write_table
@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
 
 
 def steps(table, shards):
-    return table_pieces(table, Shards(shards), 128)["length"].sum()
+    return read_pieces(table, Shards(shards), 128)["length"].sum()
 
 
 def test_fit_refuses_other_recordings_of_the_same_name_and_length(folder, tmp_path, capsys):

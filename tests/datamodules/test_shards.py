@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo.corpus.inputs import find_sources
+from craftzoo.corpus.packing import write_shards
 from craftzoo.datamodules import Shards
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
-from craftzoo.pipelines.pack import pack, write_shards
+from craftzoo.pipelines.pack import pack
 from tests.datamodules.corpus import episode, source, write_corpus
 from tests.paths import ROOT, STORED
 from tests.synthetic import number_of, write_recording
@@ -115,6 +116,15 @@ def test_shards_of_version_1_still_open():
     assert exact.frames[:][:, 0, 0, 1].tolist() == list(range(20))
     assert_same_steps(compact, full_episode(1, 35))
     assert np.abs(compact.frames[:][..., 1].mean(axis=(1, 2)) - np.arange(35)).mean() < 1.5
+
+
+def test_a_recording_is_packed_to_the_same_bytes_as_in_version_1(tmp_path):
+    stored = Shards(VERSION_1).entries["play-000.npz"]
+
+    write_shards([source(0, 20)], tmp_path)
+
+    assert Shards(tmp_path).entries["play-000.npz"] == stored
+    assert (tmp_path / stored.shard).read_bytes() == (VERSION_1 / stored.shard).read_bytes()
 
 
 def full_episode(number, length):

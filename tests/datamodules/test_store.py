@@ -89,6 +89,18 @@ def test_a_password_and_a_signed_query_are_sent_exactly_and_never_shown(server, 
     assert source.location == f"{shards.root}/{shards.entries[source.name].shard}"
 
 
+@pytest.mark.parametrize("query", ["", "sig=SE%20CRET"])
+@pytest.mark.parametrize("password", ["SE@CRET", "SE/C?R#ET", "SE 'CR\"ET", "[SE::CR\\ET*"])
+def test_odd_passwords_and_spaces_are_sent_and_never_shown(tmp_path, password, query):
+    write_corpus(tmp_path / "my data", [3])
+    with serving(tmp_path) as server:
+        login = server.protected(password, query).rpartition("/")[0]
+        shards = Shards(f"{login}/my data{'?' * bool(query)}{query.replace('%20', ' ')}")
+
+        assert len(shards.read(shards.names[0]).frames[:]) == 3
+    assert shards.root == f"{server.url}my data"
+
+
 @pytest.mark.parametrize("cache", ["", "filecache::"])
 @pytest.mark.parametrize(
     ("fault", "cause"),
@@ -119,8 +131,9 @@ for root in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_workers_and_epochs_share_one_copy_which_goes_with_the_job(tmp_path):
-    served, temporary = tmp_path / "served", tmp_path / "temporary"
+    served, temporary = tmp_path / "served", tmp_path / ("temporary" * 12)  # too long for a socket
     for name in "ab":
         write_corpus(served / name, [250, 20])
     with zipfile.ZipFile(served / "c.zip", "w") as archive:
@@ -136,7 +149,9 @@ def test_workers_and_epochs_share_one_copy_which_goes_with_the_job(tmp_path):
         roots = [f"filecache::{server.url}a", f"simplecache::{server.url}b"]
         roots.append(f"zip://a::simplecache::{server.url}c.zip")
         command = [sys.executable, "-c", TWO_EPOCHS, *roots]
-        subprocess.run(command, env=environment | {"TMPDIR": str(temporary)}, check=True)
+        subprocess.run(
+            command, env=environment | {"TMPDIR": str(temporary)}, check=True, timeout=300
+        )
 
     downloads = Counter(name for name in server.downloads if name.endswith(".tar"))
     assert downloads == Counter(path.name for path in served.rglob("*.tar"))

@@ -24,7 +24,7 @@ from craftzoo.pipelines.skills import open_library
 from craftzoo.segmentation.clock import read_clocks
 from craftzoo.segmentation.table import read_table
 from craftzoo.skills.exports import exported_prompts
-from craftzoo.stages.ledger import Ledger
+from craftzoo.stages.state import PipelineState
 from tests.paths import ROOT, STORED
 
 NEVER_READ = ("craftzoo.skills.search", "craftzoo.inference.segmenting.summary")
@@ -156,9 +156,9 @@ FORMATS = {
         [("matrix-1", {"episodes": 2, "seed": 5})],
     ),
     "Records of stages": Format(
-        "craftzoo.stages.ledger",
+        "craftzoo.stages.state",
         "stages.json",
-        lambda folder: {name: entry.status for name, entry in Ledger(folder)._read().items()},
+        lambda folder: {name: entry.status for name, entry in PipelineState(folder).read().items()},
         [
             (
                 "stages-1",
