@@ -8,8 +8,8 @@ from argparse import ArgumentParser
 
 from craftzoo.agents.language import Refused, excerpt
 from craftzoo.agents.recipe_answers import ask_instruction
-from craftzoo.agents.scores import success_interval
 from craftzoo.cli.language import add_language, chosen_language
+from craftzoo.evaluation.rates import success_interval
 from craftzoo.worlds.crafting.instructions import to_text
 from craftzoo.worlds.crafting.items import PRODUCTS
 

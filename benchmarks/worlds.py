@@ -14,7 +14,7 @@ import crafter
 import numpy as np
 
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
-from craftzoo.agents.scores import summarise
+from craftzoo.evaluation.rates import summarise
 from craftzoo.worlds.crafter.world import CrafterWorld
 from craftzoo.worlds.crafting.measure import measure_split
 from craftzoo.worlds.crafting.splits import TRAINING_SPLITS

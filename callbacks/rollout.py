@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from craftzoo.agents.policy import PolicyAgent, Prompt, check_fit, check_prompted
+from craftzoo.agents.policy import PolicyAgent, check_fit, check_prompted
+from craftzoo.agents.prompts import Prompt, goal_kind
 from craftzoo.agents.rollout import rollout
 from craftzoo.errors import InputError
-from craftzoo.pipelines.prompts import goal_kind, policy_prompts
+from craftzoo.evaluation.clips import policy_prompts
 from craftzoo.worlds.tasks import load_task
 from craftzoo.worlds.world import world_seeds
 from craftzoo.zoo.layers.modes import eval_mode
@@ -20,7 +21,7 @@ __all__ = ["Rollouts"]
 class Rollouts(Callback):
     """Plays tasks with the current weights, in the same worlds every time.
 
-    It logs `rollout/TASK/success_rate`, `rollout/TASK/count` (of the task's event, an episode) and
+    It logs `rollout/TASK/success_rate`, `rollout/TASK/count` (the task's event per episode) and
     `rollout/success_rate`, the mean over tasks. Ranks share the episodes, and all log the totals.
 
     Args:
@@ -29,8 +30,8 @@ class Rollouts(Callback):
         every_n_epochs: How often to play.
         prompts: For a policy that takes a goal: a folder from `craftzoo record` that it is not
             trained on, from which each task gets clips of its event. A video serves every task.
-            By default, a policy that reads text is given each task's own, and for any other the
-            demonstrator is filmed doing each task in other worlds.
+            By default, a policy that reads text is given each task's own, and any other gets
+            clips of the demonstrator doing each task in other worlds.
         seed: Chooses the worlds, the clips and the sampled actions.
     """
 
@@ -64,7 +65,7 @@ class Rollouts(Callback):
         paths = [self.prompts] if self.prompts else []
         kind = goal_kind(pl_module, None, clips=bool(paths))
         self._clips = [policy_prompts(pl_module, kind, t, paths, self.seed) for t in self.tasks]
-        if pl_module.takes_text:  # Refuses one that lacks its companions now, not after an epoch.
+        if pl_module.takes_text:  # Find a missing MineCLIP or prior now, not after an epoch.
             PolicyAgent(pl_module, prompts=self._clips[0])
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

@@ -1,4 +1,4 @@
-"""A crafting policy as an agent."""
+"""Agents that give a policy the crafting world's instruction."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from craftzoo.actions.minecraft import IDLE
-from craftzoo.agents.policy import PolicyAgent
+from craftzoo.agents.policy import Controller, PolicyAgent
 from craftzoo.agents.rollout import EpisodeSlot
 from craftzoo.batches import PREVIOUS_STEPS
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.worlds.crafting.instructions import Instruction, encode
+from craftzoo.worlds.crafting.instructions import Instruction, encode, to_text
 from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.crafting.instructed import InstructedPolicy
 from craftzoo.zoo.layers.heads import check_temperature
-from craftzoo.zoo.policy import Prediction
+from craftzoo.zoo.policy import Policy, Prediction
 
 __all__ = ["InstructedAgent"]
 
@@ -33,7 +33,7 @@ class InstructedAgent(PolicyAgent):
     Args:
         policy: In eval mode, on any device.
         temperature: Below 1, the likelier actions are sampled more. By default, the policy's own.
-        instruct: The instruction for a seat, in place of its world's.
+        instruct: Gives an episode's instruction, in place of the world's own.
     """
 
     def __init__(
@@ -47,17 +47,17 @@ class InstructedAgent(PolicyAgent):
         chosen = policy.play_temperature if temperature is None else temperature
         self._temperature, self._instruct = check_temperature(chosen), instruct or _own
 
-    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
-        super().begin(task, seats)
-        self._seats = seats
-        self._told: list[Instruction | None] = [None] * len(seats)
-        self._ids = np.stack([encode(self._instruct(seat)) for seat in seats])
-        self._previous = {head: np.zeros((len(seats), 1, PREVIOUS_STEPS), int) for head in IDLE}
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
+        super().begin(task, slots)
+        self._slots = slots
+        self._told: list[Instruction | None] = [None] * len(slots)
+        self._ids = np.stack([encode(self._instruct(slot)) for slot in slots])
+        self._previous = {head: np.zeros((len(slots), 1, PREVIOUS_STEPS), int) for head in IDLE}
 
     def _predict(self, frames: Image) -> Prediction:
         first = torch.zeros(len(self._rows), 1, dtype=torch.bool)
         for place, row in enumerate(self._rows):
-            if (instruction := self._instruct(self._seats[row])) != self._told[row]:
+            if (instruction := self._instruct(self._slots[row])) != self._told[row]:
                 self._told[row], self._ids[row] = instruction, encode(instruction)
                 first[place] = True
                 for head, past in self._previous.items():
@@ -69,7 +69,7 @@ class InstructedAgent(PolicyAgent):
         return prediction._replace(log_probs=sharpened)
 
     def _sharpen(self, log_probs: Tensor) -> Tensor:
-        """One stray click in a hundred steps spoils most recipes, so the tail is never drawn."""
+        """Never sample unlikely actions: one stray click in 100 steps spoils most recipes."""
         relative = (log_probs - log_probs.amax(dim=-1, keepdim=True)) / self._temperature
         return relative.where(relative >= math.log(_TAIL), -math.inf).log_softmax(dim=-1)
 
@@ -82,8 +82,23 @@ class InstructedAgent(PolicyAgent):
         return done
 
 
-def _own(seat: EpisodeSlot) -> Instruction:
-    instruction: Instruction | None = getattr(seat.world, "instruction", None)
+class TextInstructedAgent(Controller):
+    """Gives any policy that reads text the world's instruction, such as "coal to 36"."""
+
+    def __init__(
+        self, policy: Policy, *, instruct: Callable[[EpisodeSlot], Instruction] | None = None
+    ) -> None:
+        super().__init__(policy)
+        self._instruct = instruct or _own
+
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
+        super().begin(task, slots)
+        for row, goal in enumerate(self.encode([to_text(self._instruct(s)) for s in slots])):
+            self.steer(row, goal)
+
+
+def _own(slot: EpisodeSlot) -> Instruction:
+    instruction: Instruction | None = getattr(slot.world, "instruction", None)
     if instruction is None:
         raise InputError("This world gives no instruction. Play the policy on a crafting task.")
     return instruction

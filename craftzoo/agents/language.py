@@ -46,8 +46,8 @@ class _UnacceptedError(RetryableError):
 class LanguageModel:
     """What every kind of model shares: tries, time limits and the checking of answers.
 
-    A subclass gives `complete`. A question takes at most `retries + 1` tries of `timeout` seconds,
-    with the pauses between them that a busy server asks for.
+    A subclass implements `complete`. A question takes at most `retries + 1` tries of `timeout`
+    seconds, with the pauses between them that a busy server asks for.
 
     Args:
         name: What results call the model. It holds no secret.
@@ -76,7 +76,7 @@ class LanguageModel:
         examples: Sequence[tuple[str, str]] = (),
         max_tokens: int = 256,
     ) -> _Value:
-        """What `accept` makes of the first answer that it does not refuse.
+        """Ask until `accept` can parse an answer, and return what it parsed.
 
         Args:
             question: The user's message.

@@ -26,7 +26,7 @@ class LocalModel(LanguageModel):
     def __init__(self, name: str, *, device: str, timeout: float, retries: int) -> None:
         super().__init__(name, timeout=timeout, retries=retries)
         self._device = device
-        self._kept: tuple[list[int], str, Any] | None = None
+        self._kept: tuple[list[int], Any] | None = None
 
     def complete(self, messages: Sequence[Message], max_tokens: int) -> str:
         tokenizer, network = self._loaded
@@ -54,8 +54,7 @@ class LocalModel(LanguageModel):
             )
         tokens = output.sequences[0].tolist()
         if not network.config.is_encoder_decoder:
-            field = "cache" if "cache" in output else "past_key_values"  # its older name
-            self._kept, tokens = (tokens, field, output.get(field)), tokens[len(prompt) :]
+            self._kept, tokens = (tokens, output.get("cache")), tokens[len(prompt) :]
         if time.monotonic() - started > self.timeout:
             raise RetryableError(f"no whole answer within {self.timeout:g} s")
         # Some templates open the thinking themselves, at the end of the prompt.
@@ -92,7 +91,7 @@ class LocalModel(LanguageModel):
         """The keys and values of the start that `prompt` shares with the last exchange."""
         from transformers.cache_utils import DynamicLayer
 
-        (tokens, field, cache), self._kept = self._kept or ([], "", None), None
+        (tokens, cache), self._kept = self._kept or ([], None), None
         layers = getattr(cache, "layers", ())
         if cache is None or not layers or any(type(layer) is not DynamicLayer for layer in layers):
             return {}  # Sliding windows and recurrent states cannot be wound back.
@@ -101,7 +100,7 @@ class LocalModel(LanguageModel):
             shared += 1
         if surplus := cache.get_seq_length() - shared:
             cache.crop(-surplus)
-        return {field: cache} if shared else {}
+        return {"cache": cache} if shared else {}
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:

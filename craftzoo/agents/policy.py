@@ -8,20 +8,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from craftzoo.actions import names_apart
+from craftzoo.agents.prompts import Prompt
 from craftzoo.agents.rollout import EpisodeSlot
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.segmentation.words.captions import plain_words
-from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.crafting.instructed import InstructedPolicy
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.policy import Policy, Prediction, check_guidance
 
 __all__ = ["PolicyAgent"]
-
-Prompt = Image | str
-"""A clip `(T, H, W, 3)` that shows what to do, or text that says it."""
 
 
 class PolicyAgent:
@@ -50,11 +47,11 @@ class PolicyAgent:
         self._goals = _encode(policy, prompts) if prompts is not None and prompted else None
         self._memory: Memory | None = None
 
-    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
         check_fit(self._policy, task)
-        self._numbers = torch.tensor([seat.number for seat in seats])
-        self._randoms = [np.random.default_rng([seat.seed, 3]) for seat in seats]
-        self._rows, self._memory = list(range(len(seats))), None
+        self._numbers = torch.tensor([slot.number for slot in slots])
+        self._randoms = [np.random.default_rng([slot.seed, 3]) for slot in slots]
+        self._rows, self._memory = list(range(len(slots))), None
 
     @torch.no_grad()
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
@@ -93,15 +90,15 @@ class PolicyAgent:
 class Controller(PolicyAgent):
     """A policy whose goals another agent sets as it plays. Each goal starts from empty memory.
 
-    A seat's actions mean nothing until it is steered. The arguments are those of `PolicyAgent`.
+    Ignore an episode's actions until `steer` gives it a goal.
     """
 
     def __init__(self, policy: Policy, *, guidance: float | None = None) -> None:
         check_prompted(policy, prompted=True)
         self._policy, self._guidance = policy, guidance_of(policy, guidance)
 
-    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
-        super().begin(task, seats)
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
+        super().begin(task, slots)
         self._set: dict[int, Tensor] = {}
         self._fresh: set[int] = set()
 
@@ -110,7 +107,7 @@ class Controller(PolicyAgent):
         return _encode(self._policy, prompts)
 
     def steer(self, row: int, goal: Tensor) -> None:
-        """Give a seat the goal `(G,)` from now on."""
+        """Give an episode the goal `(G,)` from now on."""
         self._set[row] = goal
         self._fresh.add(row)
 
@@ -122,15 +119,10 @@ class Controller(PolicyAgent):
         return self._run(frames, first, goal)
 
 
-def task_text(task: Task) -> str:
-    """What a model that reads text is told by default."""
-    return task.text or plain_words(task.event)
-
-
 def check_fit(policy: Policy, task: Task) -> None:
     """Refuse a policy that acts in another space than the task's world."""
-    ours, theirs = policy.action_space.name, find_world(task.world).actions.name
-    if ours != theirs:
+    if policy.action_space != task.world_class.actions:
+        ours, theirs = names_apart(policy.action_space, task.world_class.actions)
         raise InputError(
             f"The policy's action space is {ours}, but {task.name} needs {theirs}. Use a policy "
             f"that was trained on {task.world}."

@@ -12,13 +12,12 @@ import numpy as np
 from craftzoo.errors import InputError
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.resize import Image
-from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
-from craftzoo.worlds.world import World, WorldLost, world_seeds
+from craftzoo.worlds.world import World, WorldLost, start_episode, take_step, world_seeds
 
 __all__ = ["DemonstratorAgent", "Outcome", "rollout"]
 
-_TRIES = 3  # of an episode whose game is lost
+_TRIES = 3  # How often an episode is started, if its game keeps crashing.
 
 
 @dataclass(eq=False)
@@ -27,9 +26,9 @@ class EpisodeSlot:
 
     Attributes:
         info: What the world reported with the latest frame. It is updated in place.
-        caption: The agent's to set, from its first action on. The video shows it under the frame.
-        notes: The agent's to fill with JSON values. They go to the outcome, as do a world's
-            `info["notes"]`.
+        caption: Text that the video shows under the frame. An agent may set it in `act`.
+        notes: JSON values for the outcome. The agent may add some, and the world's
+            `info["notes"]` are added too.
     """
 
     number: int
@@ -50,21 +49,21 @@ class Transition(NamedTuple):
 
 
 Watcher = Generator[None, Transition, None]
-"""Is sent each moment of an episode, and returns after the last. If that is lost, it is closed."""
+"""A generator that is sent each transition of an episode. It is closed early if the game fails."""
 
 
 class Agent(Protocol):
     """Plays a batch of episodes side by side.
 
-    It may also have `end(outcomes)`, which is called with each batch's, in the seats' order, and
-    `summary()`, whose keys `play` adds to its metrics.
+    An agent may also have two more methods. `end(outcomes)` is called after each batch, with the
+    outcomes in the order of the slots. `summary()` returns keys that `play` adds to its metrics.
     """
 
-    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
         """Forget the last batch. These worlds have just been reset."""
 
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
-        """An action for each of `rows`, the seats still in play, given `(B, H, W, 3)` frames."""
+        """An action for each of `rows`, the slots still in play, given `(B, H, W, 3)` frames."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +88,10 @@ class Outcome:
 
 
 class DemonstratorAgent:
-    """The world's own script, told the task. It is the reference for scores."""
+    """Plays the task with the world's demonstrator, whose scores are the reference for others."""
 
-    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
-        self._scripts = [seat.world.demonstrator(task.event, seat.seed) for seat in seats]
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
+        self._scripts = [slot.world.demonstrator(task.event, slot.seed) for slot in slots]
 
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
         return [self._scripts[row].act() for row in rows]
@@ -107,7 +106,7 @@ def rollout(
     keep: int = 0,
     batch_size: int = 32,
     progress: Progress = silent,
-    watchers: Callable[[EpisodeSlot], Sequence[Watcher]] = lambda seat: (),
+    watchers: Callable[[EpisodeSlot], Sequence[Watcher]] = lambda slot: (),
 ) -> list[Outcome]:
     """Play a task. Episode n of a seed has the same start for every agent, and is never recorded.
 
@@ -115,21 +114,21 @@ def rollout(
     left out of the outcomes, and after two such episodes in a row so are all that remain.
 
     Args:
-        task: What to play.
-        agent: Who plays.
+        task: The task to play.
+        agent: The agent that plays it.
         episodes: How many, or the numbers of those to play, counted from 0.
         seed: Chooses the worlds, and what the agent samples.
         keep: The frames of episodes with a number below this are returned.
         batch_size: How many worlds run side by side.
-        progress: Told of each step.
-        watchers: Those who are shown a seat's episode as it is played, such as a video's writer.
+        progress: Called after each step.
+        watchers: Gives the watchers of an episode, such as the writer of its video.
     """
     if batch_size < 1:
         raise InputError(f"`batch_size` must be 1 or more, not {batch_size}.")
     numbers = range(episodes) if isinstance(episodes, int) else episodes
     count = episodes if isinstance(episodes, int) else max(numbers, default=0) + 1
     seeds = world_seeds("play", seed, count)
-    size = min(batch_size, find_world(task.world).side_by_side or batch_size)
+    size = min(batch_size, task.world_class.side_by_side or batch_size)
     outcomes: list[Outcome] = []
     with ExitStack() as stack:
         worlds = [stack.enter_context(task.make_world()) for _ in numbers[:size]]
@@ -141,11 +140,11 @@ def rollout(
                 progress(task.name, start + played * share, len(numbers))
 
             for _ in range(_TRIES):
-                seats = [
+                slots = [
                     EpisodeSlot(n, seeds[n], world) for n, world in zip(batch, worlds, strict=False)
                 ]
                 try:
-                    outcomes += _play_batch(task, agent, seats, keep, watchers, report)
+                    outcomes += _play_batch(task, agent, slots, keep, watchers, report)
                     losses.clear()
                     break
                 except WorldLost as loss:
@@ -161,18 +160,18 @@ def rollout(
 def _play_batch(
     task: Task,
     agent: Agent,
-    seats: Sequence[EpisodeSlot],
+    slots: Sequence[EpisodeSlot],
     keep: int,
     watchers: Callable[[EpisodeSlot], Sequence[Watcher]],
     report: Callable[[float], None],
 ) -> list[Outcome]:
     with ExitStack() as stack:
-        plays = [_Play(seat, task, keep_frames=seat.number < keep) for seat in seats]
-        for seat, play in zip(seats, plays, strict=True):
-            play.watchers = [stack.enter_context(closing(watcher)) for watcher in watchers(seat)]
+        plays = [_Play(slot, task, keep_frames=slot.number < keep) for slot in slots]
+        for slot, play in zip(slots, plays, strict=True):
+            play.watchers = [stack.enter_context(closing(watcher)) for watcher in watchers(slot)]
             for watcher in play.watchers:
                 next(watcher)
-        agent.begin(task, seats)
+        agent.begin(task, slots)
         for step in range(task.steps):
             if not (rows := [row for row, play in enumerate(plays) if not play.over]):
                 break
@@ -188,27 +187,25 @@ def _play_batch(
 
 
 class _Play:
-    """The tally of one episode."""
+    """The state and the counts of one episode in play."""
 
-    def __init__(self, seat: EpisodeSlot, task: Task, *, keep_frames: bool) -> None:
-        self.frame, info = seat.world.reset(seed=seat.seed)
-        seat.info.update(info)
-        seat.notes.update(info.get("notes", {}))
+    def __init__(self, slot: EpisodeSlot, task: Task, *, keep_frames: bool) -> None:
+        self.frame, info = start_episode(slot.world, slot.seed)
+        slot.info.update(info)
+        slot.notes.update(info.get("notes", {}))
         self.over, self._reward = False, 0.0
         self.watchers: Sequence[Watcher] = ()
-        self._seat, self._task, self._steps = seat, task, 0
+        self._slot, self._task, self._steps = slot, task, 0
         self._success_step: int | None = None
         self._events: Counter[str] = Counter()
-        self._frames = [self.frame] if keep_frames else None
+        self._frames = [self.frame.copy()] if keep_frames else None
 
     def step(self, action: Any) -> None:
         self._show(action)
-        self.frame, reward, terminated, truncated, info = self._seat.world.step(action)
-        self._reward = float(reward)
-        self._seat.info.clear()
-        self._seat.info.update(info)
-        self._seat.notes.update(info.get("notes", {}))
-        self.over = terminated or truncated
+        self.frame, self._reward, self.over, info = take_step(self._slot.world, action)
+        self._slot.info.clear()
+        self._slot.info.update(info)
+        self._slot.notes.update(info.get("notes", {}))
         self._steps += 1
         self._events.update(info["events"])
         task = self._task
@@ -219,15 +216,15 @@ class _Play:
             self._success_step = self._steps
             self.over |= self._task.ends_on_success
         if self._frames:
-            self._frames.append(self.frame)
+            self._frames.append(self.frame.copy())
 
     def _show(self, action: Any) -> None:
         for watcher in self.watchers:
             with suppress(StopIteration):
-                watcher.send(Transition(self.frame, self._reward, self._seat.info, action))
+                watcher.send(Transition(self.frame, self._reward, self._slot.info, action))
 
     def outcome(self) -> Outcome:
         self._show(None)
         frames = np.stack(self._frames) if self._frames else None
         tally = self._steps, self._events, self._success_step
-        return Outcome(self._seat.seed, *tally, frames, self._seat.notes)
+        return Outcome(self._slot.seed, *tally, frames, self._slot.notes)

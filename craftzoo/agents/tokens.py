@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from craftzoo.agents.policy import Controller, task_text
+from craftzoo.agents.policy import Controller
+from craftzoo.agents.prompts import task_text
 from craftzoo.agents.rollout import EpisodeSlot
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
@@ -19,10 +20,10 @@ __all__ = ["TokenAgent"]
 
 
 @dataclass
-class _Story:
+class _History:
     """One episode as the model knows it. The first `remembered` events precede its `frames`."""
 
-    seat: EpisodeSlot
+    slot: EpisodeSlot
     instruction: Sequence[int]
     random: np.random.Generator
     events: list[str] = field(default_factory=list)
@@ -69,44 +70,51 @@ class TokenAgent:
         given = [instructions] if isinstance(instructions, str) else instructions
         self._instructions = [model.read(text) for text in given]
 
-    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
-        self._controller.begin(task, seats)
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
+        self._controller.begin(task, slots)
         told = self._instructions or [self._model.read(task_text(task))]
-        self._stories = [
-            _Story(seat, told[seat.number % len(told)], np.random.default_rng([seat.seed, 5]))
-            for seat in seats
+        self._histories = [
+            _History(slot, told[slot.number % len(told)], np.random.default_rng([slot.seed, 5]))
+            for slot in slots
         ]
 
     @torch.no_grad()
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
         deciding = []
         for row, frame in zip(rows, frames, strict=True):
-            story = self._stories[row]
-            story.events += (events := story.seat.info["events"])
-            if story.step >= story.due or (events and self.until_event):
-                if len(story.turns) in (0, self._model.turns):
-                    story.remembered, story.frames, story.turns = len(story.events), [], []
-                story.frames.append(frame.copy())  # or it would keep the whole batch alive
+            history = self._histories[row]
+            history.events += (events := history.slot.info["events"])
+            if history.step >= history.due or (events and self.until_event):
+                if len(history.turns) in (0, self._model.turns):
+                    history.remembered, history.frames, history.turns = len(history.events), [], []
+                history.frames.append(frame.copy())  # or it would keep the whole batch alive
                 deciding.append(row)
         if deciding:
             self._decide(deciding)
         for row in rows:
-            self._stories[row].step += 1
+            self._histories[row].step += 1
         return self._controller.act(rows, frames)
 
     def _decide(self, rows: Sequence[int]) -> None:
-        model, stories = self._model, [self._stories[row] for row in rows]
+        model, histories = self._model, [self._histories[row] for row in rows]
         contexts = [
-            Context(story.instruction, story.events[: story.remembered], story.frames, story.turns)
-            for story in stories
+            Context(
+                history.instruction,
+                history.events[: history.remembered],
+                history.frames,
+                history.turns,
+            )
+            for history in histories
         ]
-        draws = np.stack([story.random.random(model.turn_length, np.float32) for story in stories])
+        draws = np.stack(
+            [history.random.random(model.turn_length, np.float32) for history in histories]
+        )
         turns = model.decide(contexts, draws=torch.from_numpy(draws), temperature=self.temperature)
         goals = model.policy.decode_code([turn.digits for turn in turns])
-        for row, story, turn, goal in zip(rows, stories, turns, goals, strict=True):
+        for row, history, turn, goal in zip(rows, histories, turns, goals, strict=True):
             self._controller.steer(row, goal)
-            story.turns.append(turn)
-            story.due = story.step + self.horizon
+            history.turns.append(turn)
+            history.due = history.step + self.horizon
             thought, code = model.spell(turn.thought), list(turn.digits)
-            story.seat.caption = f"{thought} {code}"
-            story.seat.notes.setdefault("turns", []).append([story.step, thought, code])
+            history.slot.caption = f"{thought} {code}"
+            history.slot.notes.setdefault("turns", []).append([history.step, thought, code])

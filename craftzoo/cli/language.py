@@ -1,8 +1,10 @@
 """The options that name a language model, for the commands that can ask one."""
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from craftzoo.agents.language import RETRIES, TIMEOUT, LanguageModel, language_model
+from craftzoo.cli.playing import keywords
 from craftzoo.errors import InputError
 
 
@@ -37,6 +39,7 @@ def add_language(parser: ArgumentParser, purpose: str) -> None:
 
 
 def chosen_language(args: Namespace, device: str = "cpu") -> LanguageModel | None:
+    """The model that the options name, if any."""
     if args.language_model is None:
         if args.endpoint is not None:
             raise InputError(
@@ -50,3 +53,10 @@ def chosen_language(args: Namespace, device: str = "cpu") -> LanguageModel | Non
         retries=args.language_retries,
         device=device,
     )
+
+
+def keywords_with_language(args: Namespace) -> dict[str, Any]:
+    """`keywords`, with the language model itself in place of the options that describe it."""
+    describing = ("endpoint", "language_timeout", "language_retries")
+    others = {key: value for key, value in keywords(args).items() if key not in describing}
+    return others | {"language_model": chosen_language(args, args.device)}

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from craftzoo.agents.following import Counts, share_over_seeds
 from craftzoo.errors import InputError
+from craftzoo.evaluation.following import Counts, share_over_seeds
 from craftzoo.io.documents import expecting
 from craftzoo.io.files import owning, write_json
 from craftzoo.io.metrics_file import FORMAT, METRICS_NAME, read_metrics
@@ -33,13 +33,13 @@ def compare(folders: Sequence[Path], out: Path) -> dict[str, Any]:
     """Write `metrics.json` and a page. Folders that differ only in a last `-N` make one row."""
     results = {folder: _read(folder) for folder in (f.expanduser().resolve() for f in folders)}
     if (out := out.expanduser()).resolve() in results:
-        raise InputError(f"{out}: its results would be replaced. Choose another --out.")
+        raise InputError(f"{out}: its results would be replaced. Choose another `out`.")
     first_folder, first = next(iter(results.items()))
     for folder, played in results.items():
         if played[:2] != first[:2] or not np.array_equal(played.reference, first.reference):
             raise InputError(
                 f"{folder} was played on other tasks or worlds than {first_folder}. Give "
-                "`craftzoo matrix` the same tasks, --seed and --episodes."
+                "`craftzoo matrix` the same tasks, seed and number of episodes."
             )
     groups = _groups(list(results))
     right = {name: np.stack([results[f].right for f in group]) for name, group in groups.items()}
@@ -98,7 +98,7 @@ def _read(folder: Path) -> _Played:
         saved = read_metrics(folder)
         tasks = saved["tasks"]
         if any("by_world" not in task for task in tasks):
-            raise ValueError("it is another command's, or from an earlier craftzoo")
+            raise ValueError("it is another command's result")
         counts = np.array([[t["by_world"][who] for t in tasks] for who in _PLAYERS], np.float64)
         if counts.ndim != 3 or not counts.size or not np.isfinite(counts).all():
             raise ValueError("its counts are damaged")

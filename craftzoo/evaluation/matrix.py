@@ -6,32 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from craftzoo.agents.following import following_scores, right_and_wrong, share_of_reference
-from craftzoo.agents.policy import PolicyAgent, Prompt, check_fit, check_prompted, guidance_of
+from craftzoo.agents.policy import PolicyAgent, check_prompted, guidance_of
+from craftzoo.agents.prompts import Prompt, goal_kind
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
-from craftzoo.checkpoints.loading import load_policy
 from craftzoo.errors import InputError, blamed_on
-from craftzoo.inference.devices import find_device
+from craftzoo.evaluation.clips import held_out, policy_prompts
+from craftzoo.evaluation.following import following_scores, right_and_wrong, share_of_reference
+from craftzoo.evaluation.players import load_policy_for
+from craftzoo.evaluation.playing import check_numbers, play_matrix
 from craftzoo.io.files import owning, write_bytes, write_json
 from craftzoo.io.metrics_file import FORMAT, METRICS_NAME
 from craftzoo.io.ownership import remove
-from craftzoo.pipelines.play import play_matrix
-from craftzoo.pipelines.prompts import goal_kind, held_out, policy_prompts
 from craftzoo.progress import Progress, silent
 from craftzoo.reports import following
 from craftzoo.reports.page import write_report
 from craftzoo.reports.pictures import animation
-from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task, load_task, task_names
-from craftzoo.worlds.world import world_seeds
 from craftzoo.zoo.policy import Policy
 
 
 def matrix(
     tasks: Sequence[str],
-    out: Path,
+    out: str | Path,
     *,
     checkpoint: str,
+    model_class: str | type | None = None,
     model_file: str | None = None,
     prompts: str | None = None,
     trained_on: str | Path | None = None,
@@ -41,6 +40,7 @@ def matrix(
     mineclip: str | None = None,
     prior: str | None = None,
     baseline: str | None = None,
+    baseline_class: str | type | None = None,
     wrong_prompts: str = "all",
     episodes: int = 30,
     seed: int = 0,
@@ -53,41 +53,43 @@ def matrix(
         tasks: Names or YAML files. A world's name stands for its shipped atomic tasks.
         out: The folder to write to.
         checkpoint: A policy that takes video or text as its goal.
-        model_file: OpenAI's `.model` file, if it has another stem than the weights.
+        model_class: The policy's class or class path, if it is a class of your own.
+        model_file: OpenAI's `.model` file, if its name differs from that of the weights.
         prompts: A folder from `craftzoo record` that the policy was not trained on, or from
-            `craftzoo skills export`. By default, the demonstrator is filmed in other worlds.
+            `craftzoo skills export`. By default, clips of the demonstrator in other worlds.
         trained_on: The shards that the policy was fitted on, to check the `prompts` against.
         goal: `text` or `video`. By default, text if the policy reads it and there are no `prompts`.
         guidance: The scale of classifier-free guidance. By default, the policy's own.
         sweep: More scales, at which each task is played under its own prompt alone.
         mineclip: STEVE-1's MineCLIP, if its checkpoint holds none.
-        prior: The same for its prior.
-        baseline: A policy that takes no goal, to play the same worlds. A policy that can play
-            without its goal is by default its own.
-        wrong_prompts: `all` plays each in every world. `mixed` plays each world under one of them
-            in turn, which takes no longer than the right prompt does.
+        prior: STEVE-1's prior, if its checkpoint holds none.
+        baseline: A policy that takes no goal, to play the same worlds. By default, the policy
+            itself with no goal, if it can play that way.
+        baseline_class: As `model_class`, for the baseline.
+        wrong_prompts: `all` plays every wrong prompt in every world. `mixed` plays only one of them
+            in each world, which is as quick as playing the right prompt.
         episodes: How many for each task and prompt.
         seed: Chooses the worlds, the clips and the sampled actions.
         device: Where the policies run, as PyTorch names it.
-        progress: Told of each task and prompt that is done.
+        progress: Called after each task and prompt.
     """
-    loaded, out = _load_tasks(tasks), out.expanduser()
-    world_seeds("play", seed, episodes)  # Refuses a bad seed before a model is read.
+    loaded, out = _load_tasks(tasks), Path(out).expanduser()
+    check_numbers(episodes=episodes, seed=seed)
     if prompts and not Path(prompts).expanduser().is_dir():
         raise InputError(f"{prompts}: not a folder. Give one from `craftzoo record`.")
     if trained_on and not prompts:
-        raise InputError("--trained_on is there to check --prompts. Give those, or leave it out.")
-    policy = _load(
-        checkpoint, loaded, device, model_file=model_file, mineclip=mineclip, prior=prior
-    )
+        raise InputError("`trained_on` only serves to check `prompts`. Give both or neither.")
+    files = {"model_file": model_file, "mineclip": mineclip, "prior": prior}
+    policy = load_policy_for(loaded, checkpoint, device, model_class=model_class, **files)
     with blamed_on(checkpoint):
         check_prompted(policy, prompted=True)
         goal, paths = goal_kind(policy, goal, clips=bool(prompts)), [prompts] if prompts else []
         guidance, *scales = (guidance_of(policy, scale) for scale in (guidance, *sweep))
-    itself = None if policy.guidance is None else policy
-    unprompted = _load(baseline, loaded, device) if baseline else itself
+    unprompted = None if policy.guidance is None else policy
+    if baseline:
+        unprompted = load_policy_for(loaded, baseline, device, model_class=baseline_class)
     if unprompted is not None and unprompted.takes_goal and unprompted.guidance is None:
-        raise InputError(f"{baseline}: it needs a goal, so it cannot be --baseline. Give a VPT.")
+        raise InputError(f"{baseline}: it needs a goal, so it cannot be `baseline`. Give a VPT.")
     clips = {task.event: policy_prompts(policy, goal, task, paths, seed) for task in loaded}
     checked = {"held_out": held_out(prompts, trained_on)} if prompts else {}
     same: dict[str, Any] = {"episodes": episodes, "seed": seed}
@@ -136,8 +138,8 @@ def matrix(
         settings |= {"goal": goal, "guidance": guidance, "wrong_prompts": wrong_prompts, **checked}
         metrics = {"format": FORMAT, "scores": scores, "tasks": rows, "sweep": swept}
         metrics["settings"] = settings
-        remove(out / METRICS_NAME)  # It must not stand beside newer films.
-        _write_films(out, loaded, clips, played)
+        remove(out / METRICS_NAME)  # Old metrics must never lie beside new videos.
+        _write_videos(out, loaded, clips, played)
         write_json(out / METRICS_NAME, metrics)
         write_report(out, "Following prompts", [following.section(metrics, out)])
     return metrics
@@ -155,14 +157,6 @@ def _load_tasks(names: Sequence[str]) -> list[Task]:
             "for crafting tasks `craftzoo trial`."
         )
     return tasks
-
-
-def _load(checkpoint: str, tasks: Sequence[Task], device: str, **companions: str | None) -> Policy:
-    policy = load_policy(checkpoint, **companions).to(find_device(device))
-    with blamed_on(checkpoint):
-        for task in tasks:
-            check_fit(policy, task)
-    return policy
 
 
 def _counts(task: Task, outcomes: Sequence[Outcome]) -> list[float]:
@@ -216,17 +210,17 @@ def _own_counts(
     return _counts(task, rollout(task, agent, **same))
 
 
-def _write_films(
+def _write_videos(
     out: Path,
     tasks: Sequence[Task],
     clips: Mapping[str, Sequence[Prompt]],
     played: Mapping[str, Mapping[str, Sequence[Outcome]]],
 ) -> None:
     for row, task in enumerate(tasks):
-        films = clips[task.event][0], played[task.name][task.event][0].frames
-        for path, frames in zip(following.film_paths(out, row), films, strict=True):
+        videos = clips[task.event][0], played[task.name][task.event][0].frames
+        for path, frames in zip(following.film_paths(out, row), videos, strict=True):
             assert frames is not None
             if isinstance(frames, str):
                 remove(path)
             else:
-                write_bytes(path, animation(frames, find_world(task.world).fps))
+                write_bytes(path, animation(frames, task.world_class.fps))

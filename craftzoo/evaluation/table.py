@@ -12,45 +12,45 @@ from craftzoo.io.metrics_file import FORMAT, METRICS_NAME, read_metrics
 from craftzoo.io.ownership import remove
 from craftzoo.reports import success_table
 from craftzoo.reports.page import write_report
-from craftzoo.worlds.crafting.judge import FAILURES
 from craftzoo.worlds.crafting.measure import measure_split
+from craftzoo.worlds.crafting.scoring import FAILURES
 from craftzoo.worlds.crafting.splits import TRAINING_SPLITS
 
 
 class _Trial(NamedTuple):
-    """A trial's results. For each task, `starts` has its set-up, and `films` two files' bytes."""
+    """A trial's results. By task, `starts` has the set-up and `videos` a video and a still."""
 
     name: str
     protocol: dict[str, int]
     cells: dict[str, dict[str, Any]]
     starts: dict[str, dict[str, Any]]
-    films: dict[str, list[bytes]]
+    videos: dict[str, list[bytes]]
 
 
 def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
     """Write `metrics.json` and a page. Trials with the same name make one row."""
     trials = [(folder, _read(folder)) for folder in map(Path.expanduser, folders)]
     if any(folder.resolve() == out.resolve() for folder, _ in trials):
-        raise InputError(f"{out}: its trial would be replaced. Choose another --out.")
+        raise InputError(f"{out}: its trial would be replaced. Choose another `out`.")
     models: dict[str, dict[str, Any]] = {}
     starts: dict[str, dict[str, Any]] = {}
-    films: list[list[bytes]] = []
+    videos: list[list[bytes]] = []
     for folder, trial in trials:
         row = models.setdefault(trial.name, {})
         for task, cell in trial.cells.items():
             if task in row:
                 raise InputError(
                     f"{folder}: there is already a result for {trial.name} on {task}. Leave one "
-                    "out, or give its trial another --name."
+                    "out, or give its trial another name."
                 )
             start = starts.setdefault(task, trial.starts[task])
             if (trial.protocol, trial.starts[task]) != (trials[0][1].protocol, start):
                 raise InputError(
                     f"{folder} was played on other worlds than the trials before it. Give "
-                    "`craftzoo trial` the same task files, --groups, --episodes and --seed."
+                    "`craftzoo trial` the same task files, groups, episodes and seed."
                 )
-            row[task] = cell | {"film": len(films)}
-            films.append(trial.films[task])
+            row[task] = cell | {"film": len(videos)}
+            videos.append(trial.videos[task])
     splits = {task: str(start.get("split")) for task, start in sorted(starts.items())}
     metrics = {
         "format": FORMAT,
@@ -65,8 +65,8 @@ def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
         "models": models,
     }
     with owning(out):
-        remove(out / METRICS_NAME)  # It must not stand beside newer films.
-        for number, contents in enumerate(films):
+        remove(out / METRICS_NAME)  # Old metrics must never lie beside new videos.
+        for number, contents in enumerate(videos):
             for path, content in zip(success_table.film_paths(out, number), contents, strict=True):
                 write_bytes(path, content)
         write_json(out / METRICS_NAME, metrics)
@@ -85,17 +85,17 @@ def _read(folder: Path) -> _Trial:
         for number, row in enumerate(saved["tasks"]):
             task = str(row["task"])
             controls = {
-                str(change): _scores(misled) | {"p": float(misled["p"])}
-                for change, misled in row["controls"].items()
+                str(change): _scores(control) | {"p": float(control["p"])}
+                for change, control in row["controls"].items()
             }
             trial.cells[task] = _scores(row) | {"controls": controls, "filmed": str(row["filmed"])}
             trial.starts[task] = dict(row["start"])
-            trial.films[task] = [_film(p) for p in success_table.film_paths(folder, number)]
+            trial.videos[task] = [_video(p) for p in success_table.film_paths(folder, number)]
     return trial
 
 
-def _film(path: Path) -> bytes:
-    with expecting(path, "a trial's film", "Copy the trial's whole folder, or run it again."):
+def _video(path: Path) -> bytes:
+    with expecting(path, "a trial's video", "Copy the trial's whole folder, or run it again."):
         return path.read_bytes()
 
 

@@ -10,30 +10,34 @@ import numpy as np
 import PIL.Image
 from scipy import stats
 
-from craftzoo.agents.instructed import InstructedAgent
-from craftzoo.agents.misleading import CHANGES, Misleading
-from craftzoo.agents.rollout import EpisodeSlot, Outcome, Watcher, rollout
-from craftzoo.agents.scores import success_interval
-from craftzoo.checkpoints.loading import load_policy
+from craftzoo.agents.instructed import InstructedAgent, TextInstructedAgent
+from craftzoo.agents.policy import PolicyAgent
+from craftzoo.agents.prompts import default_prompts, goal_kind
+from craftzoo.agents.rollout import Agent, EpisodeSlot, Outcome, Watcher, rollout
+from craftzoo.agents.wrong_instructions import CHANGES, WrongInstructions
 from craftzoo.errors import InputError
-from craftzoo.inference.devices import find_device
+from craftzoo.evaluation.players import load_policy_for
+from craftzoo.evaluation.playing import check_numbers
+from craftzoo.evaluation.rates import success_interval
 from craftzoo.io.files import owning, replacing, write_json
 from craftzoo.io.metrics_file import FORMAT, METRICS_NAME
 from craftzoo.io.ownership import remove
 from craftzoo.progress import Progress, silent
-from craftzoo.recordings.video_writing import video_writer
+from craftzoo.recordings.video.writing import video_writer
 from craftzoo.reports.success_table import film_paths
-from craftzoo.worlds.crafting.judge import FAILURES, OUT_OF_TIME, PARTIAL, SUCCESS
+from craftzoo.worlds.crafting.scoring import FAILURES, OUT_OF_TIME, PARTIAL, SUCCESS
+from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.tasks import Task, load_task
-from craftzoo.worlds.world import world_seeds
 from craftzoo.zoo.crafting import InstructedPolicy
+from craftzoo.zoo.policy import Policy
 
 
 def trial(
     tasks: Sequence[str],
-    out: Path,
+    out: str | Path,
     *,
     checkpoint: str,
+    model_class: str | type | None = None,
     name: str | None = None,
     control: Sequence[str] = (),
     groups: int = 4,
@@ -43,42 +47,45 @@ def trial(
     device: str = "cpu",
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Write `metrics.json` and a film of each task's first episode, and return the metrics.
+    """Write `metrics.json` and a video of each task's first episode, and return the metrics.
 
     Args:
         tasks: Crafting tasks, by name or YAML file.
         out: The folder to write to.
-        checkpoint: A policy that follows drags.
-        name: Its row in a table. By default, its family.
-        control: Those of the tasks to play again with another item, and another slot, instructed.
+        checkpoint: A policy with Minecraft's actions. It is given each episode's instruction if it
+            is a crafting policy or reads text, and the demonstrator's clips if it follows video.
+        model_class: The policy's class or class path, if it is a class of your own.
+        name: The name of its row in a table. By default, its family or its own class.
+        control: Tasks of one drag to play twice more, with a wrong item and with a wrong slot in
+            the instruction.
         groups: How many groups of episodes each task gets.
         episodes: How many there are in a group.
         seed: Chooses the worlds and the sampled actions.
-        temperature: Of the sampling. By default, the policy's own.
+        temperature: A crafting policy's sampling temperature. By default, the policy's own.
         device: Where the policy runs.
-        progress: Told of each step.
+        progress: Called after each step.
     """
-    loaded = _load_tasks(tasks, control)
-    world_seeds("play", seed, groups * episodes)  # Refuses a bad seed before a model is read.
-    policy = load_policy(checkpoint).to(find_device(device))
-    if not isinstance(policy, InstructedPolicy):
-        raise InputError(
-            f"{checkpoint} is a {type(policy).__name__}, which follows no drags. Give a policy "
-            "from a config of crafting/."
-        )
+    loaded, out = _load_tasks(tasks, control), Path(out).expanduser()
+    check_numbers(episodes=groups * episodes, seed=seed)
+    policy = load_policy_for(loaded, checkpoint, device, model_class=model_class)
+    if isinstance(policy, InstructedPolicy):
+        temperature = policy.play_temperature if temperature is None else temperature
+    elif temperature is not None:
+        raise InputError(f"{checkpoint} is not a crafting policy, so it takes no `temperature`.")
+    if control and not policy.takes_text:
+        raise InputError(f"{checkpoint} reads no instruction, so it cannot be given a `control`.")
     same: dict[str, Any] = {"episodes": groups * episodes, "seed": seed, "progress": progress}
-    rows = []
-    agent = InstructedAgent(policy, temperature=temperature)
+    make_agent = partial(_agent, policy, seed, temperature)
+    agents, rows = [make_agent(task) for task in loaded], []
     with owning(out):
-        remove(out / METRICS_NAME)  # It must not stand beside newer films.
+        remove(out / METRICS_NAME)  # Old metrics must never lie beside new videos.
         for number, (given, task) in enumerate(zip(tasks, loaded, strict=True)):
-            films = partial(_films, film_paths(out, number))
-            outcomes = rollout(task, agent, watchers=films, **same)
+            watchers = partial(_watchers, film_paths(out, number))
+            outcomes = rollout(task, agents[number], watchers=watchers, **same)
             controls = {}
             for change in CHANGES if given in control else ():
-                told = InstructedAgent(policy, temperature=temperature, instruct=Misleading(change))
-                misled = rollout(task, told, **same)
-                controls[change] = tally(misled, groups) | {"p": worse_p(outcomes, misled)}
+                wrong = rollout(task, make_agent(task, WrongInstructions(change)), **same)
+                controls[change] = tally(wrong, groups) | {"p": worse_p(outcomes, wrong)}
             rows.append(
                 {
                     "task": task.name,
@@ -91,15 +98,30 @@ def trial(
         metrics = {
             "format": FORMAT,
             "kind": "trial",
-            "name": name or policy.family,
+            "name": name or (type(policy).__name__ if model_class else policy.family),
             "checkpoint": checkpoint,
             "parameters": sum(weight.numel() for weight in policy.parameters()),
-            "temperature": policy.play_temperature if temperature is None else temperature,
+            "temperature": temperature,
             "protocol": {"groups": groups, "episodes": episodes, "seed": seed},
             "tasks": rows,
         }
         write_json(out / METRICS_NAME, metrics)
     return metrics
+
+
+def _agent(
+    policy: Policy,
+    seed: int,
+    temperature: float | None,
+    task: Task,
+    instruct: WrongInstructions | None = None,
+) -> Agent:
+    if isinstance(policy, InstructedPolicy):
+        return InstructedAgent(policy, temperature=temperature, instruct=instruct)
+    if policy.takes_text:
+        return TextInstructedAgent(policy, instruct=instruct)
+    prompts = default_prompts(task, goal_kind(policy, None, clips=False), seed)
+    return PolicyAgent(policy, prompts=prompts)
 
 
 def tally(outcomes: Sequence[Outcome], groups: int) -> dict[str, Any]:
@@ -126,38 +148,41 @@ def worse_p(right: Sequence[Outcome], wrong: Sequence[Outcome]) -> float:
 
 
 def _verdict(outcome: Outcome) -> str:
-    """A task that allows fewer steps than the world does ends before the world has judged it."""
+    """If the task's step limit came before the world's verdict, the episode is out of time."""
     return next((name for name in (SUCCESS, *FAILURES) if outcome.events[name]), OUT_OF_TIME)
 
 
 def _load_tasks(names: Sequence[str], control: Sequence[str]) -> list[Task]:
     tasks = [load_task(name) for name in names]
-    if other := [task.name for task in tasks if (task.world, task.event) != ("crafting", SUCCESS)]:
-        raise InputError(f"{other[0]} is not a crafting task. Score it with `craftzoo play`.")
+    for task in tasks:
+        if not issubclass(task.world_class, CraftingWorld) or task.event != SUCCESS:
+            raise InputError(f"{task.name} is not a crafting task. Score it with `craftzoo play`.")
     if len({task.name for task in tasks}) < len(tasks):
         raise InputError("Two of the tasks have the same name. Leave one out, or rename it.")
     if spare := [name for name in control if name not in names]:
-        raise InputError(f"--control {spare[0]} is not among the tasks. Add it to them.")
+        raise InputError(
+            f"`control` names {spare[0]}, which is not among the tasks. Add it to them."
+        )
     for task in (task for name, task in zip(names, tasks, strict=True) if name in control):
-        with task.make_world() as world:  # Better refused now than after the task has been played.
+        with task.make_world() as world:  # Refuse a task of several drags before any is played.
             world.reset(seed=0)
-            Misleading(CHANGES[0])(EpisodeSlot(0, 0, world))
+            WrongInstructions(CHANGES[0])(EpisodeSlot(0, 0, world))
     return tasks
 
 
-def _films(paths: tuple[Path, Path], seat: EpisodeSlot) -> list[Watcher]:
-    return [_film(*paths, seat)] if seat.number == 0 else []
+def _watchers(paths: tuple[Path, Path], slot: EpisodeSlot) -> list[Watcher]:
+    return [_save_video(*paths, slot)] if slot.number == 0 else []
 
 
-def _film(video: Path, still: Path, seat: EpisodeSlot) -> Watcher:
-    """At half size, so that a page can hold one for every model and task."""
-    seat.notes["instruction"] = seat.info["instruction"]
-    with video_writer(video, seat.world.fps) as add:
+def _save_video(video: Path, still: Path, slot: EpisodeSlot) -> Watcher:
+    """Write the video and its last frame at half size, so that a page can hold many of them."""
+    slot.notes["instruction"] = slot.info["instruction"]
+    with video_writer(video, slot.world.fps) as add:
         while True:
-            moment = yield
-            picture = PIL.Image.fromarray(moment.frame).reduce(2)
+            transition = yield
+            picture = PIL.Image.fromarray(transition.frame).reduce(2)
             add(np.asarray(picture))
-            if moment.action is None:
+            if transition.action is None:
                 break
     with replacing(still) as temporary:
         picture.save(temporary, "png")

@@ -1,6 +1,6 @@
 """One episode of a world's demonstrator, as a recording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -8,18 +8,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.actions import MINECRAFT, ActionSpace
+from craftzoo.actions import MINECRAFT
 from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import ArrayFrames
 from craftzoo.recordings.resize import Image, Size, resize
 from craftzoo.worlds import find_world
-from craftzoo.worlds.world import InstructedDemonstrator, Style
+from craftzoo.worlds.world import (
+    Demonstrator,
+    InstructedDemonstrator,
+    Style,
+    World,
+    start_episode,
+    take_step,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Demonstration(Episode):
-    """An episode, with what only its demonstrator knows.
+    """An episode, with the true segments that its demonstrator reports.
 
     Attributes:
         skills: The label, first step and last step of each skill. They cover every step.
@@ -38,36 +45,58 @@ class _ResizedFrames(ArrayFrames):
 def demonstrate(
     name: str, world_name: str, style: Style, seed: int, size: Size | None = None
 ) -> Demonstration:
-    """Play the world of `seed`. The last frame is kept as an idle step, to show the last result.
+    """Record one episode of free play, in a world that has `for_recording`."""
+    made = find_world(world_name).for_recording(style, seed)
+    assert made
+    with made[0] as world:
+        frame, steps = start_episode(world, seed)[0], style.steps or world.recording_steps
+        return record_episode(name, world, frame, made[1], steps=steps, size=size)
 
-    Frames are resized to `size` as they come, in the way that a policy resizes them in play.
+
+def record_episode(
+    name: str,
+    world: World,
+    frame: Image,
+    demonstrator: Demonstrator,
+    *,
+    steps: int,
+    size: Size | None,
+    ends_on: Collection[str] = (),
+    observe: Callable[[Image, dict[str, Any]], None] | None = None,
+    perturb: Callable[[Any], Any] = lambda action: action,
+) -> Demonstration:
+    """Play a world that was just reset and showed `frame`, until `steps` or an event of `ends_on`.
+
+    The last frame is kept with an idle action, to show the last result. Frames are resized to
+    `size` as they come, in the way that a policy resizes them in play. `observe` is given each new
+    frame and its `info`. `perturb` may replace the demonstrator's action.
     """
-    world, demonstrator = find_world(world_name).for_recording(style, seed)
     instructed = demonstrator if isinstance(demonstrator, InstructedDemonstrator) else None
-    with world:
-        frame = world.reset(seed=seed)[0]
-        original = frame.shape[0], frame.shape[1]
-        size = (size[0], size[1]) if size else original
-        frames = [resize(frame, size)]
-        actions, labels, rewards, events, texts, rows = [], [], [], {}, [], []
-        for step in range(style.steps):
-            if instructed:
-                if not instructed.carry_on():
-                    break
-                texts.append(instructed.instruction)
-                rows.append(instructed.annotations())
-            actions.append(demonstrator.act())
-            labels.append(demonstrator.skill)
-            frame, reward, terminated, truncated, info = world.step(actions[-1])
-            frames.append(resize(frame, size))
-            rewards.append(float(reward))
-            if happened := tuple(e for e in info["events"] if e not in world.verdicts):
-                events[step + 1] = happened
-            if terminated or truncated or getattr(demonstrator, "ends_on", None) in info["events"]:
-                break
+    last_events = {*ends_on, getattr(demonstrator, "ends_on", None)}
+    original = frame.shape[0], frame.shape[1]
+    size = (size[0], size[1]) if size else original
+    frames = [resize(frame, size).copy()]  # A world may draw every frame into one array.
+    actions, labels, rewards, events, texts, rows = [], [], [], {}, [], []
+    for step in range(steps):
         if instructed:
+            if not instructed.carry_on():
+                break
             texts.append(instructed.instruction)
             rows.append(instructed.annotations())
+        actions.append(perturb(demonstrator.act()))
+        labels.append(demonstrator.skill)
+        frame, reward, ended, info = take_step(world, actions[-1])
+        if observe:
+            observe(frame, info)
+        frames.append(resize(frame, size).copy())
+        rewards.append(reward)
+        if happened := tuple(e for e in info["events"] if e not in world.verdicts):
+            events[step + 1] = happened
+        if ended or last_events.intersection(info["events"]):
+            break
+    if instructed:
+        texts.append(instructed.instruction)
+        rows.append(instructed.annotations())
     return Demonstration(
         name=name,
         frames=_ResizedFrames(frames, original),
@@ -76,18 +105,19 @@ def demonstrate(
         rewards=np.array([*rewards, 0], np.float32),
         instructions=tuple((first, last, text) for text, first, last in _runs(texts)),
         annotations=_columns(rows) if rows else {},
-        skills=_runs([*labels, labels[-1]]),
-        **recorded_inputs([*actions, world.idle_action], world.actions),
+        skills=_runs([*labels, labels[-1]]) if any(labels) else (),
+        **recorded_inputs([*actions, world.idle_action], world),
     )
 
 
-def recorded_inputs(actions: Sequence[Any], space: ActionSpace) -> dict[str, Any]:
+def recorded_inputs(actions: Sequence[Any], world: World) -> dict[str, Any]:
     """The fields of an `Episode` that come from the world's actions. The last action is idle."""
+    space = world.actions
     if space is not MINECRAFT:
         heads = _columns([space.encode(action) for action in actions])
         idle = np.all([indices == indices[-1] for indices in heads.values()], axis=0)
         return {"action_space": space, "actions": heads, "idle": idle}
-    raw = _columns(actions)
+    raw = _columns([world.idle_action | dict(action) for action in actions])  # Absent keys are up.
     idle = ~np.column_stack(list(raw.values())).any(axis=1)  # A move too small for a bin counts.
     camera = raw["camera"].astype(np.float64)
     return {"action_space": space, "actions": space.encode(raw), "idle": idle, "camera": camera}

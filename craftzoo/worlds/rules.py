@@ -33,7 +33,7 @@ class Recipe:
         amount: How many it yields at a time.
         uses: The goods that it takes.
         needs: The tools and the stations that it takes, and leaves as they are.
-        roams: Whether the player walks off for it, and so leaves the stations behind.
+        roams: Whether the player must walk away to do it, and so leaves the stations behind.
         patience: The steps without a result after which it has failed.
     """
 
@@ -58,7 +58,7 @@ class Goal(NamedTuple):
 
 
 class Rules:
-    """A world's recipes. A subclass takes the task, and is listed in `RULES`.
+    """A world's recipes. A subclass's constructor takes the task. `RULES` lists the subclasses.
 
     Args:
         recipes: All that plans may use. Of two equally short ways to an item, the first is taken.
@@ -82,7 +82,7 @@ class Rules:
         """The recipe that brings about the task's event."""
         if task.event not in self.recipes:
             raise InputError(
-                f"{task.name}: the planner knows no way to {task.event}. Choose another --agent."
+                f"{task.name}: the planner knows no way to {task.event}. Choose another `agent`."
             )
         return self.recipes[task.event]
 
@@ -92,7 +92,7 @@ class Rules:
         return inventory
 
     def urgent(self, held: Inventory, before: Inventory) -> Iterable[Goal]:
-        """What staying alive calls for ahead of the plan, given this step's and the last's."""
+        """Goals that must come first to stay alive, given the inventory now and a step ago."""
         return ()
 
     def restrain(self, action: Any, info: Mapping[str, Any]) -> Any:
@@ -107,7 +107,7 @@ class Rules:
 def find_rules(task: Task) -> Rules:
     if task.world not in RULES:
         raise InputError(
-            f"{task.name}: the planner knows no recipes of {task.world}. Choose another --agent."
+            f"{task.name}: the planner knows no recipes of {task.world}. Choose another `agent`."
         )
     rules: Rules = resolve_name(RULES[task.world])(task)
     return rules

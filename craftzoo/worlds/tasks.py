@@ -1,8 +1,9 @@
-"""Tasks: a start, a step limit and the event that counts, in YAML (docs/crafter.md)."""
+"""Tasks: a start, a step limit and the event that counts, read from a YAML file."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ class Task:
 
     Attributes:
         name: Such as `crafter/collect_wood`, or the stem of the user's file.
-        world: The world's name.
+        world: A world's name, or a class path such as `mine.Corridor`. A class path imports code,
+            so never make a task from one that is stored in a log or a checkpoint.
         event: The event that counts.
         steps: The length of an episode. It goes on after a success, so that events can be counted.
         start: How the world is set up. Each world has its own keys.
@@ -57,15 +59,25 @@ class Task:
     any_of: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        check_keys(self.any_of or [self.event], find_world(self.world).events, noun="event")
+        check_keys(self.any_of or [self.event], self.world_class.events, noun="event")
         if self.steps < 1:
             raise InputError(f"`steps` must be 1 or more, not {self.steps}.")
         limits.check_limit("`steps`", self.steps, limits.FRAMES)
         self.make_world().close()
 
+    @property
+    def world_class(self) -> type[World]:
+        """The class of the task's world, which has its action space, events and frame rate."""
+        return find_world(self.world)
+
     def make_world(self) -> World:
         """A world that starts as this task says, whenever it is reset."""
-        return find_world(self.world)(start=self.start)
+        world = self.world_class
+        if not self.start:
+            return world()
+        if not signature(world).parameters.keys() & {"start", "kwargs"}:
+            raise InputError(f"{world.__name__} takes no `start`. Remove it from the task.")
+        return world(start=self.start)
 
 
 def task_names() -> list[str]:

@@ -1,22 +1,24 @@
-"""The seam between games and everything that records or plays them."""
+"""The base class of every game that craftzoo records or plays."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 import gymnasium
+import numpy as np
 
 from craftzoo.actions.space import ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image, Size
 
+__all__ = ["World"]
+
 SEEDS = 2**24
-"""How many seeds a run may have, and how many episodes."""
+"""The number of seeds that a run can choose from, and the most episodes in a run."""
 
 
 class WorldLost(InputError):
-    """The game crashed or hung, so the episode says nothing. The next `reset` starts it again."""
+    """The game crashed or hung, so the episode does not count. The next `reset` restarts it."""
 
 
 class Demonstrator(Protocol):
@@ -25,7 +27,7 @@ class Demonstrator(Protocol):
     Attributes:
         skill: The skill that its last action belonged to. A change of skill is a true boundary.
 
-    It may also have `ends_on`, an event with which its recording stops.
+    It may also have the attribute `ends_on`, an event that ends its recording.
     """
 
     skill: str
@@ -36,24 +38,35 @@ class Demonstrator(Protocol):
 
 @runtime_checkable
 class InstructedDemonstrator(Demonstrator, Protocol):
-    """One that follows instructions, knows when it is done, and tells what it sees."""
+    """A demonstrator that follows instructions, and annotates each frame."""
 
     @property
     def instruction(self) -> str:
-        """What its next action serves."""
+        """The instruction that its next action belongs to."""
 
     def carry_on(self) -> bool:
-        """Take up the next instruction if one is due. False when nothing is left to do."""
+        """Start the next instruction if the last is done. Return False when none is left."""
 
     def annotations(self) -> Mapping[str, Any]:
-        """A row of each of `Episode.annotations`, for the present frame."""
+        """The value of each of `Episode.annotations` for the present frame."""
+
+
+@dataclass
+class _Expert:
+    """A world's `expert_action` as a demonstrator with a single skill."""
+
+    skill: str
+    choose: Callable[[], Any]
+
+    def act(self) -> Any:
+        return self.choose()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Style:
     """How demonstrations are played. `craftzoo.pipelines.record.record` explains each setting."""
 
-    steps: int = 150
+    steps: int | None = None
     noise: float = 0.0
     skills: tuple[str, ...] = ()
     climb: float = 0.1
@@ -65,57 +78,121 @@ class Style:
     textures: str = ""
 
     def __post_init__(self) -> None:
-        if self.steps < 1:
+        if self.steps is not None and self.steps < 1:
             raise InputError(f"`steps` must be 1 or more, not {self.steps}.")
         for name in ("noise", "climb", "varied_starts"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"`{name}` is a share from 0 to 1, not {getattr(self, name)}.")
 
 
-class World(gymnasium.Env[Image, Any], ABC):
-    """A game seen through RGB frames. The same seed and actions give the same episode.
+class World(gymnasium.Env[Image, Any]):
+    """A gymnasium environment whose observations are RGB frames, `(H, W, 3)` uint8.
 
-    `info["events"]` has the sorted names of what the last action brought about, and
-    `info["inventory"]` the count of each item. A task sets the step limit, unless its world
-    ends the episode sooner.
+    To add a world, set the first four attributes below, and write `reset` and `step`. In the
+    `info` that `step` returns, `"events"` lists what the action achieved. The same seed and actions
+    should give the same episode. To record demonstrations, also write `expert_action`.
+    `craftzoo.testing.check_world` tests the class.
+
+    Args:
+        start: The `start` section of a task. A subclass raises `InputError` if it is invalid.
 
     Attributes:
-        actions: The heads that a policy needs to act here, and their codec.
+        actions: The action space that a policy needs to act here.
         idle_action: The action of a player who touches nothing.
-        events: Every event that it can report.
-        verdicts: Those among them that judge the player. Recordings keep only the game's own.
-        settings: The fields of `Style` that it heeds, besides `steps` and `noise`.
+        events: Every event that the world can report. With no task, `record` aims at the first.
+        fps: The frame rate of its videos, at one frame a step.
+        verdicts: The events that score the player, such as `success`. Recordings leave them out.
+        settings: The fields of `Style` that `for_recording` uses, besides `steps` and `noise`.
         recording_steps: The most actions in a recording, by default.
-        recording_size: The size that its frames are stored at, by default. None for their own.
-        side_by_side: The most that may be open at once, for a game that is costly to run.
-        fps: The steps in a second of its videos.
-        revision: Raised whenever a seed would be recorded differently, so that recordings made
-            before are not mixed with new ones.
+        recording_size: The size that frames are stored at, by default. None keeps their size.
+        side_by_side: The most copies that may be open at once, for a game that is costly to run.
+        revision: Increase it whenever a seed would be recorded differently, so that old and new
+            recordings are not mixed.
     """
 
     actions: ClassVar[ActionSpace]
     idle_action: ClassVar[Any]
     events: ClassVar[tuple[str, ...]]
+    fps: ClassVar[float]
     verdicts: ClassVar[tuple[str, ...]] = ()
     settings: ClassVar[tuple[str, ...]] = ()
-    recording_steps: ClassVar[int] = Style.steps
+    recording_steps: ClassVar[int] = 150
     recording_size: ClassVar[Size | None] = None
     side_by_side: ClassVar[int | None] = None
-    fps: ClassVar[float]
     revision: ClassVar[int] = 1
 
-    @abstractmethod
     def __init__(self, *, start: Mapping[str, Any] | None = None) -> None:
-        """Take the `start` section of a task, and raise `InputError` if it makes no sense here."""
+        if start:
+            raise InputError(f"{type(self).__name__} takes no `start`. Remove it from the task.")
+
+    def expert_action(self) -> Any:
+        """The action that an expert would take now. Write this to give the world a demonstrator."""
+        raise NotImplementedError
 
     def demonstrator(self, goal: str, seed: int) -> Demonstrator:
-        """A script that brings about the event `goal` in the episode that was just reset."""
-        raise InputError(f"{type(self).__name__} has no demonstrator. Play it with a policy.")
+        """A script that achieves the event `goal` in the episode that was just reset.
+
+        By default it calls `expert_action`. Override this method instead if the script depends on
+        the goal, or labels several skills.
+        """
+        self.check_demonstrator()
+        return _Expert(goal, self.expert_action)
 
     @classmethod
-    def for_recording(cls, style: Style, seed: int) -> tuple["World", Demonstrator]:
-        """A world, not yet reset, and the script that will play one episode in it."""
-        raise InputError(f"{cls.__name__} has no demonstrator, so it cannot be recorded.")
+    def random_action(cls, random: np.random.Generator) -> Any:
+        """An action in which every head makes a uniform choice."""
+        heads = cls.actions.heads
+        return cls.actions.decode({head: random.integers(count) for head, count in heads.items()})
+
+    @classmethod
+    def has_demonstrator(cls) -> bool:
+        """Whether the class overrides `expert_action` or `demonstrator`."""
+        return (cls.expert_action, cls.demonstrator) != (World.expert_action, World.demonstrator)
+
+    @classmethod
+    def check_demonstrator(cls) -> None:
+        """Raise `InputError` unless the class has a demonstrator."""
+        if not cls.has_demonstrator():
+            raise InputError(
+                f"{cls.__name__} has no demonstrator to play the task or to show it. Give a "
+                "`checkpoint`, with a prompt if it follows video. In a world of your own, you can "
+                "add a method expert_action(self) that returns the next action."
+            )
+
+    @classmethod
+    def for_recording(cls, style: Style, seed: int) -> tuple["World", Demonstrator] | None:
+        """A world, not yet reset, and a script that plays freely in it, with no task.
+
+        By default there is no such script, and `record` asks `demonstrator` for the first event.
+        """
+        return None
+
+
+def start_episode(world: World, seed: int) -> tuple[Image, dict[str, Any]]:
+    """Reset a world, and check that it returns a frame and an `info`."""
+    result: Any = world.reset(seed=seed)
+    frame, info = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
+    is_frame = isinstance(frame, np.ndarray) and frame.dtype == np.uint8 and frame.shape[2:] == (3,)
+    if not (is_frame and isinstance(info, dict)):
+        raise InputError(
+            f"{type(world).__name__}.reset must return a frame and an `info` dict. The frame must "
+            "be a uint8 NumPy array of shape (height, width, 3)."
+        )
+    return frame, {"events": ()} | info
+
+
+def take_step(world: World, action: Any) -> tuple[Image, float, bool, dict[str, Any]]:
+    """The frame, the reward, whether the episode has ended, and an `info` that has `"events"`."""
+    result: Any = world.step(action)
+    if not (isinstance(result, tuple) and len(result) == 5 and isinstance(result[4], dict)):
+        raise InputError(
+            f"{type(world).__name__}.step must return five values: a frame, a reward, terminated, "
+            "truncated and an `info` dict."
+        )
+    frame, reward, terminated, truncated, info = result
+    if isinstance(info.get("events"), str):
+        raise InputError(f'{type(world).__name__}.step must give info["events"] as a list.')
+    return frame, float(reward), bool(terminated or truncated), {"events": ()} | info
 
 
 def world_seeds(purpose: Literal["record", "play"], seed: int, count: int) -> range:

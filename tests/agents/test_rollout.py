@@ -7,8 +7,8 @@ import torch
 from craftzoo.actions.crafter import NAMES
 from craftzoo.agents.policy import PolicyAgent, _sample
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
-from craftzoo.agents.scores import mean_count, success_interval
 from craftzoo.errors import InputError
+from craftzoo.evaluation.rates import mean_count, success_interval
 from craftzoo.pipelines.play import play_matrix
 from craftzoo.worlds.tasks import Task, load_task
 from tests.agents.policies import Parrot, tiny_groot, tiny_vpt

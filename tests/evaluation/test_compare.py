@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from craftzoo.agents.following import share_over_seeds
+from craftzoo.evaluation.following import share_over_seeds
 from craftzoo.io.config_files import find_config
 from craftzoo.stages.plan import read_plan
 

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 import craftzoo
-from craftzoo.agents.misleading import Misleading
 from craftzoo.agents.rollout import EpisodeSlot, Outcome
+from craftzoo.agents.wrong_instructions import WrongInstructions
 from craftzoo.checkpoints.transfer import start_from
 from craftzoo.cli.main import main
 from craftzoo.evaluation.trial import tally, worse_p
@@ -117,8 +117,10 @@ def test_a_wrong_instruction_changes_one_part_and_can_be_obeyed():
     with load_task("crafting/task1").make_world() as world:
         for seed in range(20):
             world.reset(seed=seed)
-            seat, (true,) = EpisodeSlot(0, seed, world), world.instruction
-            (item,), (slot,) = (Misleading(change)(seat) for change in ("other_item", "other_slot"))
+            slot, (true,) = EpisodeSlot(0, seed, world), world.instruction
+            (item,), (slot,) = (
+                WrongInstructions(change)(slot) for change in ("other_item", "other_slot")
+            )
 
             assert (item.item != true.item, item.slot) == (True, true.slot)
             assert world.menu.inventory()[item.item] > 0

@@ -11,7 +11,8 @@ from craftzoo.agents.recipe_answers import EXAMPLES, accept, ask_instruction
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
 from craftzoo.cli.main import main
 from craftzoo.errors import InputError
-from craftzoo.pipelines.craft import craft, order
+from craftzoo.pipelines.craft import craft
+from craftzoo.worlds.crafting.craft_task import craft_task
 from craftzoo.worlds.crafting.expansion import expand, raw_materials
 from craftzoo.worlds.crafting.instructions import parse
 from craftzoo.worlds.crafting.items import MATERIALS, PRODUCTS
@@ -145,15 +146,15 @@ def test_the_command_crafts_from_an_endpoints_recipes(tmp_path, monkeypatch):
 
 def test_an_order_succeeds_only_with_its_last_craft():
     class Quitter(DemonstratorAgent):
-        def begin(self, task, seats):
-            super().begin(task, seats)
-            (self.seat,) = seats
+        def begin(self, task, slots):
+            super().begin(task, slots)
+            (self.slot,) = slots
 
         def act(self, rows, frames):
-            working = len(self.seat.notes["instructions"]) == 1
-            return super().act(rows, frames) if working else [self.seat.world.idle_action]
+            working = len(self.slot.notes["instructions"]) == 1
+            return super().act(rows, frames) if working else [self.slot.world.idle_action]
 
-    task = order("stick", count=5)
+    task = craft_task("stick", count=5)
 
     (whole,) = rollout(task, DemonstratorAgent(), episodes=1)
     (part,) = rollout(task, Quitter(), episodes=1)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import craftzoo
+from craftzoo.agents.prompts import demonstrator_clips
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
 from craftzoo.cli.main import main
 from craftzoo.corpus.inputs import find_sources
 from craftzoo.errors import InputError
-from craftzoo.pipelines.prompts import task_prompts
 from craftzoo.pipelines.record import record
 from craftzoo.recordings.video.writing import write_video
 from craftzoo.worlds.tasks import load_task
@@ -85,7 +85,7 @@ def test_default_prompts_come_from_other_worlds():
     task = load_task("crafter/collect_wood")
     played = rollout(task, DemonstratorAgent(), episodes=8, keep=8)
 
-    clips = task_prompts(task, [], seed=0)
+    clips = demonstrator_clips(task, seed=0)
 
     assert len({clip[0].tobytes() for clip in [*clips, *(o.frames for o in played)]}) == 16
     wood_slot = np.s_[49:56, 35:42]
@@ -104,7 +104,7 @@ def test_default_prompts_come_from_other_worlds():
         ("--checkpoint groot.ckpt --prompt .", "no truth.jsonl"),
         ("--agent demonstrator --record clip.mp4", "clip.mp4: this is a file"),
         ("--agent planer", "Did you mean 'planner'"),
-        ("--agent demonstrator --checkpoint vpt.ckpt", "takes no checkpoint"),
+        ("--agent demonstrator --checkpoint vpt.ckpt", "takes no --checkpoint"),
     ],
 )
 def test_what_cannot_be_played_is_refused(files, tmp_path, monkeypatch, capsys, arguments, message):

@@ -43,7 +43,7 @@ def test_true_segments_cover_each_recording_and_stay_out_of_the_shards(recorded)
 
 def test_one_worker_stopped_and_resumed_writes_the_same_bytes(recorded, tmp_path):
     def stop(phase, done, total):
-        if done == 2:
+        if done >= total / 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""The planning agent, after JARVIS-1 (Wang et al. 2023). See docs/agents.md."""
+"""The planning agent, after JARVIS-1 (Wang et al. 2023)."""
 
 from craftzoo.agents.planning.agent import PlanningAgent
 from craftzoo.agents.planning.memory import PlanMemory

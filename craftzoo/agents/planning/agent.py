@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any
 from craftzoo.agents.planning.memory import Entry, PlanMemory, view_of
 from craftzoo.agents.planning.planners import GraphPlanner, Planner, Proposal, Situation, fitted
 from craftzoo.agents.planning.plans import NoWay, check, prerequisites, repair, trim
-from craftzoo.agents.planning.pursuit import Attempt, Pursuit
+from craftzoo.agents.planning.tracker import Attempt, PlanTracker
+from craftzoo.agents.prompts import Prompt
 from craftzoo.agents.rollout import EpisodeSlot, Outcome
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.rules import Recipe, Rules, Script, find_rules
 from craftzoo.worlds.tasks import Task
 
-if TYPE_CHECKING:  # Scripts play without waiting for PyTorch.
+if TYPE_CHECKING:  # Scripts play without importing PyTorch.
     from torch import Tensor
 
-    from craftzoo.agents.policy import Controller, Prompt
+    from craftzoo.agents.policy import Controller
     from craftzoo.zoo.policy import Policy
 
 _RECALLED = "memory of "
@@ -26,10 +27,10 @@ _RECALLED = "memory of "
 
 @dataclass
 class _Episode:
-    seat: EpisodeSlot
+    slot: EpisodeSlot
     frame: Image
     start: tuple[dict[str, int], tuple[float, ...]]  # the inventory and the view
-    pursuit: Pursuit | None = None
+    tracker: PlanTracker | None = None
     attempt: Attempt | None = None
     script: Script | None = None
 
@@ -40,7 +41,7 @@ class PlanningAgent:
     The policy sees only the frames and its goal. Each outcome's `notes["plans"]` lists its plans.
 
     Args:
-        policy: One that takes a goal, in eval mode. None will do where every goal has a script.
+        policy: A policy that takes a goal, in eval mode. It can be None if every goal has a script.
         planner: By default, a `GraphPlanner`.
         memory: Where plans that worked are looked up, and stored.
         prompts: The clips or texts for a recipe, which episodes take in turn. By default, its text.
@@ -54,7 +55,7 @@ class PlanningAgent:
         *,
         planner: Planner | None = None,
         memory: PlanMemory | None = None,
-        prompts: "Callable[[Recipe], Sequence[Prompt]] | None" = None,
+        prompts: Callable[[Recipe], Sequence[Prompt]] | None = None,
         guidance: float | None = None,
         rules: Rules | None = None,
     ) -> None:
@@ -67,57 +68,57 @@ class PlanningAgent:
         self._prompts = prompts or (lambda recipe: [recipe.text])
         self._goals: dict[str, Tensor | None] = {}
         self._authors: Counter[str] = Counter()
-        self._skipped: dict[str, str] = {}  # a warning for each errand that the policy cannot read
+        self._skipped: dict[str, str] = {}  # A warning for each goal that the policy cannot read.
 
-    def begin(self, task: Task, seats: Sequence[EpisodeSlot]) -> None:
-        self._task, self._seats = task, seats
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
+        self._task, self._slots = task, slots
         self._rules = self._own_rules or find_rules(task)
         self._final = self._rules.final(task)
         self._episodes: dict[int, _Episode] = {}
         if self._controller:
-            self._controller.begin(task, seats)
+            self._controller.begin(task, slots)
 
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
         actions: dict[int, Any] = {}
         for row, frame in zip(rows, frames, strict=True):
-            episode, pursuit = self._follow(row, frame)
-            episode.seat.caption = pursuit.caption
-            if pursuit.attempt is not episode.attempt:
-                self._take_up(row, episode, pursuit.attempt)
+            episode, tracker = self._follow(row, frame)
+            episode.slot.caption = tracker.caption
+            if tracker.attempt is not episode.attempt:
+                self._start_attempt(row, episode, tracker.attempt)
             if episode.script or not episode.attempt:
-                actions[row] = self._scripted(episode, pursuit)
+                actions[row] = self._scripted(episode, tracker)
         if self._controller and len(actions) < len(rows):
             for row, action in zip(rows, self._controller.act(rows, frames), strict=True):
-                actions.setdefault(row, self._rules.restrain(action, self._seats[row].info))
+                actions.setdefault(row, self._rules.restrain(action, self._slots[row].info))
         return [actions[row] for row in rows]
 
     def end(self, outcomes: Sequence[Outcome]) -> None:
-        by_seed = {episode.seat.seed: episode for episode in self._episodes.values()}
+        by_seed = {episode.slot.seed: episode for episode in self._episodes.values()}
         for outcome in outcomes:
-            if (episode := by_seed.get(outcome.seed)) and (pursuit := episode.pursuit):
-                for note in pursuit.plans:
+            if (episode := by_seed.get(outcome.seed)) and (tracker := episode.tracker):
+                for note in tracker.plans:
                     self._authors[note["planner"] + ", repaired" * ("repaired" in note)] += 1
                 if self._memory and outcome.success_step:
-                    self._remember(self._memory, episode, pursuit, outcome.success_step)
+                    self._remember(self._memory, episode, tracker, outcome.success_step)
 
     def summary(self) -> dict[str, Any]:
         """How many `plans` each planner has made so far, and any `warnings`."""
         warnings = self._planner.warnings + (self._memory.warnings if self._memory else [])
         return {"plans": dict(self._authors), "warnings": [*warnings, *self._skipped.values()]}
 
-    def _follow(self, row: int, frame: Image) -> tuple[_Episode, Pursuit]:
-        seat = self._seats[row]
-        held = self._rules.holdings(seat.info)
+    def _follow(self, row: int, frame: Image) -> tuple[_Episode, PlanTracker]:
+        slot = self._slots[row]
+        held = self._rules.holdings(slot.info)
         if row not in self._episodes:
             start = {item: int(count) for item, count in held.items() if count}, view_of(frame)
-            self._episodes[row] = _Episode(seat, frame, start)
+            self._episodes[row] = _Episode(slot, frame, start)
         episode = self._episodes[row]
         episode.frame = frame
-        if episode.pursuit:
-            episode.pursuit.observe(held, seat.info["events"])
-            return episode, episode.pursuit
+        if episode.tracker:
+            episode.tracker.observe(held, slot.info["events"])
+            return episode, episode.tracker
         try:
-            episode.pursuit = Pursuit(
+            episode.tracker = PlanTracker(
                 self._rules,
                 self._final,
                 held,
@@ -126,8 +127,8 @@ class PlanningAgent:
             )
         except NoWay as error:
             raise InputError(f"{self._task.name}: {error}. Change the task's start.") from error
-        seat.notes["plans"] = episode.pursuit.plans
-        return episode, episode.pursuit
+        slot.notes["plans"] = episode.tracker.plans
+        return episode, episode.tracker
 
     def _propose(self, situation: Situation, frame: Image) -> Proposal:
         """At the start, the memory's most similar plan that passes the check. Else, a new one."""
@@ -146,10 +147,12 @@ class PlanningAgent:
                 return Proposal(trim(rules, plan, held), _RECALLED + entry.planner)
         return self._planner.propose(replace(situation, recalled=recalled))
 
-    def _remember(self, memory: PlanMemory, episode: _Episode, run: Pursuit, steps: int) -> None:
+    def _remember(
+        self, memory: PlanMemory, episode: _Episode, tracker: PlanTracker, steps: int
+    ) -> None:
         rules, (held, view) = self._rules, episode.start
         try:  # Goods that turned up by luck need goals of their own.
-            plan = repair(rules, fitted(run.carried_out, rules, self._final), held)
+            plan = repair(rules, fitted(tracker.carried_out, rules, self._final), held)
         except NoWay:
             return
         entry = Entry(
@@ -158,37 +161,37 @@ class PlanningAgent:
             inventory=held,
             view=view,
             plan=trim(rules, plan, held),
-            planner=run.plans[0]["planner"].removeprefix(_RECALLED),
+            planner=tracker.plans[0]["planner"].removeprefix(_RECALLED),
             steps=steps,
         )
         memory.store(entry)
 
-    def _take_up(self, row: int, episode: _Episode, attempt: Attempt | None) -> None:
+    def _start_attempt(self, row: int, episode: _Episode, attempt: Attempt | None) -> None:
         if episode.script:
             episode.script.close()
-        episode.attempt, episode.script, seat = attempt, None, episode.seat
+        episode.attempt, episode.script, slot = attempt, None, episode.slot
         if attempt is None:
             return
-        episode.script = self._rules.script(attempt.goal, seat.world, seat.info)
+        episode.script = self._rules.script(attempt.goal, slot.world, slot.info)
         attempt.scripted = episode.script is not None
         if attempt.scripted:
             return
         if self._controller is None or (goals := self._goals_of(attempt.recipe)) is None:
-            cure = "a --prompt that shows it" if self._controller else "a --checkpoint"
-            raise InputError(f"{self._task.name}: {attempt.recipe.name} needs {cure}. Give one.")
-        self._controller.steer(row, goals[seat.number % len(goals)])
+            missing = "a prompt that shows it" if self._controller else "a `checkpoint`"
+            raise InputError(f"{self._task.name}: {attempt.recipe.name} needs {missing}. Give one.")
+        self._controller.steer(row, goals[slot.number % len(goals)])
 
-    def _scripted(self, episode: _Episode, pursuit: Pursuit) -> Any:
+    def _scripted(self, episode: _Episode, tracker: PlanTracker) -> Any:
         try:
             if episode.script:
                 return next(episode.script)
         except StopIteration as stop:
             episode.script = None
-            pursuit.script_ended(stop.value)
-        return episode.seat.world.idle_action
+            tracker.script_ended(stop.value)
+        return episode.slot.world.idle_action
 
     def _able(self, recipe: Recipe) -> bool:
-        """Whether the policy can be given an errand. One that it cannot must not end the run."""
+        """Whether the policy can be given an optional goal. If not, the goal is skipped."""
         try:
             return recipe.name not in self._skipped and self._goals_of(recipe) is not None
         except InputError as error:

@@ -61,8 +61,8 @@ class PlanMemory:
     order of its episodes, and what it stores is found by the next run.
 
     Attributes:
-        entries: Those that it held.
-        warnings: One for each damaged file, which is passed over and left as it is.
+        entries: The plans that the folder held when it was opened.
+        warnings: One for each damaged file, which is skipped and left as it is.
     """
 
     def __init__(self, folder: str | Path) -> None:

@@ -1,4 +1,4 @@
-"""Who writes a plan: a search of the recipe graph, or a language model."""
+"""The two planners: a search of the recipe graph, and a language model."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from craftzoo.worlds.rules import Goal, Inventory, Recipe, Rules
 
 _MOST_GOALS, _MOST_EXAMPLES = 64, 3
 _MOST_QUESTIONS = 4  # in an episode
-_MOST_SETBACKS = 3  # in a run
+_MOST_FAILURES = 3  # in a run
 _LINE = re.compile(r"(?:\d+[.)]|[-*])?\s*`?([A-Za-z][\w:.-]*?)(?:[\s(:,x]+(\d{1,9}))?[)`.;]*")
 _SYSTEM = """\
 You plan for a player in a game. Answer with one goal a line and nothing else, in the order in \
@@ -28,7 +28,7 @@ class Situation:
     """What a planner is told.
 
     Attributes:
-        rules: The world's.
+        rules: The world's recipes.
         final: The recipe that does the task.
         held: The inventory, with the stations that are in reach.
         explanation: Why the last plan failed, if there was one.
@@ -78,9 +78,9 @@ class GraphPlanner:
 class LanguagePlanner:
     """Asks a language model. Its answer is read as names and numbers, then repaired or refused.
 
-    If the first question gets no usable answer, that is an error. Later, the recipe graph stands
-    in, under its own name: for a question that fails, after four plans in an episode, and for good
-    after three failures. No question is asked twice.
+    If the first question gets no usable answer, that is an error. After that, `GraphPlanner` is the
+    fallback, and its plans carry its own name. It is used when a question fails, after four plans
+    in an episode, and for the rest of the run after three failures. No question is asked twice.
 
     Args:
         model: From `craftzoo.agents.language.language_model`, which bounds the time of a question.
@@ -93,7 +93,7 @@ class LanguagePlanner:
 
     def propose(self, situation: Situation) -> Proposal:
         fallback = GraphPlanner().propose(situation)  # No model is asked for the impossible.
-        if situation.earlier >= _MOST_QUESTIONS or len(self.warnings) >= _MOST_SETBACKS:
+        if situation.earlier >= _MOST_QUESTIONS or len(self.warnings) >= _MOST_FAILURES:
             return fallback
         recipes = prerequisites(situation.rules, situation.final, situation.held)
         words = {item for one in recipes for item in (one.gives, *one.uses, *one.needs)}
@@ -131,7 +131,7 @@ class LanguagePlanner:
 
 
 def read_plan(answer: str, rules: Rules) -> list[Goal]:
-    """The lines that are goals. Prose is passed over, but a goal of an unknown recipe is not."""
+    """The lines that are goals. Prose is ignored, but an unknown recipe is an error."""
     goals = []
     for line in answer.splitlines():
         if not (found := _LINE.fullmatch(line.partition("#")[0].strip()[:200])):

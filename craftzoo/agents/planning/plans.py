@@ -74,19 +74,19 @@ def repair(
     Goods are gathered at the first chance, so that nobody has to go back for them.
 
     Args:
-        rules: The world's.
-        plan: What to mend.
+        rules: The world's recipes.
+        plan: The plan to repair.
         held: The inventory to start from.
         failed: How often each recipe has failed. Other ways are then preferred.
     """
     try:
-        return _supplied(rules, plan, held, _Sources(rules, held, failed or {}, thrifty=True))
+        return _supplied(rules, plan, held, _Sources(rules, held, failed or {}, use_held=True))
     except NoWay:  # What is held may be too little, or lead round in a circle.
-        return _supplied(rules, plan, held, _Sources(rules, held, failed or {}, thrifty=False))
+        return _supplied(rules, plan, held, _Sources(rules, held, failed or {}, use_held=False))
 
 
 def trim(rules: Rules, plan: Sequence[Goal], held: Inventory) -> Plan:
-    """A sound plan without the goals that it can do without."""
+    """Remove the goals that a valid plan does not need."""
     for place in reversed(range(len(plan) - 1)):
         if not check(rules, shorter := (*plan[:place], *plan[place + 1 :]), held):
             return trim(rules, shorter, held)
@@ -94,8 +94,8 @@ def trim(rules: Rules, plan: Sequence[Goal], held: Inventory) -> Plan:
 
 
 def prerequisites(rules: Rules, final: Recipe, held: Inventory) -> list[Recipe]:
-    """`final`, and the recipes that it rests on, nearest first."""
-    best, found = _Sources(rules, held, {}, thrifty=False).best, [final]
+    """`final`, and the recipes that it depends on, nearest first."""
+    best, found = _Sources(rules, held, {}, use_held=False).best, [final]
     for recipe in found:
         found += [best[item] for item in _inputs(recipe) if best.get(item, final) not in found]
     return found
@@ -108,17 +108,17 @@ def _inputs(recipe: Recipe) -> Iterator[str]:
 class _Sources:
     """The `best` recipe for each item, and its `cost`: the recipes on the way to it.
 
-    An ingredient that is held costs nothing if the search is `thrifty`, or if it has no source.
+    An ingredient that is held costs nothing with `use_held`, or if it has no source.
     """
 
     def __init__(
-        self, rules: Rules, held: Inventory, failed: Mapping[str, int], *, thrifty: bool
+        self, rules: Rules, held: Inventory, failed: Mapping[str, int], *, use_held: bool
     ) -> None:
         self.best: dict[str, Recipe] = {}
         self.cost: dict[str, int] = {}
         self._rules, self._failed = rules, failed
         owned = {item: 0 for item, count in held.items() if count}
-        self._relax(owned if thrifty else {})
+        self._relax(owned if use_held else {})
         self._relax({item: 0 for item in owned if item not in self.cost})
 
     def _relax(self, free: Mapping[str, int]) -> None:

@@ -1,7 +1,7 @@
 """Set several results of `craftzoo matrix` side by side.
 
-Folders whose names differ only in a last -NUMBER are training seeds of one row. Writes metrics.json
-and report.html, with each row's lead over each other one.
+Folders whose names differ only in a final -NUMBER, such as groot-1 and groot-2, count as training
+seeds of one model. Writes metrics.json and report.html, with the differences between models.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -10,7 +10,7 @@ from pathlib import Path
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folders", nargs="+", type=Path, metavar="DIR", help="played on the same tasks and worlds")
+    add("folders", nargs="+", type=Path, metavar="DIR", help="results on the same tasks and seed")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
 
 

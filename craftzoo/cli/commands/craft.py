@@ -6,18 +6,18 @@ exit status is 1 if no episode made the item.
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
-from pathlib import Path
 
 from craftzoo.cli.console import progress_bars
-from craftzoo.cli.language import add_language, chosen_language
+from craftzoo.cli.language import add_language, keywords_with_language
 from craftzoo.cli.options import positive_int
+from craftzoo.cli.playing import add_policy, add_run, print_outputs
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("item", metavar="ITEM", help="a name such as wooden_pickaxe")
-    add("--out", required=True, metavar="DIR", help="the folder for metrics.json and videos")
-    add("--count", type=positive_int, default=1, metavar="N", help="how many (default: 1)")
+    add_run(parser, episodes=1)
+    add("--count", type=positive_int, default=1, metavar="N", help="how many to make (default: 1)")
     add(
         "--inventory",
         type=_stack,
@@ -26,45 +26,29 @@ def configure(parser: ArgumentParser) -> None:
         metavar="ITEM=N",
         help="what to start with (default: just enough raw materials)",
     )
-    add("--checkpoint", metavar="C", help="a crafting policy (default: crafting-task5)")
+    add_policy(parser, "a crafting policy (default: crafting-task5)")
     add(
         "--agent",
         choices=("policy", "demonstrator"),
         default="policy",
-        help="who works the table (default: policy)",
+        help="who crafts (default: policy)",
     )
     add_language(parser, "gives the recipes, in place of the game's data")
-    add("--episodes", type=positive_int, default=1, metavar="N", help="tries (default: 1)")
-    add("--seed", type=int, default=0, metavar="S", help="chooses the slots (default: 0)")
-    add("--videos", type=int, default=4, metavar="N", help="episodes to film (default: 4)")
-    add("--device", default="cpu", help="where the models run, such as cuda (default: cpu)")
+    add("--videos", type=int, default=4, metavar="N", help="episodes to save as video (default: 4)")
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.io.metrics_file import METRICS_NAME
-    from craftzoo.pipelines.craft import craft, plain_name
-    from craftzoo.pipelines.play import VIDEO_FOLDER
+    from craftzoo.pipelines.craft import craft
+    from craftzoo.worlds.crafting.craft_task import plain_name
     from craftzoo.worlds.crafting.expansion import in_words
-    from craftzoo.worlds.crafting.judge import FAILURES
+    from craftzoo.worlds.crafting.scoring import FAILURES
 
     inventory: Counter[str] = Counter()
     for item, count in args.inventory or ():
         inventory[plain_name(item)] += count
+    options = keywords_with_language(args) | {"inventory": inventory or None}
     with progress_bars() as progress:
-        metrics = craft(
-            args.item,
-            args.out,
-            count=args.count,
-            inventory=inventory or None,
-            language_model=chosen_language(args, args.device),
-            agent=args.agent,
-            checkpoint=args.checkpoint,
-            episodes=args.episodes,
-            seed=args.seed,
-            videos=args.videos,
-            device=args.device,
-            progress=progress,
-        )
+        metrics = craft(**options, progress=progress)
     task, outcomes = metrics["settings"]["task"], metrics["outcomes"]
     items = [made.item for made in task["crafts"]]
     chain = ", ".join(item + f" ({n} times)" * (n > 1) for item, n in Counter(items).items())
@@ -81,9 +65,7 @@ def run(args: Namespace) -> int:
         print(f"  {failure}: {times}")
     if not made and args.agent == "policy":
         print("Try more --episodes, or --agent demonstrator, which works with any item.")
-    print(f"Metrics: {Path(args.out, METRICS_NAME)}")
-    if args.videos:
-        print(f"Videos: {Path(args.out, VIDEO_FOLDER)}")
+    print_outputs(args)
     return int(not made)
 
 

@@ -8,20 +8,21 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from craftzoo.cli.console import progress_bars
-from craftzoo.cli.options import add_steering, positive_int
+from craftzoo.cli.options import add_steering
+from craftzoo.cli.playing import add_policy, add_run, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("tasks", nargs="+", metavar="TASK", help="names, YAML files, or a world for all its tasks")
-    add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
-    add("--checkpoint", required=True, metavar="C", help="a policy that follows video or text")
-    add("--model_file", metavar="FILE", help="OpenAI's .model file, if its stem is another")
+    add_run(parser, episodes=30, per=" per task and prompt")
+    add_policy(parser, "a policy that follows video or text", required=True)
+    add("--model_file", metavar="FILE", help="OpenAI's .model file, if it has another name")
     add(
         "--prompts",
         metavar="DIR",
         help="held-out recordings from `craftzoo record` to draw clips from, or the folder of "
-        "`craftzoo skills export` (default: film the demonstrator in other worlds)",
+        "`craftzoo skills export` (default: clips of the demonstrator in other worlds)",
     )
     add(
         "--trained_on",
@@ -39,7 +40,6 @@ def configure(parser: ArgumentParser) -> None:
         "--sweep",
         nargs="+",
         type=float,
-        default=[],
         metavar="S",
         help="more scales of guidance, at which each task is played under its own prompt",
     )
@@ -49,21 +49,12 @@ def configure(parser: ArgumentParser) -> None:
         help="a policy that takes no goal, to play the same worlds (default for STEVE-1: itself, "
         "with no goal)",
     )
+    add("--baseline_class", metavar="CLASS", help="the baseline's class, if that is your own")
     add(
         "--wrong_prompts",
         choices=("all", "mixed"),
-        default="all",
-        help="play each in every world, or one in each world, which is quicker (default: all)",
+        help="play every wrong prompt in each world (all, the default), or only one (mixed)",
     )
-    add(
-        "--episodes",
-        type=positive_int,
-        default=30,
-        metavar="N",
-        help="for each task and prompt (default: 30)",
-    )
-    add("--seed", type=int, default=0, metavar="S", help="chooses the worlds (default: 0)")
-    add("--device", default="cpu", help="where the policies run, such as cuda (default: cpu)")
 
 
 def run(args: Namespace) -> int:
@@ -72,7 +63,7 @@ def run(args: Namespace) -> int:
     from craftzoo.reports.page import REPORT_NAME
     from craftzoo.training.fitted_shards import fitted_shards
 
-    options = {name: value for name, value in vars(args).items() if name != "command"}
+    options = keywords(args)
     if args.prompts and not args.trained_on:
         options["trained_on"] = fitted_shards(args.checkpoint, [args.prompts])
     with progress_bars() as progress:
@@ -83,5 +74,5 @@ def run(args: Namespace) -> int:
             print(f"{name.replace('_', ' '):<14} {score_text(score)}")
     if metrics["settings"].get("held_out"):
         print(f"The prompts are held out from {options['trained_on']}.")
-    print(f"Report: {args.out / REPORT_NAME}")
+    print(f"Report: {Path(args.out, REPORT_NAME)}")
     return 0

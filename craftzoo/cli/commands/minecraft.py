@@ -15,11 +15,11 @@ from craftzoo.cli.options import positive_int
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--video", metavar="FILE", help="save what the game showed, as an MP4")
-    add("--seed", type=positive_int, default=1, metavar="S", help="the world's (default: 1)")
+    add("--seed", type=positive_int, default=1, metavar="S", help="the world seed (default: 1)")
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.evaluation.playing.minecraft_check import check_minecraft
+    from craftzoo.evaluation.minecraft_check import check_minecraft
 
     print("Starting the game, which can take a few minutes.", file=sys.stderr)
     failed, video = 0, Path(args.video).expanduser() if args.video else None

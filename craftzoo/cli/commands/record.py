@@ -1,8 +1,8 @@
-"""Record a world's scripted demonstrator, as shards.
+"""Record a world's scripted demonstrator, or a trained policy, as shards.
 
 The demonstrator's true segments go to truth.jsonl, for scoring boundaries and choosing prompts.
-Training never reads them. Run the same command again to resume; other settings replace the
-episodes in the folder.
+Training never reads them. Run the command again to resume, or with more --episodes to add some.
+A folder that was recorded with other settings is refused, and nothing in it is replaced.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -10,25 +10,23 @@ from pathlib import Path
 
 from craftzoo.cli.console import print_problems, progress_bars
 from craftzoo.cli.options import boolean, frame_size, positive_int
-
-_SETTINGS = (
-    *("steps", "noise", "size", "workers"),
-    *("skills", "climb", "varied_starts", "daylight", "goals"),
-    *("split", "scale", "textures"),
-)
+from craftzoo.cli.playing import add_policy, add_run, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("world", metavar="WORLD", help="the world to play: crafter or crafting")
-    add("--out", required=True, metavar="DIR", help="the folder for the shards")
-    add("--episodes", type=positive_int, default=100, metavar="N", help="how many (default: 100)")
-    add("--seed", type=int, default=0, metavar="S", help="chooses the worlds (default: 0)")
+    add(
+        "world",
+        metavar="WORLD",
+        help="crafter, crafting or a class such as mine.Corridor; or a task's name or YAML file",
+    )
+    add_run(parser, episodes=100)
+    add_policy(parser, "a policy to record in place of the demonstrator")
     add(
         "--steps",
         type=positive_int,
         metavar="N",
-        help="most actions an episode (default: 150 in crafter; in crafting, all that it takes)",
+        help="the most actions per episode (default: the task's, 150 in crafter, 4000 in crafting)",
     )
     add("--noise", type=float, metavar="SHARE", help="the share of random actions (default: 0)")
     add(
@@ -52,7 +50,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="SHARE",
         help="the share of the others that start anywhere, with random goods (default: 0.8)",
     )
-    add("--daylight", type=boolean, metavar="true|false", help="no night falls (default: false)")
+    add("--daylight", type=boolean, metavar="true|false", help="keep night away (default: false)")
     add(
         "--goals",
         nargs="+",
@@ -72,15 +70,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.corpus.inputs import FAILURES_NAME
-    from craftzoo.pipelines.record import TRUTH_NAME, record
+    from craftzoo.pipelines.record import record
+    from craftzoo.segmentation.table import TRUTH_NAME
 
-    given = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
     with progress_bars() as progress:
-        done = record(
-            args.world, args.out, episodes=args.episodes, seed=args.seed, progress=progress, **given
-        )
+        done = record(**keywords(args), progress=progress)
     print_problems("failed", [f.error for f in done.failures], Path(args.out, FAILURES_NAME))
     reused = f" ({done.reused} from an earlier run)" if done.reused else ""
     print(f"{len(done.truth)} episodes{reused}, {done.frames:,} frames: {args.out}")
-    print(f"{sum(map(len, done.truth.values())):,} true segments: {Path(args.out, TRUTH_NAME)}")
+    if segments := sum(map(len, done.truth.values())):
+        print(f"{segments:,} true segments: {Path(args.out, TRUTH_NAME)}")
     return 1 if done.failures else 0

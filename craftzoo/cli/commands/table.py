@@ -1,6 +1,6 @@
 """Set crafting policies' trials side by side, as CraftFactory's Table 2.
 
-Writes metrics.json and report.html, with intervals, the CG measure, failures by cause and films.
+Writes metrics.json and report.html, with intervals, the CG measure, failures by cause and videos.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -13,9 +13,11 @@ import numpy as np
 from craftzoo.actions.crafter import NAMES
 from craftzoo.worlds.crafter.game import Place, View
 from craftzoo.worlds.crafter.routes import MOVES, can_collect, first_action, places_of
-from craftzoo.worlds.crafter.skills import SKILLS, next_rung, step_towards
+from craftzoo.worlds.crafter.skills import SKILLS, next_tool_skill, step_towards
 
-_SLIPS = [name for name in NAMES if name != "sleep"]  # Sleep would override the next dozens.
+_NOISE_ACTIONS = [
+    name for name in NAMES if name != "sleep"
+]  # Sleep would override the next dozens.
 _ORES = ("collect_coal", "collect_iron", "collect_diamond")
 _PATIENCE = 24  # steps without a result, after which a freely chosen skill is given up
 _MOST_REPEATS = 3
@@ -43,7 +45,7 @@ class Script(ABC):
         if skill != self.skill:
             self.skill, self._fruitless, self._heading = skill, 0, None
         if self._random.random() < self._noise:
-            return NAMES.index(_SLIPS[self._random.integers(len(_SLIPS))])
+            return NAMES.index(_NOISE_ACTIONS[self._random.integers(len(_NOISE_ACTIONS))])
         if view.asleep or not SKILLS[skill].affordable(view):
             return NAMES.index("noop")
         # A way round can lead out of sight of the target and back for ever. A walk breaks that.
@@ -104,7 +106,7 @@ def _advance(view: View, heading: Place, *, dig: bool) -> str | None:
     )
 
 
-class Wanderer(Script):
+class FreePlayer(Script):
     """Picks one of `skills` at random, does it one to three times, and picks another.
 
     It prefers skills whose target is on screen, and those that it has used least.
@@ -148,23 +150,26 @@ class Wanderer(Script):
         return _UNSEEN_WEIGHT if findable else 0.0
 
 
-class Climber(Wanderer):
-    """Climbs the tool tree to a diamond while keeping alive, and then wanders."""
+class ToolTreePlayer(FreePlayer):
+    """Climbs the tool tree to a diamond while keeping alive, and then plays freely."""
 
     def _choose(self, view: View) -> str:
-        if rung := next_rung(view):
+        if skill := next_tool_skill(view):
             return (
-                self._urgent(view, low=5) or _starving(view) or step_towards(rung, view, self.skill)
+                self._urgent(view, low=5)
+                or _starving(view)
+                or step_towards(skill, view, self.skill)
             )
         return super()._choose(view)
 
 
-class Specialist(Script):
+class TaskPlayer(Script):
     """Does one task: gathers what `goal` takes, achieves it, and repeats it while goods last."""
 
-    def __init__(self, look: Callable[[], View], seed: int, goal: str) -> None:
-        super().__init__(look, seed)
+    def __init__(self, look: Callable[[], View], seed: int, goal: str, noise: float = 0.0) -> None:
+        super().__init__(look, seed, noise)
         self._goal, self._achieved = goal, False
+        self.ends_on: str | None = None
 
     def _choose(self, view: View) -> str:
         self._achieved |= self._goal in view.events
@@ -172,16 +177,8 @@ class Specialist(Script):
         return self._urgent(view, low=2 if skill == self._goal else 5) or _starving(view) or skill
 
 
-class Pursuer(Specialist):
-    """A specialist whose recording stops at its goal, so that the end says what it was after."""
-
-    def __init__(self, look: Callable[[], View], seed: int, noise: float, goal: str) -> None:
-        super().__init__(look, seed, goal)
-        self._noise, self.ends_on = noise, goal
-
-
 def _starving(view: View) -> str | None:
-    """What to go and look for, though none is in sight."""
+    """The skill that finds water or food when it is nearly out, even if none is in sight."""
     if view.inventory["drink"] <= 1:
         return "collect_drink"
     return "eat_cow" if view.inventory["food"] <= 1 else None

@@ -74,7 +74,7 @@ def source_of(item: str) -> str:
     return f"make_{item}" if item in constants.make else f"collect_{item}"
 
 
-def next_rung(view: View) -> str | None:
+def next_tool_skill(view: View) -> str | None:
     """The first skill of the tool tree whose product the player lacks."""
     return next((source_of(item) for item in _TOOL_TREE if not view.inventory[item]), None)
 

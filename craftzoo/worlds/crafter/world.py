@@ -1,4 +1,4 @@
-"""Crafter behind the world seam."""
+"""Crafter, as a `World`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +13,7 @@ from craftzoo.errors import InputError
 from craftzoo.recordings.crafter import STEPS_PER_SECOND
 from craftzoo.recordings.resize import Image
 from craftzoo.suggestions import check_keys
-from craftzoo.worlds.crafter.demonstrator import Climber, Pursuer, Specialist, Wanderer
+from craftzoo.worlds.crafter.demonstrator import FreePlayer, TaskPlayer, ToolTreePlayer
 from craftzoo.worlds.crafter.game import Game, View
 from craftzoo.worlds.crafter.painter import SIZE
 from craftzoo.worlds.crafter.skills import SKILLS
@@ -27,7 +27,7 @@ class CrafterWorld(World):
     """Crafter at 64x64. An episode ends when the player dies.
 
     Args:
-        start: How each episode is set up, as in a task (docs/crafter.md).
+        start: How each episode is set up, as in a task.
         render_mode: `rgb_array` makes `render` return the last frame.
     """
 
@@ -82,7 +82,7 @@ class CrafterWorld(World):
         return self.game.look()
 
     def demonstrator(self, goal: str, seed: int) -> Demonstrator:
-        return Specialist(self._look, seed, goal)
+        return TaskPlayer(self._look, seed, goal)
 
     @classmethod
     def for_recording(cls, style: Style, seed: int) -> tuple[World, Demonstrator]:
@@ -95,6 +95,8 @@ class CrafterWorld(World):
         world = cls(start=start | {"daylight": style.daylight})
         if style.goals:
             goal = style.goals[random.integers(len(style.goals))]
-            return world, Pursuer(world._look, seed, style.noise, goal)
-        script = Climber if climbs else Wanderer
+            player = TaskPlayer(world._look, seed, goal, style.noise)
+            player.ends_on = goal  # So the last frame shows what the episode was for.
+            return world, player
+        script = ToolTreePlayer if climbs else FreePlayer
         return world, script(world._look, seed, style.noise, style.skills)

@@ -1,1 +1,1 @@
-"""The crafting table of Minecraft 1.16, and the CraftFactory benchmark (docs/crafting.md)."""
+"""The crafting table of Minecraft 1.16, and the CraftFactory benchmark."""

@@ -40,9 +40,10 @@ class Click(NamedTuple):
 
 
 class Follower:
-    """Follows whatever the world's instruction is now, and mends what it finds out of place.
+    """Follows whatever the world's instruction is now, and corrects items that are out of place.
 
-    One drag is played as the paper's random drags are, and more as its recipes are.
+    It moves the cursor as in the paper's random drags for an instruction of one drag, and as in
+    the paper's recipes for longer ones.
 
     Args:
         world: Reset before the first action.
@@ -81,12 +82,12 @@ class Follower:
             if self._random.random() < self._noise:
                 step = self._random.uniform(-20, 20), self._random.uniform(-20, 20)
             return self._action(step)
-        judge = self._world.judge
-        self._click, self._rest = None, _AFTER_CLICK * (2 if judge.crafted else 1)
+        scorer = self._world.scorer
+        self._click, self._rest = None, _AFTER_CLICK * (2 if scorer.crafted else 1)
         return self._action(motion.STILL, click.button)
 
     def annotations(self) -> dict[str, Any]:
-        """The state on the screen, and the click that it calls for (docs/crafting.md)."""
+        """The state on the screen, and the click that it calls for."""
         world, click = self._world, self._plan()
         held, stacks = world.menu.held or _NOTHING, [s or _NOTHING for s in world.menu.slots]
         cursor = world.mouse.position
@@ -128,28 +129,28 @@ class Follower:
     def _plan(self) -> Click | None:
         """The next click, from the state alone. None when all is done, or nothing can be."""
         world = self._world
-        menu, judge, instruction = world.menu, world.judge, world.instruction
+        menu, scorer, instruction = world.menu, world.scorer, world.instruction
         held = menu.held.item if menu.held else None
         if world.succeeded or not instruction:
             return self._put_back() if held else None
         last = len(instruction) - 1
-        if judge.crafted:
-            if held == judge.product:
+        if scorer.crafted:
+            if held == scorer.product:
                 return Click(instruction[last].slot, LEFT, last)
-            return self._put_back() if held else self._fetch(str(judge.product), last)
+            return self._put_back() if held else self._fetch(str(scorer.product), last)
         for number, (item, slot) in enumerate(instruction):
-            if slot in judge.wanted and menu.item(slot) != item:
+            if slot in scorer.wanted and menu.item(slot) != item:
                 if held == item:
                     return Click(slot, RIGHT, number)
                 return self._put_back() if held else self._fetch(item, number)
         if held:
             return self._put_back()
-        if strays := judge.strays():
+        if strays := scorer.strays():
             return Click(strays[0], LEFT, PUTTING_BACK)
-        return Click(OUTPUT, LEFT, last) if judge.product else None
+        return Click(OUTPUT, LEFT, last) if scorer.product else None
 
     def _fetch(self, item: str, drag: int) -> Click | None:
-        menu, wanted = self._world.menu, self._world.judge.wanted
+        menu, wanted = self._world.menu, self._world.scorer.wanted
         stacks = {s: t for s in range(OUTPUT) if (t := menu.slots[s]) and t.item == item}
         loose = [slot for slot in stacks if wanted.get(slot) != item]
         if not loose:  # A cell that got a whole stack can spare half of it.

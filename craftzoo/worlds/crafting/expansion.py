@@ -87,9 +87,9 @@ class _State(NamedTuple):
 
 
 class _Search:
-    """Depth first, going back on a choice that starves a later cell.
+    """A depth-first search, which backtracks when a choice leaves nothing for a later cell.
 
-    If `supplied`, raw materials that the inventory lacks are conjured, and noted.
+    If `supplied`, raw materials that the inventory lacks are assumed to be there, and listed.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
 """CraftFactory's measure of compositional generalisation (its equations 1 to 4).
 
-It scores a split, not a model. The paper leaves the logarithm, the smoothing and the meaning of a
-state open; docs/crafting.md states our choices.
+It scores a split, not a model. The paper does not specify the logarithm, the smoothing or what a
+state is. We use base 2, add 0.5 to each count, and take a state to be an item in a slot.
 """
 
 from collections import Counter

@@ -11,7 +11,7 @@ from craftzoo.worlds.crafting.recipes import Recipe, recipes_for
 from craftzoo.worlds.crafting.slots import GRID
 
 VERSION = 1
-"""Raised if a seed would draw another instruction or layout. Published figures name it."""
+"""Increase it if a seed would draw another instruction or layout. Published figures name it."""
 
 TRAINING_SPLITS = {
     "task1": "drags",

@@ -11,8 +11,8 @@ from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting import splits
 from craftzoo.worlds.crafting.instructions import Drag, Instruction, parse
 from craftzoo.worlds.crafting.items import MATERIALS, RESULT, check_item, stack_limit
-from craftzoo.worlds.crafting.judge import product_of
 from craftzoo.worlds.crafting.menu import Menu, Stack, split_up
+from craftzoo.worlds.crafting.scoring import product_of
 from craftzoo.worlds.crafting.slots import HEIGHT, INVENTORY, WIDTH, Point, to_screen
 from craftzoo.worlds.task_keys import SWITCH, TEXT, WHOLE_NUMBER, Kinds, check_kinds
 
@@ -41,7 +41,18 @@ class Scene:
 
 @dataclass(frozen=True, kw_only=True)
 class Start:
-    """The `start` section of a task. docs/crafting.md explains each key."""
+    """The `start` section of a task.
+
+    Attributes:
+        split: The set to draw each episode's instruction from, such as `recipes` or `task1`.
+        version: The version of the splits that the task was written for.
+        instruction: One instruction for every episode, in place of a split.
+        inventory: The stacks to start with. By default, they are drawn to suit the instruction.
+        distractors: How many stacks of other items to add.
+        scale: The GUI scale, 1 or 2.
+        keep_going: Whether the episode goes on after a success.
+        textures: A folder of `ITEM.png` files to use in place of our own icons.
+    """
 
     split: str = ""
     version: int = splits.VERSION
@@ -70,7 +81,7 @@ class Start:
         if self.version != splits.VERSION:
             raise InputError(
                 f"This craftzoo has version {splits.VERSION} of the splits, not {self.version}. "
-                "Upgrade craftzoo, or mend `version`."
+                "Upgrade craftzoo, or correct `version`."
             )
         if self.split and (self.instruction or self.inventory is not None):
             raise InputError("A `split` draws its own instruction and inventory. Leave one out.")

@@ -1,4 +1,4 @@
-"""The crafting table behind the world seam."""
+"""The crafting table, as a `World`."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -17,11 +17,11 @@ from craftzoo.worlds.crafting import random_drags, splits
 from craftzoo.worlds.crafting.demonstrator import Follower
 from craftzoo.worlds.crafting.icons import find_textures
 from craftzoo.worlds.crafting.instructions import Instruction, check, parse, to_text
-from craftzoo.worlds.crafting.judge import FAILURES, PARTIAL, SUCCESS, Judge
 from craftzoo.worlds.crafting.menu import LEFT, RIGHT, Menu
 from craftzoo.worlds.crafting.mouse import Mouse
 from craftzoo.worlds.crafting.painter import Painter
 from craftzoo.worlds.crafting.recipes import all_recipes
+from craftzoo.worlds.crafting.scoring import FAILURES, PARTIAL, SUCCESS, Scorer
 from craftzoo.worlds.crafting.slots import DEGREES_PER_PIXEL, HEIGHT, WIDTH
 from craftzoo.worlds.crafting.starts import Scene, Start
 from craftzoo.worlds.minerl_actions import act, action_space, not_an_action
@@ -41,11 +41,11 @@ class CraftingWorld(World):
     Only the camera and the two mouse buttons do anything.
 
     Args:
-        start: How each episode is set up, as in a task (docs/crafting.md).
+        start: How each episode is set up, as in a task.
         render_mode: `rgb_array` makes `render` return the present frame.
 
     Attributes:
-        menu: The slots and the hand. Like `mouse` and `judge`, it is new after each `reset`, and
+        menu: The slots and the hand. Like `mouse` and `scorer`, it is new after each `reset`, and
             is for demonstrators and scores, not for policies.
     """
 
@@ -61,7 +61,7 @@ class CraftingWorld(World):
 
     menu: Menu
     mouse: Mouse
-    judge: Judge
+    scorer: Scorer
 
     def __init__(
         self, *, start: Mapping[str, Any] | None = None, render_mode: str | None = None
@@ -80,18 +80,18 @@ class CraftingWorld(World):
     @property
     def instruction(self) -> Instruction:
         """The drags that are to be done now."""
-        return self.judge.instruction
+        return self.scorer.instruction
 
     @property
     def succeeded(self) -> bool:
         """Whether the present instruction has been carried out."""
-        return self.judge.verdict == SUCCESS
+        return self.scorer.verdict == SUCCESS
 
     def instruct(self, instruction: str | Iterable[tuple[str, int]]) -> None:
         """Give a new instruction in mid-episode, with 160 steps for each of its drags."""
         self._check_reset()
         drags = parse(instruction) if isinstance(instruction, str) else check(instruction)
-        self._judge(drags)
+        self._start_scoring(drags)
 
     def free_slots(self) -> list[int]:
         """The inventory's empty slots."""
@@ -106,7 +106,7 @@ class CraftingWorld(World):
         scene = self._scene or self._start.draw(Random(seed))
         self.menu = Menu(scene.contents)
         self.mouse = Mouse(self.menu, scene.cursor, self.scale)
-        self._judge(scene.instruction)
+        self._start_scoring(scene.instruction)
         self._was_reset = True
         return self._observe([])
 
@@ -115,10 +115,10 @@ class CraftingWorld(World):
         self._check_reset()
         crafts = len(self.menu.crafted)
         self.mouse.step(*_read(action))
-        events = self.judge.step()
+        events = self.scorer.step()
         events += [_CRAFT.format(stack.item) for stack in self.menu.crafted[crafts:]]
-        failed = self.judge.verdict in FAILURES
-        truncated = failed and self.judge.out_of_steps
+        failed = self.scorer.verdict in FAILURES
+        truncated = failed and self.scorer.out_of_steps
         terminated = (failed and not truncated) or (self.succeeded and not self._start.keep_going)
         frame, info = self._observe(events)
         return frame, float(SUCCESS in events), terminated, truncated, info
@@ -143,8 +143,8 @@ class CraftingWorld(World):
         world._scene = Scene((), dragger.contents, (WIDTH / 2, HEIGHT / 2))
         return world, dragger
 
-    def _judge(self, instruction: Instruction) -> None:
-        self.judge = Judge(instruction, self.menu)
+    def _start_scoring(self, instruction: Instruction) -> None:
+        self.scorer = Scorer(instruction, self.menu)
         self.instruction_text = to_text(instruction)
 
     def _check_reset(self) -> None:

@@ -1,1 +1,1 @@
-"""Real Minecraft, through MineRL 1.0 or MineStudio (docs/minecraft.md)."""
+"""Real Minecraft, through MineRL 1.0 or MineStudio."""

@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from craftzoo.errors import InputError
 from craftzoo.worlds.minecraft.worker.backends import INSTALL
-from craftzoo.worlds.minecraft.worker.family import Family
+from craftzoo.worlds.minecraft.worker.process_tree import ProcessTree
 from craftzoo.worlds.minecraft.worker.wire import GREETING, receive, send
 from craftzoo.worlds.world import WorldLost
 
@@ -61,8 +61,8 @@ class Game:
                 env=environment | {"PATH": path} if os.sep in command[-1] else environment,
                 start_new_session=True,  # Ctrl-C reaches us alone, and we close the game in order.
             )
-        self._family = Family(self._process.pid)
-        self._end = weakref.finalize(self, _end, self._process, self._family)
+        self._processes = ProcessTree(self._process.pid)
+        self._end = weakref.finalize(self, _end, self._process, self._processes)
         self._replies: Queue[Reply | None] = Queue()
         listening = (self._process.stdout, self._replies, self._log)
         Thread(target=_listen, args=listening, daemon=True).start()
@@ -77,7 +77,7 @@ class Game:
 
     def reset(self, seed: int) -> Reply:
         reply = self._ask({"reset": seed}, STARTING)
-        self._family.look()
+        self._processes.refresh()
         return reply
 
     def step(self, action: dict[str, Any]) -> Reply:
@@ -123,13 +123,13 @@ class Game:
                 if reply := self._replies.get(timeout=_POLL):
                     return reply
             except Empty:
-                self._family.look()
+                self._processes.refresh()
                 if self._process.poll() is None:
                     continue
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_POLL)
             return {"lost": f"its process ended with status {self._process.returncode}"}, b""
-        self._family.kill()
+        self._processes.kill()
         return {"lost": f"it did not answer within {seconds:g} s"}, b""
 
 
@@ -159,14 +159,14 @@ def _listen(stream: IO[bytes], replies: Queue[Reply | None], log: Path) -> None:
     replies.put(None)
 
 
-def _end(process: subprocess.Popen[bytes], family: Family) -> None:
+def _end(process: subprocess.Popen[bytes], processes: ProcessTree) -> None:
     assert process.stdin
     try:
-        family.look()
+        processes.refresh()
         with suppress(OSError):
             process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
             process.wait(CLOSING)
     finally:
-        family.kill()
+        processes.kill()
         process.wait()

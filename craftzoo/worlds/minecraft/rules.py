@@ -12,16 +12,16 @@ from craftzoo.worlds.crafting.menu import Stack
 from craftzoo.worlds.crafting.recipes import match
 from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.minecraft import graph
-from craftzoo.worlds.minecraft.chores import Chores, smelt
 from craftzoo.worlds.minecraft.graph import FUEL, FURNACE, IN_HAND, PICKAXES
 from craftzoo.worlds.minecraft.kinds import SUFFIXES, WOODS, kind_of, wood_of
+from craftzoo.worlds.minecraft.player import Player, smelt
 from craftzoo.worlds.minecraft.screens import POCKET, TABLE, Hand, Layout, Screen, Steps, Stuck
 from craftzoo.worlds.minerl_actions import act
 from craftzoo.worlds.rules import Goal, Inventory, Recipe, Rules, Script
 from craftzoo.worlds.tasks import Task
 from craftzoo.worlds.world import World
 
-_STROLL = 200  # steps
+_EXPLORING = 200  # steps
 
 
 class _Crafting(Rules):
@@ -45,7 +45,7 @@ class _Crafting(Rules):
             ):
                 return recipe
         raise InputError(
-            f"{task.name}: the planner knows no way to {task.event}. Choose another --agent."
+            f"{task.name}: the planner knows no way to {task.event}. Choose another `agent`."
         )
 
     def holdings(self, info: Mapping[str, Any]) -> Inventory:
@@ -97,7 +97,7 @@ class _Crafting(Rules):
 
 
 class TableRules(_Crafting):
-    """Of the crafting world. The script is told where the cursor starts, and sees no slots."""
+    """The crafting world's rules. The script is told where the cursor starts, and sees no slots."""
 
     def __init__(self, task: Task) -> None:
         super().__init__(task, graph.crafting(at_table=True))
@@ -119,19 +119,19 @@ class TableRules(_Crafting):
             yield from hand.survey()
             yield from self._craft(goal, TABLE, hand)
 
-        return _excused(steps())
+        return _as_script(steps())
 
 
 class MinecraftRules(_Crafting):
     """A policy mines and hunts. Scripts craft, smelt and equip."""
 
     def __init__(self, task: Task) -> None:
-        stroll = Recipe(name="explore", text="Go explore.", roams=True, patience=_STROLL)
+        explore = Recipe(name="explore", text="Go explore.", roams=True, patience=_EXPLORING)
         others = [*graph.gathering(wood_of(_wanted(task))), *graph.smelting()]
-        super().__init__(task, graph.crafting(), others, stroll)
+        super().__init__(task, graph.crafting(), others, explore)
 
     def holdings(self, info: Mapping[str, Any]) -> Inventory:
-        """A pickaxe stands for each lesser one too, unless that is the very task."""
+        """A pickaxe stands for each lesser one too, unless the task is to get the lesser one."""
         held = self._by_kind(info["inventory"])
         for tier, tool in enumerate(PICKAXES):
             if tool != self._item and any(held[better] for better in PICKAXES[tier:]):
@@ -147,17 +147,17 @@ class MinecraftRules(_Crafting):
         return {**action, **dict.fromkeys((*HOTBAR, "drop", "inventory"), 0)}
 
     def script(self, goal: Goal, world: World, info: Mapping[str, Any]) -> Script | None:
-        recipe, chores = self.recipes[goal.recipe], Chores(info)
+        recipe, player = self.recipes[goal.recipe], Player(info)
         if recipe.roams:
             return None
         best = next((tool for tool in PICKAXES[::-1] if info["inventory"].get(tool)), PICKAXES[0])
         if FURNACE in recipe.needs:
-            return _excused(chores.at_station(FURNACE, partial(self._smelt, goal), best))
+            return _as_script(player.at_station(FURNACE, partial(self._smelt, goal), best))
         if graph.TABLE in recipe.needs:
-            return _excused(chores.at_station(graph.TABLE, partial(self._craft, goal, TABLE)))
+            return _as_script(player.at_station(graph.TABLE, partial(self._craft, goal, TABLE)))
         if recipe.uses:
-            return _excused(chores.in_inventory(partial(self._craft, goal, POCKET)))
-        return _excused(chores.hold(best))
+            return _as_script(player.in_inventory(partial(self._craft, goal, POCKET)))
+        return _as_script(player.hold(best))
 
     def _smelt(self, goal: Goal, hand: Hand) -> Steps:
         recipe = self.recipes[goal.recipe]
@@ -177,7 +177,7 @@ def _one_of(kind: str, stock: Counter[str]) -> str | None:
     return next((item for item in +stock if kind_of(item) == kind), None)
 
 
-def _excused(steps: Steps) -> Script:
+def _as_script(steps: Steps) -> Script:
     try:
         yield from steps
     except Stuck as stuck:

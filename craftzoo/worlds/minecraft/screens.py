@@ -1,4 +1,4 @@
-"""Working the game's menus by script, as JARVIS-1 does: known coordinates, and no pixels."""
+"""Scripts that operate the game's menus by known coordinates, as JARVIS-1 does."""
 
 import math
 from collections import Counter
@@ -58,7 +58,7 @@ class Hand:
     """The cursor on a screen that has just opened. Call `survey` first.
 
     Args:
-        info: The world's, always the latest.
+        info: The world's `info`, which is updated in place.
         cursor: Where it starts. The game puts it in the middle.
 
     Attributes:
@@ -71,7 +71,7 @@ class Hand:
         self._last: tuple[Point, str] | None = None
 
     def survey(self) -> Steps:
-        """Learn what lies where. MineRL gives only totals, which drop when a stack is lifted."""
+        """Find each slot's stack. MineRL gives only totals, so lift each and see which drops."""
         if self._info.get("slots"):
             self.slots = [stack and Stack(*stack) for stack in self._info["slots"]]
             return

@@ -1,4 +1,4 @@
-"""The `start` section of a Minecraft task (docs/minecraft.md)."""
+"""The `start` section of a Minecraft task."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

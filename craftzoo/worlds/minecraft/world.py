@@ -1,4 +1,4 @@
-"""Real Minecraft behind the world seam."""
+"""Real Minecraft, as a `World`."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,6 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from craftzoo.actions.minecraft import HOTBAR, KEYS, MINECRAFT
-from craftzoo.errors import InputError
 from craftzoo.recordings.contractor.recording import TICKS_PER_SECOND
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.crafting.items import game_data
@@ -18,7 +17,7 @@ from craftzoo.worlds.minecraft.game import Game, Reply
 from craftzoo.worlds.minecraft.kinds import SUFFIXES, with_kinds
 from craftzoo.worlds.minecraft.starts import Start
 from craftzoo.worlds.minerl_actions import act, action_space, not_an_action
-from craftzoo.worlds.world import Demonstrator, World, WorldLost
+from craftzoo.worlds.world import World, WorldLost
 
 __all__ = ["MinecraftWorld"]
 
@@ -45,12 +44,12 @@ class MinecraftWorld(World):
     A seed fixes the terrain, but not all that happens in it. An event is repeated as often as its
     counter rose. `hold:ITEM` says that the inventory has more of an item than ever before in the
     episode. `info` also has `gui`, the `held` item, the `selected` hotbar slot, the player's
-    `place` and, from MineStudio alone, the 36 `slots`.
+    `place` and, only with MineStudio, the 36 `slots`.
 
     `reset` and `step` raise `WorldLost` if the game crashes or hangs.
 
     Args:
-        start: How each episode is set up, as in a task (docs/minecraft.md).
+        start: How each episode is set up, as in a task.
     """
 
     actions = MINECRAFT
@@ -97,12 +96,6 @@ class MinecraftWorld(World):
             self._selected = pressed[-1]
         frame, info = self._observe(reply)
         return frame, 0.0, not self._in_play, False, info
-
-    def demonstrator(self, goal: str, seed: int) -> Demonstrator:
-        raise InputError(
-            "Minecraft has no demonstrator, to play or to show the task. Give a --checkpoint, and "
-            "a --prompt if it follows video."
-        )
 
     def close(self) -> None:
         if self._game:

@@ -12,7 +12,7 @@ from craftzoo.agents.language import language_model
 from craftzoo.agents.planning import LanguagePlanner, PlanMemory, PlanningAgent
 from craftzoo.agents.planning.memory import view_of
 from craftzoo.agents.planning.planners import GraphPlanner, Situation
-from craftzoo.agents.planning.pursuit import Pursuit
+from craftzoo.agents.planning.tracker import PlanTracker
 from craftzoo.agents.policy import Controller
 from craftzoo.agents.rollout import EpisodeSlot, rollout
 from craftzoo.cli.main import main
@@ -46,9 +46,11 @@ def plans(out, episode=0):
     return results(out)["outcomes"][episode]["notes"]["plans"]
 
 
-def pursuit(task, **held):
+def tracker(task, **held):
     rules = CrafterRules(task)
-    return Pursuit(rules, rules.final(task), WELL | held, GraphPlanner().propose, lambda _: True)
+    return PlanTracker(
+        rules, rules.final(task), WELL | held, GraphPlanner().propose, lambda _: True
+    )
 
 
 def test_the_plan_gets_a_pickaxe_that_the_final_goal_alone_does_not(tmp_path):
@@ -90,7 +92,7 @@ def test_a_table_that_is_taken_away_leads_to_a_plan_with_a_new_one(steve):
 
 
 def test_goods_that_are_wasted_are_gathered_again():
-    run = pursuit(STONE, wood=3, stone=1)
+    run = tracker(STONE, wood=3, stone=1)
 
     run.observe(WELL | {"wood": 1, "stone": 1}, ["place_table"])
     run.observe(WELL | {"stone": 1, "wood_sword": 1}, ["make_wood_sword"])
@@ -100,7 +102,7 @@ def test_goods_that_are_wasted_are_gathered_again():
 
 
 def test_a_fruitless_search_leads_to_a_detour_and_a_blow_to_a_fight():
-    run, seen = pursuit(WOOD), []
+    run, seen = tracker(WOOD), []
     patience = run.attempt.recipe.patience
 
     for _ in range(patience + 20):

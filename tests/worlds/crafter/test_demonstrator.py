@@ -2,7 +2,7 @@ import numpy as np
 
 from craftzoo.actions.crafter import NAMES
 from craftzoo.agents.rollout import DemonstratorAgent, rollout
-from craftzoo.worlds.crafter.demonstrator import Specialist
+from craftzoo.worlds.crafter.demonstrator import TaskPlayer
 from craftzoo.worlds.crafter.game import View
 from craftzoo.worlds.crafter.world import CrafterWorld
 from craftzoo.worlds.demonstration import demonstrate
@@ -14,7 +14,7 @@ def first_move(goal, facing=(0, 1), tools=(), **things):
     tiles = {(x, y): "grass" for x in range(-4, 5) for y in range(-3, 4)}
     tiles |= {place: name for name, places in things.items() for place in places}
     inventory = CrafterWorld().reset(seed=0)[1]["inventory"] | dict.fromkeys(tools, 1)
-    return NAMES[Specialist(lambda: View(tiles, facing, False, inventory, ()), 0, goal).act()]
+    return NAMES[TaskPlayer(lambda: View(tiles, facing, False, inventory, ()), 0, goal).act()]
 
 
 def test_it_turns_to_its_target_and_then_acts():

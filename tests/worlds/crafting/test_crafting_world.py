@@ -12,9 +12,9 @@ from craftzoo.agents.rollout import DemonstratorAgent, rollout
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.instructions import Drag, placing, to_text
 from craftzoo.worlds.crafting.items import MATERIALS
-from craftzoo.worlds.crafting.judge import FAILURES
 from craftzoo.worlds.crafting.menu import LEFT, RIGHT
 from craftzoo.worlds.crafting.recipes import all_recipes
+from craftzoo.worlds.crafting.scoring import FAILURES
 from craftzoo.worlds.crafting.slots import OUTPUT, to_screen
 from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.tasks import load_task

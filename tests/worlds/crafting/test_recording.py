@@ -14,7 +14,7 @@ from craftzoo.pipelines.pack import pack
 from craftzoo.pipelines.record import record
 from craftzoo.recordings.resize import resize
 from craftzoo.worlds.crafting.instructions import parse
-from craftzoo.worlds.crafting.items import item_id
+from craftzoo.worlds.crafting.items import MATERIALS, item_id
 from craftzoo.worlds.crafting.slots import slot_at, to_screen
 from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.demonstration import demonstrate
@@ -129,12 +129,17 @@ def test_other_settings_or_textures_are_never_reused(tmp_path):
 
     texture = tmp_path / "art" / "coal.png"
     texture.parent.mkdir()
-    PIL.Image.new("RGB", (16, 16)).save(texture)
+    for item in MATERIALS:
+        PIL.Image.new("RGB", (16, 16)).save(texture.with_stem(item))
 
-    assert [reused(), reused(), reused(split="drags"), reused(), reused(scale=1)] == [0, 1, 0, 0, 0]
     assert [reused(textures=texture.parent), reused(textures=texture.parent)] == [0, 1]
-    PIL.Image.new("RGB", (64, 64), "red").save(texture)
-    assert reused(textures=texture.parent) == 0
+    for change in ({"textures": None}, {"split": "drags"}, {"scale": 1}):
+        with pytest.raises(InputError, match="recorded with other settings"):
+            reused(**{"textures": texture.parent} | change)
+    for item in MATERIALS:
+        PIL.Image.new("RGB", (64, 64), "red").save(texture.with_stem(item))
+    with pytest.raises(InputError, match="recorded with other settings"):
+        reused(textures=texture.parent)
 
 
 @pytest.mark.parametrize(

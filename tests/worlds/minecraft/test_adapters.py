@@ -16,7 +16,7 @@ from gymnasium.error import ResetNeeded
 from craftzoo.agents.rollout import rollout
 from craftzoo.cli.main import main
 from craftzoo.errors import InputError
-from craftzoo.pipelines.play import play_out
+from craftzoo.evaluation.playing import play_to_folder
 from craftzoo.worlds.minecraft import game, world
 from craftzoo.worlds.minecraft.world import MinecraftWorld
 from craftzoo.worlds.tasks import Task
@@ -30,8 +30,8 @@ SET_UP = 5  # ticks
 
 
 class Chopper:
-    def begin(self, task, seats):
-        assert len(seats) == 1
+    def begin(self, task, slots):
+        assert len(slots) == 1
 
     def act(self, rows, frames):
         return [{"attack": True, "drop": 1.0, "camera": np.array([[0.0, 1.0]])}]
@@ -108,7 +108,7 @@ def test_a_lost_game_is_started_again_and_its_episode_not_counted(
 def test_restarts_are_bounded_and_finished_episodes_are_kept(install, tmp_path):
     install.fail_with(["disconnect", 2 * SET_UP + 9], *[["busy", 0]] * 20)
 
-    metrics = play_out(CHOP, Chopper(), tmp_path / "out", {}, episodes=30, seed=0, videos=0)
+    metrics = play_to_folder(CHOP, Chopper(), tmp_path / "out", {}, episodes=30, seed=0, videos=0)
 
     assert (metrics["success_rate"], len(metrics["outcomes"]), metrics["lost"]) == (1, 1, 29)
     assert len(install.calls("launch")) == 6

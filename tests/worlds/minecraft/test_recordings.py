@@ -8,7 +8,7 @@ import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.datamodules import Shards
 from craftzoo.errors import InputError
-from craftzoo.pipelines.play import play_out
+from craftzoo.evaluation.playing import play_to_folder
 from craftzoo.segmentation.table import read_table
 from craftzoo.worlds.minerl_actions import act
 from craftzoo.worlds.tasks import Task
@@ -21,7 +21,7 @@ CHOP = Task(name="my/chop", world="minecraft", event="mine_block:oak_log", steps
 
 
 class Scripted:
-    def begin(self, task, seats):
+    def begin(self, task, slots):
         self.actions = iter(ACTIONS)
 
     def act(self, rows, frames):
@@ -34,11 +34,11 @@ def test_rollouts_become_recordings_that_pack_and_segment_read(install, tmp_path
     install.fail_with(["disconnect", 8])
     saved = tmp_path / "saved"
 
-    metrics = play_out(
+    metrics = play_to_folder(
         CHOP, Scripted(), tmp_path / "out", {}, episodes=1, seed=0, videos=0, record=saved
     )
 
-    video, log = sorted(saved.iterdir())  # The lost episode left nothing.
+    video, log = sorted(saved.glob("[!.]*"))  # The lost episode left nothing.
     episode = craftzoo.read(video)
     assert metrics["events"].keys() == {"mine_block:oak_log", "hold:oak_log", "hold:log"}
     assert log.name == f"{video.name}.play.json"

@@ -9,7 +9,7 @@ import torch
 import craftzoo
 from craftzoo.checkpoints.exported import export
 from craftzoo.cli.main import main
-from craftzoo.pipelines.prompts import policy_prompts
+from craftzoo.evaluation.clips import policy_prompts
 from craftzoo.worlds.tasks import load_task
 from tests.stages.test_shipped_pipelines import run
 from tests.training import tiny
@@ -74,7 +74,7 @@ def test_companions_can_be_named_when_playing(out, tmp_path, capsys):
     )
 
     assert play(bare, tmp_path / "play") == 2
-    assert "--mineclip C --prior C" in capsys.readouterr().err
+    assert "--mineclip and --prior" in capsys.readouterr().err
     assert play(bare, tmp_path / "play", *flags) == 0
 
 

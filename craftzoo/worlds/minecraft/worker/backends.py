@@ -1,4 +1,4 @@
-"""MineRL 1.0 and MineStudio's simulator, made to look alike."""
+"""MineRL 1.0 and MineStudio's simulator, behind one interface."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ _NOTHING = ("air", "none")
 
 
 class Unusable(Exception):
-    """A fault of the install or the task, which starting again would not mend."""
+    """A fault of the install or the task, which a restart would not fix."""
 
 
 class Lost(Exception):
-    """The game has gone. What came with the news is a random observation."""
+    """The connection to the game failed. The observation that came with the error is random."""
 
 
 class Backend:

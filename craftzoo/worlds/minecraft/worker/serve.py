@@ -11,7 +11,7 @@ from queue import Queue
 from threading import Thread
 from typing import IO, Any
 
-from .family import Family  # noqa: TID252
+from .process_tree import ProcessTree  # noqa: TID252
 from .wire import GREETING, receive, send  # noqa: TID252
 
 
@@ -28,27 +28,27 @@ def main(grace: float, log: str) -> None:
     os.dup2(2, 1)
     replies.write(b"\n" + GREETING)
     replies.flush()
-    family = Family(os.getpid())
+    processes = ProcessTree(os.getpid())
     waiting: Queue[dict[str, Any] | None] = Queue()
-    Thread(target=_listen, args=(requests, waiting, family, grace), daemon=True).start()
+    Thread(target=_listen, args=(requests, waiting, processes, grace), daemon=True).start()
     try:
-        _serve(waiting, replies, family)
+        _serve(waiting, replies, processes)
     finally:
-        family.kill()
+        processes.kill()
 
 
-def _listen(requests: IO[bytes], waiting: Queue[Any], family: Family, grace: float) -> None:
+def _listen(requests: IO[bytes], waiting: Queue[Any], processes: ProcessTree, grace: float) -> None:
     """This notices craftzoo's end even if it was killed while the game hangs."""
     with suppress(EOFError, OSError, ValueError):
         while True:
             waiting.put(receive(requests)[0])
     waiting.put(None)
     time.sleep(grace)
-    family.kill()
+    processes.kill()
     os._exit(1)
 
 
-def _serve(waiting: Queue[Any], replies: IO[bytes], family: Family) -> None:
+def _serve(waiting: Queue[Any], replies: IO[bytes], processes: ProcessTree) -> None:
     try:
         import numpy as np
 
@@ -84,6 +84,6 @@ def _serve(waiting: Queue[Any], replies: IO[bytes], family: Family) -> None:
                 reply, pixels = {"lost": cause}, b""
             send(replies, reply, pixels)
     finally:
-        family.look()  # Closing may orphan some.
+        processes.refresh()  # Closing may orphan some.
         if backend is not None:
             backend.close()

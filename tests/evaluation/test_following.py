@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from craftzoo.agents.following import following_scores, share_of_reference
+from craftzoo.evaluation.following import following_scores, share_of_reference
 
 
 def test_scores_are_shares_of_the_demonstrator_averaged_over_tasks():

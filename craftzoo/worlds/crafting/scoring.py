@@ -1,4 +1,4 @@
-"""Whether an instruction has been carried out, and if not, why (docs/crafting.md)."""
+"""Whether an instruction has been carried out, and if not, why."""
 
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.instructions import Instruction, grid_of, to_text
@@ -16,14 +16,14 @@ PARTIAL = ("picked_item", "filled_slot")
 PICKED_ITEM, FILLED_SLOT = PARTIAL
 
 
-class Judge:
+class Scorer:
     """Watches the menu from the moment an instruction is given.
 
     Attributes:
-        wanted: The item for each slot that the instruction names, but for the product's.
+        wanted: The item for each slot that the instruction names, except the product's slot.
         product: What the return of the product should bring, or None if there is no return.
         crafted: Whether the product has been taken from a grid that was as instructed.
-        verdict: `success` or one of `FAILURES`. None while that is open.
+        verdict: `success` or one of `FAILURES`. None until it is decided.
     """
 
     def __init__(self, instruction: Instruction, menu: Menu) -> None:
@@ -114,6 +114,6 @@ def product_of(instruction: Instruction, menu: Menu) -> str | None:
     if recipe is None:
         raise InputError(
             f"'{to_text(instruction)}': that grid makes nothing, so there is no result to take. "
-            "Mend the drags, or leave out the last."
+            "Correct the drags, or leave out the last."
         )
     return recipe.item

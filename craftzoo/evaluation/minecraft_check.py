@@ -1,4 +1,4 @@
-"""Trying, on a user's own install of the game, each thing that craftzoo needs of it."""
+"""Testing each thing that craftzoo needs from the user's own install of Minecraft."""
 
 import time
 from collections import Counter
@@ -33,13 +33,15 @@ class Finding(NamedTuple):
 
 
 def check_minecraft(*, seed: int = 1, video: Path | None = None) -> Iterator[Finding]:
-    """Raises `InputError` if the game cannot be started, or is lost."""
+    """Raises `InputError` if the game cannot be started, or if it crashes or hangs."""
     start = {"biome": "plains", "inventory": _INVENTORY}
     task = Task(name="check", world="minecraft", event="hold:iron_ingot", steps=1, start=start)
     with ExitStack() as stack:
         world = stack.enter_context(task.make_world())
-        film = stack.enter_context(video_writer(video, world.fps)) if video else lambda frame: None
-        player, started = _Player(world, film), time.monotonic()
+        add_frame = (
+            stack.enter_context(video_writer(video, world.fps)) if video else lambda frame: None
+        )
+        player, started = _Player(world, add_frame), time.monotonic()
         frame, info = player.reset(seed), player.info
         game = "{backend} {version} under Python {python}".format(**info["notes"]["game"])
         yield Finding("start", True, f"{game}, in {time.monotonic() - started:.0f} s")
@@ -78,8 +80,8 @@ def _try_scripts(player: "_Player", rules: MinecraftRules) -> Iterator[Finding]:
 
 
 class _Player:
-    def __init__(self, world: World, film: Callable[[Image], None]) -> None:
-        self.world, self._film = world, film
+    def __init__(self, world: World, add_frame: Callable[[Image], None]) -> None:
+        self.world, self._add_frame = world, add_frame
         self.info: dict[str, Any] = {}
         self.events: Counter[str] = Counter()
 
@@ -102,7 +104,7 @@ class _Player:
                 return str(stop.value) if stop.value else None
             frame, _, dead, _, info = self.world.step(action)
             if dead:
-                raise InputError("The player died during the check. Try another --seed.")
+                raise InputError("The player died during the check. Try another `seed`.")
             self.info.update(info)
             self.events.update(info["events"])
-            self._film(frame)
+            self._add_frame(frame)

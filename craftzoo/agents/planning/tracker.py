@@ -15,7 +15,7 @@ _MOST_PLANS = 100
 
 @dataclass(eq=False)
 class Attempt:
-    """A goal in hand, with the results so far and the steps since the last of them."""
+    """A goal in progress, with its results so far and the steps since the last result."""
 
     goal: Goal
     recipe: Recipe
@@ -24,18 +24,18 @@ class Attempt:
     scripted: bool = False  # While its script runs, the inventory is not to be trusted.
 
 
-class Pursuit:
+class PlanTracker:
     """Follows a plan by the inventory and the events alone.
 
     Args:
-        rules: The world's.
+        rules: The world's recipes.
         final: The recipe that does the task.
         held: The inventory at the start.
         propose: Gives a plan, at the start and after each failure.
-        able: Whether the player can be given a recipe. Errands and detours are otherwise skipped.
+        able: Whether the player can be given a recipe. Urgent goals and detours need that.
 
     Attributes:
-        plans: A note of each plan: its `step`, `planner` and `goals`, and what it came `after`.
+        plans: Each plan's `step`, `planner` and `goals`, and in `after` why it was needed.
         carried_out: The goals of those plans that were met.
     """
 
@@ -53,15 +53,15 @@ class Pursuit:
         self._inventory, self._step = dict(held), 0
         self._stations: set[str] = set()
         self._failed: Counter[str] = Counter()
-        self._errands: list[Attempt] = []  # The last is the most urgent.
-        self._put_off: dict[str, int] = {}  # until which step
+        self._urgent: list[Attempt] = []  # The last is the most urgent.
+        self._postponed: dict[str, int] = {}  # The step until which each recipe waits.
         self._adopt(propose(Situation(rules=rules, final=final, held=held)))
-        self._move_on()
+        self._advance()
 
     @property
     def attempt(self) -> Attempt | None:
         """What to do now. None if there is no way left."""
-        return self._errands[-1] if self._errands else next(iter(self._ahead), None)
+        return self._urgent[-1] if self._urgent else next(iter(self._ahead), None)
 
     @property
     def caption(self) -> str:
@@ -71,11 +71,11 @@ class Pursuit:
         tally = f" ({self._inventory.get(gives, 0)} of {level})" if gives and level > 1 else ""
         met = self._length - len(self._ahead)
         place = f"Plan {len(self.plans)}, goal {met + 1} of {self._length}"
-        lines = [f"{'Errand' if self._errands else place}: {attempt.recipe.text}{tally}"]
+        lines = [f"{'Urgent' if self._urgent else place}: {attempt.recipe.text}{tally}"]
         return "\n".join(lines + [f"After: {why}" for why in [self.plans[-1].get("after")] if why])
 
     def observe(self, held: Inventory, events: Sequence[str]) -> None:
-        """Take in the result of a step."""
+        """Update the progress with the inventory and the events after a step."""
         before, self._inventory = self._inventory, dict(held)
         self._step += 1
         if not (attempt := self.attempt):
@@ -93,9 +93,9 @@ class Pursuit:
         elif attempt.scripted:
             return
         elif attempt.fruitless and (self._inventory, self._stations) == (before, stations):
-            return self._see_to_needs(before)
-        self._move_on()
-        self._see_to_needs(before)
+            return self._add_urgent_goal(before)
+        self._advance()
+        self._add_urgent_goal(before)
 
     def script_ended(self, reason: str | None) -> None:
         attempt = self.attempt
@@ -103,7 +103,7 @@ class Pursuit:
         attempt.scripted = False
         if reason or not self._met(attempt):
             self._fail(attempt, f"{attempt.recipe.name}: {reason or 'its script fell short'}")
-        self._move_on()
+        self._advance()
 
     @property
     def _held(self) -> Inventory:
@@ -114,37 +114,37 @@ class Pursuit:
             return attempt.results >= (attempt.goal.level if attempt.recipe.gives is None else 1)
         return not rounds(self._rules, attempt.goal, self._held)
 
-    def _move_on(self) -> None:
+    def _advance(self) -> None:
         """Pass the goals that are met, and check what is left against the true inventory."""
-        while self._errands and self._met(self._errands[-1]):
-            self._errands.pop()
-        while self._ahead and not self._errands:
+        while self._urgent and self._met(self._urgent[-1]):
+            self._urgent.pop()
+        while self._ahead and not self._urgent:
             if self._met(self._ahead[0]):
                 self.carried_out.append(self._ahead.pop(0).goal)
                 if not self._ahead:
-                    self._go_again()
+                    self._repeat_task()
             elif flaw := check(self._rules, [one.goal for one in self._ahead], self._held):
                 self._replan(str(flaw))
             else:
                 break
 
-    def _see_to_needs(self, before: Inventory) -> None:
+    def _add_urgent_goal(self, before: Inventory) -> None:
         if not (self._ahead and self._ahead[0].recipe.roams):
             return  # Work at a station is finished first.
         for goal in self._rules.urgent(self._inventory, before):
-            if any(errand.goal.recipe == goal.recipe for errand in self._errands):
+            if any(other.goal.recipe == goal.recipe for other in self._urgent):
                 return
             recipe = self._rules.recipes[goal.recipe]
-            if self._put_off.get(recipe.name, 0) <= self._step and self._able(recipe):
-                self._errands.append(Attempt(goal, recipe))
+            if self._postponed.get(recipe.name, 0) <= self._step and self._able(recipe):
+                self._urgent.append(Attempt(goal, recipe))
                 return
 
     def _fail(self, attempt: Attempt, explanation: str) -> None:
         recipe, detour = attempt.recipe, self._rules.detour
-        if self._errands:
-            self._errands.pop()
+        if self._urgent:
+            self._urgent.pop()
             if attempt.goal in self._rules.urgent(self._inventory, self._inventory):
-                self._put_off[recipe.name] = self._step + recipe.patience  # The need is lasting.
+                self._postponed[recipe.name] = self._step + recipe.patience  # The need is lasting.
             return
         self._failed[recipe.name] += 1
         if stations := sorted(self._stations & recipe.needs.keys()):
@@ -152,7 +152,7 @@ class Pursuit:
             self._replan(f"{explanation}, so the {' or '.join(stations)} must be out of reach")
         elif detour and self._able(detour):
             self._stations.clear()
-            self._errands.append(Attempt(Goal(detour.name), detour))
+            self._urgent.append(Attempt(Goal(detour.name), detour))
             self._replan(f"{explanation}, so another place is tried")
         else:
             self._replan(explanation)
@@ -171,20 +171,20 @@ class Pursuit:
                 raise NoWay(f"that was the last of {_MOST_PLANS} plans")
             self._adopt(self._propose(situation), explanation)
         except NoWay as error:
-            self._errands.clear()
+            self._urgent.clear()
             self._adopt(Proposal((), "none"), f"{explanation}; {error}")
 
-    def _go_again(self) -> None:
-        """The task is done and the episode goes on, as it does where events are counted."""
+    def _repeat_task(self) -> None:
+        """Start again when the task is done, in case the episode goes on to count events."""
         with suppress(NoWay):
-            self._line_up(repair(self._rules, [Goal(self._final.name)], self._held, self._failed))
+            self._queue(repair(self._rules, [Goal(self._final.name)], self._held, self._failed))
 
-    def _line_up(self, plan: Plan) -> None:
+    def _queue(self, plan: Plan) -> None:
         self._ahead = [Attempt(goal, self._rules.recipes[goal.recipe]) for goal in plan]
         self._length = len(plan)
 
     def _adopt(self, proposal: Proposal, explanation: str = "") -> None:
-        self._line_up(proposal.plan)
+        self._queue(proposal.plan)
         goals = [str(goal) for goal in proposal.plan]
         note = {"step": self._step, "planner": proposal.planner, "goals": goals}
         told = {"after": explanation, "repaired": proposal.repaired}

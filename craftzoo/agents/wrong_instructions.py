@@ -13,32 +13,32 @@ from craftzoo.worlds.crafting.world import CraftingWorld
 CHANGES = ("other_item", "other_slot")
 
 
-class Misleading:
+class WrongInstructions:
     """An `instruct` for `InstructedAgent`: the world's one drag, with one of `CHANGES`.
 
-    The new drag is one that can be done and that training has, where there is such a one. A policy
-    that fails under it has therefore obeyed, or lost its way, but has not met something new.
+    Where possible, the new drag can be done and was seen in training. So a policy that then fails
+    the real task does not fail because the instruction is new to it.
     """
 
     def __init__(self, change: str) -> None:
         self._change = change
         self._told: dict[int, Instruction] = {}
 
-    def __call__(self, seat: EpisodeSlot) -> Instruction:
-        if seat.seed not in self._told:
-            self._told[seat.seed] = (self._draw(seat),)
-        return self._told[seat.seed]
+    def __call__(self, slot: EpisodeSlot) -> Instruction:
+        if slot.seed not in self._told:
+            self._told[slot.seed] = (self._draw(slot),)
+        return self._told[slot.seed]
 
-    def _draw(self, seat: EpisodeSlot) -> Drag:
-        world = seat.world
+    def _draw(self, slot: EpisodeSlot) -> Drag:
+        world = slot.world
         if not isinstance(world, CraftingWorld) or len(world.instruction) != 1:
             raise InputError("A control needs a task of one drag, such as crafting/task1.")
-        ((item, slot),) = world.instruction
+        ((item, target),) = world.instruction
         if self._change == "other_slot":
-            drags = [Drag(item, cell) for cell in GRID if cell != slot]
+            drags = [Drag(item, cell) for cell in GRID if cell != target]
         else:
             others = [name for name in MATERIALS if name != item]
             shown = [name for name in others if world.menu.inventory().get(name)]
-            drags = [Drag(name, slot) for name in shown or others]
+            drags = [Drag(name, target) for name in shown or others]
         familiar = [drag for drag in drags if drag in TRAINING_PAIRS]
-        return Random(f"misleading {seat.seed}").choice(familiar or drags)
+        return Random(f"misleading {slot.seed}").choice(familiar or drags)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 
-class Family:
+class ProcessTree:
     """A process and all that descend from it, including those orphaned since they were seen.
 
     Each is known by its id and the time that it started, so that an id used again is left alone.
@@ -18,8 +18,8 @@ class Family:
     def __init__(self, pid: int) -> None:
         self._members = {known: started for known, _, started in _processes() if known == pid}
 
-    def look(self) -> None:
-        """Note the new members, and forget those that have ended."""
+    def refresh(self) -> None:
+        """Add new descendants, and forget those that have ended."""
         table = _processes()
         members = {pid: started for pid, _, started in table if self._members.get(pid) == started}
         while True:
@@ -32,8 +32,8 @@ class Family:
         self._members = members
 
     def kill(self) -> None:
-        """End them all, except for the caller."""
-        self.look()
+        """Kill every process in the tree, except for the caller."""
+        self.refresh()
         for pid in self._members.keys() - {os.getpid()}:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)

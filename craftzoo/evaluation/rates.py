@@ -7,14 +7,13 @@ import numpy as np
 from scipy import stats
 
 from craftzoo.agents.rollout import Outcome
-from craftzoo.worlds import find_world
 from craftzoo.worlds.tasks import Task
 
 _MOST_EVENTS = 64
 
 
 def success_interval(successes: int, episodes: int) -> list[float]:
-    """Wilson's interval, which stays honest at rates of 0 and 1."""
+    """Wilson's interval, which is valid even at rates of 0 and 1."""
     return [
         float(end) for end in stats.binomtest(successes, episodes).proportion_ci(0.95, "wilson")
     ]
@@ -33,9 +32,9 @@ def mean_count(counts: Sequence[int]) -> dict[str, Any]:
 def summarise(task: Task, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """The success rate, and the mean count of each event.
 
-    Of a world with very many, only the task's and those that happened are listed.
+    If the world has very many events, only the task's and those that happened are listed.
     """
-    world = find_world(task.world)
+    world = task.world_class
     always = next((few for few in (world.events, world.verdicts) if len(few) <= _MOST_EVENTS), ())
     happened = sorted({event for outcome in outcomes for event in +outcome.events})
     successes = sum(outcome.events[task.event] > 0 for outcome in outcomes)

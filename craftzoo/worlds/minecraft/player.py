@@ -25,8 +25,8 @@ _DOWN = 90.0
 _PLACINGS = 3
 
 
-class Chores:
-    """The player outside the menus. `info` is the world's, always the latest."""
+class Player:
+    """Controls the player outside the menus. `info` is the world's, and is updated in place."""
 
     def __init__(self, info: Mapping[str, Any]) -> None:
         self._info = info
@@ -37,7 +37,7 @@ class Chores:
         yield from self._at_screen("inventory", work)
 
     def at_station(self, station: str, work: Work, tool: str | None = None) -> Steps:
-        """Put a station underfoot, do `work` on its screen, and take it back with `tool`."""
+        """Place a station below the player, do `work` on its screen, and mine it with `tool`."""
         selected, pitch = self._info["selected"], self._info["place"]["pitch"]
         carried, failure = self._count(station), None
         yield from self.hold(station)
@@ -73,7 +73,7 @@ class Chores:
             yield from self._at_screen("inventory", fetch)
         yield from self._tap(HOTBAR[hotbar.index(item)])
         if not (yield from self._until(lambda: self._info["held"] == item)):
-            raise Stuck(f"the {item} did not come to hand")
+            raise Stuck(f"the {item} could not be selected")
 
     def _at_screen(self, key: str, work: Work) -> Steps:
         """Closing a screen returns whatever a failure left in the grid or on the cursor."""

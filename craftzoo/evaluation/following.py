@@ -16,8 +16,8 @@ def share_of_reference(counts: Counts, reference: Counts) -> dict[str, Any]:
     """The mean over tasks of an agent's count of the task's event over the demonstrator's.
 
     Both arguments are `(tasks, episodes)`, and an episode's number is its world. The 95% interval
-    comes from resampling worlds, so it does not cover the luck of training. Tasks in which the
-    demonstrator achieves nothing are left out, and if that is all of them the mean is None.
+    comes from resampling worlds, so it does not cover variation between training runs. Tasks in
+    which the demonstrator achieves nothing are left out. If no task is left, the mean is None.
     """
     usable = reference.any(axis=1)
     if not usable.any():
@@ -52,10 +52,10 @@ def following_scores(counts: Counts, reference: Counts) -> dict[str, Any]:
 def share_over_seeds(
     counts: Counts, reference: Counts, less: Counts | None = None
 ) -> dict[str, Any]:
-    """The mean score of several trainings, `(seeds, tasks, episodes)`, `less` that of others.
+    """The mean score of several trainings, `(seeds, tasks, episodes)`, minus that of `less`.
 
     The 95% interval adds the variance from resampling worlds, which both sides share, to that
-    among each side's seeds, with Welch's degrees of freedom. One seed shows no luck of training.
+    among each side's seeds, with Welch's degrees of freedom. A side with one seed adds no variance.
     """
     usable = reference.any(axis=1)
     if not usable.any():

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.worlds.crafting.expansion import Craft
+from craftzoo.worlds.crafting.expansion import Cookbook, Craft, expand, raw_materials
 from craftzoo.worlds.crafting.instructions import Drag, placing
 from craftzoo.worlds.crafting.items import RESULT, stack_limit
-from craftzoo.worlds.crafting.judge import FAILURES, SUCCESS
+from craftzoo.worlds.crafting.recipes import recipes_for
+from craftzoo.worlds.crafting.scoring import FAILURES, STEPS_PER_DRAG, SUCCESS
 from craftzoo.worlds.crafting.slots import INVENTORY
 from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.tasks import Task
@@ -19,16 +21,46 @@ _SPARE_SLOTS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order(Task):
+class CraftTask(Task):
     """It succeeds when the last of `crafts` lies in the inventory, and fails with any of them."""
 
     crafts: tuple[Craft, ...]
 
     def make_world(self) -> World:
-        return _OrderWorld(self.crafts, self.start)
+        return _CraftWorld(self.crafts, self.start)
 
 
-class _OrderWorld(CraftingWorld):
+def craft_task(
+    item: str,
+    *,
+    count: int = 1,
+    inventory: Mapping[str, int] | None = None,
+    cookbook: Cookbook = recipes_for,
+) -> CraftTask:
+    """The task of making `count` of an item. The default inventory is just enough for that."""
+    item = plain_name(item)
+    if inventory is None:
+        inventory = raw_materials(item, count=count, cookbook=cookbook)
+    crafts = expand(item, inventory, count=count, cookbook=cookbook)
+    if count > (most := (len(INVENTORY) - 1) * stack_limit(item)):
+        raise InputError(f"The inventory has room to make {most} {item}, not {count}. Make fewer.")
+    return CraftTask(
+        name=f"craft/{item}",
+        world="crafting",
+        event=SUCCESS,
+        steps=STEPS_PER_DRAG * sum(len(placing(craft.grid)) + 1 for craft in crafts),
+        start={"inventory": dict(inventory)},
+        description=f"Make {count} {item}.",
+        crafts=crafts,
+    )
+
+
+def plain_name(text: str) -> str:
+    """`oak_log` for `Oak Log` or `minecraft:oak_log`."""
+    return "_".join(text.lower().replace("-", " ").split()).removeprefix("minecraft:")
+
+
+class _CraftWorld(CraftingWorld):
     """Gives the next instruction when the last is carried out. Nothing is tidied in between."""
 
     def __init__(self, crafts: Sequence[Craft], start: Mapping[str, Any]) -> None:
@@ -56,10 +88,10 @@ class _OrderWorld(CraftingWorld):
         return frame, float(done), terminated or done, truncated, info | self._progress()
 
     def _stored_elsewhere(self) -> bool:
-        """An order is for the item, so any slot of the inventory will do for a product."""
+        """The task asks only for the item, so any slot of the inventory will do."""
         craft = self._crafts[len(self._given) - 1]
         tidy = self.menu.held is None and not any(self.menu.grid())
-        return self.judge.crafted and tidy and self._owned(craft.item) > self._had
+        return self.scorer.crafted and tidy and self._owned(craft.item) > self._had
 
     def _owned(self, item: str) -> int:
         return self.menu.inventory().get(item, 0)

@@ -1,1 +1,0 @@
-"""The parts of `craftzoo play`: who plays, what is filmed, and a check of real Minecraft."""
