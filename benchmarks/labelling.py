@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 import craftzoo
 from benchmarks.common import machine, spread
 from craftzoo.actions.crafter import NOOP
-from craftzoo.pipelines.pack import write_shards
+from craftzoo.corpus.packing import write_shards
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.video import VideoFrames
 from craftzoo.recordings.video.writing import write_video

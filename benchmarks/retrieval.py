@@ -17,7 +17,7 @@ from torch.nn.functional import cosine_similarity
 
 import craftzoo
 from craftzoo.datamodules import Shards
-from craftzoo.pipelines.embed import embed_frames
+from craftzoo.inference.embedding import embed_frames
 from craftzoo.segmentation.words.captions import plain_words
 
 

@@ -37,13 +37,13 @@ class Index:
 
 @dataclass
 class Downloaded:
-    """What a run came to.
+    """What `download_recordings` did.
 
     Attributes:
         listed: The recordings in the index.
         videos: Those that are now here with their logs, in the index's order.
         reused: How many of them were here before.
-        failures: The entries that were tried and could not be had.
+        failures: The entries that were tried and could not be downloaded.
     """
 
     listed: int
@@ -82,11 +82,11 @@ def download_recordings(
 
     Args:
         index: The index file, or its address.
-        out: Recordings that it already holds are passed over, and partial ones are continued.
-        limit: Stop at this many whole recordings: the first of the index that can be had.
+        out: Recordings that it already holds are skipped, and partial ones are continued.
+        limit: Stop at this many whole recordings: the first of the index that can be downloaded.
         workers: How many are fetched at once.
-        retries: How many attempts in a row at a file may fail without getting any further.
-        progress: Told of the recordings.
+        retries: How often to try a file again, counted since its last progress.
+        progress: Called with a phase's name, the work done and the total.
     """
     listing, folder = read_index(index), Path(out).expanduser()
     check_allowed(listing.base)

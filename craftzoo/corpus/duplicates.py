@@ -1,8 +1,9 @@
 """Finding the recordings among shards that repeat another under a second name."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
+from craftzoo.corpus.shard_folder import Receipt, ShardFolder
 from craftzoo.datamodules.manifest import Entry
 from craftzoo.datamodules.shards import block_checksums, read_shard
 from craftzoo.datamodules.steps import steps_to_json
@@ -14,35 +15,38 @@ _NOT_CONTENT = ("name", "fps", "times")  # Another container may round the times
 
 
 def find_duplicates(
-    store: Store, entries: Sequence[Entry], files: Mapping[str, str], published: Collection[str]
+    folder: ShardFolder, entries: Sequence[Entry], given: Mapping[str, Receipt], published: set[str]
 ) -> tuple[dict[str, Entry], list[str]]:
-    """The entries to leave out, each with the one that it repeats, and warnings about the rest.
+    """The entries to leave out, each with the one that it repeats, and warnings about all repeats.
 
     A duplicate has the same log, and either the same stored frames or the same video file.
 
     Args:
-        store: The folder of shards.
+        folder: The folder of shards.
         entries: All that it holds.
-        files: A checksum of the file that each was packed from, where that is known.
+        given: The receipts of this run's recordings. Only these can be left out.
         published: The digests of entries that the manifest has listed before. They stay, because
             fits and tables may rely on them.
     """
+    store = Store(folder.path)
+    files = {receipt.entry.name: receipt.file for receipt in folder.receipts()}
+    staying = published | {entry.digest for entry in entries if entry.name not in given}
     lengths = Counter(entry.steps for entry in entries)
     by_video: dict[str, Entry] = {}
     by_content: dict[tuple[str, str], Entry] = {}
     duplicates, warnings = {}, []
-    for entry in sorted(entries, key=lambda entry: (entry.digest not in published, entry.name)):
+    for entry in sorted(entries, key=lambda entry: (entry.digest not in staying, entry.name)):
         if lengths[entry.steps] == 1:
             continue
         try:
             episode = read_shard(store, entry)
-        except InputError:  # A damaged shard can stand in for no other.
+        except InputError:  # A damaged shard cannot replace another.
             continue
         row = steps_to_json(episode, range(len(episode)))
         log = digest({name: value for name, value in row.items() if name not in _NOT_CONTENT})
         videos = [*filter(None, (digest(block_checksums(episode)), files.get(entry.name)))]
         original = next(filter(None, (by_content.get((video, log)) for video in videos)), None)
-        if original and entry.digest not in published:
+        if original and entry.digest not in staying:
             duplicates[entry.name] = original
             continue
         if original:
@@ -58,4 +62,9 @@ def find_duplicates(
         for video in videos:
             by_video.setdefault(video, entry)
             by_content.setdefault((video, log), entry)
-    return duplicates, warnings
+    originals = {entry.digest: duplicates.get(entry.name, entry) for entry in entries}
+    duplicates |= {name: originals[r.duplicate_of] for name, r in given.items() if r.duplicate_of}
+    return duplicates, [
+        f"{name} is the same recording as {original.name}, so it is packed once, under that name."
+        for name, original in sorted(duplicates.items())
+    ] + warnings

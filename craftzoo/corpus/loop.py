@@ -11,7 +11,7 @@ worker processes, reports progress, and collects failures:
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -103,6 +103,15 @@ class Outcome(Generic[R]):
     reused: set[str]
     failures: list[Failure]
 
+    def __or__(self, later: "Outcome[R]") -> "Outcome[R]":
+        """Combine two runs. For a recording that is in both, the later run counts."""
+        again = {*later.results, *(failure.file for failure in later.failures)}
+        return Outcome(
+            {name: one for name, one in self.results.items() if name not in again} | later.results,
+            self.reused - again | later.reused,
+            [failure for failure in self.failures if failure.file not in again] + later.failures,
+        )
+
 
 class CorpusJob:
     """One run of a command over a corpus. As a context manager, it locks the output folder.
@@ -113,8 +122,8 @@ class CorpusJob:
         folder: The output folder. It is created on entry.
         group: The ranks that share the work. By default, this process does all of it.
         progress: Told how far this rank has got.
-        tidy: Other folders that the job writes to. On entry, the partial files that killed runs
-            left there are deleted.
+        tidy: Other folders that the job writes to. The partial files that killed runs or workers
+            left there are deleted, on entry and by `finish`.
     """
 
     def __init__(
@@ -130,8 +139,7 @@ class CorpusJob:
     def __enter__(self) -> Self:
         def lock() -> None:
             stack.enter_context(owning(self.folder))
-            for folder in self._tidy:
-                remove_partial_files(folder)
+            self._remove_partial_files()
 
         with ExitStack() as stack:
             self.group.on_first(lock)
@@ -141,14 +149,18 @@ class CorpusJob:
     def __exit__(self, *_: object) -> None:
         self._lock.close()
 
+    def _remove_partial_files(self) -> None:
+        for folder in self._tidy:
+            remove_partial_files(folder)
+
     def run(self, step: BatchedStep[R], sources: Sequence[Source]) -> Outcome[R]:
         """Run `step` on each of `sources` whose stored result is missing or out of date."""
-
-        def load() -> dict[str, R]:
-            stored = ((source.name, step.load(source, step.key(source))) for source in sources)
-            return {name: result for name, result in stored if result is not None}
-
-        reused = self.group.on_first(load)
+        stored: dict[str, R] = {}
+        for source in self.group.mine(sources):
+            with suppress(InputError, OSError):  # Running the step reports what is wrong.
+                if (found := step.load(source, step.key(source))) is not None:
+                    stored[source.name] = found
+        reused = {name: one for part in self.group.gather(stored) for name, one in part.items()}
         if pending := [source for source in sources if source.name not in reused]:
             step.prepare(sources)
         mine = self.group.mine(pending)
@@ -174,6 +186,7 @@ class CorpusJob:
             InputError: Every recording failed. The message starts "Nothing could be {done}."
         """
         failures = outcome.failures
+        self.group.on_first(self._remove_partial_files)
         self.group.on_first(lambda: write_failures(self.folder, failures))
         if failures and not outcome.results:
             more = f" See {self.folder / FAILURES_NAME} for the rest." if failures[1:] else ""
@@ -186,23 +199,25 @@ class Tally:
     def __init__(self, phase: str, sources: Sequence[Source], progress: Progress) -> None:
         self._phase, self._progress = phase, progress
         self._weights = {source.name: max(source.weight, 1) for source in sources}
-        self._left = dict(self._weights)
+        self._started: dict[str, float] = {}  # the fraction done of each unfinished recording
         self._total, self._done = sum(self._weights.values()), 0
         if sources:
             progress(phase, 0, self._total)
 
     def advance(self, name: str, share: float) -> None:
         """Count a fraction of a recording. The last 5% of it is counted only by `finish`."""
-        self._count(name, min(self._left[name], int(0.95 * share * self._weights[name])))
+        self._started[name] = min(self._started.get(name, 0) + share, 1)
+        self._report()
 
     def finish(self, name: str) -> None:
         """Count what is left of a recording."""
-        self._count(name, self._left[name])
+        self._started.pop(name, None)
+        self._done += self._weights[name]
+        self._report()
 
-    def _count(self, name: str, weight: int) -> None:
-        self._left[name] -= weight
-        self._done += weight
-        self._progress(self._phase, self._done, self._total)
+    def _report(self) -> None:
+        started = sum(0.95 * share * self._weights[name] for name, share in self._started.items())
+        self._progress(self._phase, self._done + int(started), self._total)
 
 
 def failure_of(source: Source, error: Exception) -> Failure:

@@ -11,8 +11,8 @@ from craftzoo.recordings.episode import Source
 
 T = TypeVar("T")
 
-# A rank that is done waits for the slowest, far beyond the 30 minutes that training allows.
-_PATIENCE = timedelta(days=14)
+# A rank that is done waits for the slowest, which can take far more than the default 30 minutes.
+_TIMEOUT = timedelta(days=14)
 
 
 def share(sources: Sequence[Source], parts: int) -> list[list[Source]]:
@@ -37,6 +37,7 @@ class ProcessGroup:
         self.size: int = 1 if group is None else group.size()
 
     def mine(self, sources: Sequence[Source]) -> list[Source]:
+        """This rank's share of `sources`."""
         return share(sources, self.size)[self.rank]
 
     def gather(self, value: T) -> list[T]:
@@ -69,7 +70,7 @@ def joined(distributed: bool) -> Iterator[ProcessGroup]:
         import torch.distributed as dist
 
         if dist.is_available() and dist.is_initialized() and dist.get_world_size() > 1:
-            group = dist.new_group(backend="gloo", timeout=_PATIENCE)
+            group = dist.new_group(backend="gloo", timeout=_TIMEOUT)
             try:
                 yield ProcessGroup(group)
             finally:

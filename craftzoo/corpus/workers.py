@@ -1,4 +1,4 @@
-"""Jobs in worker processes that do not outlive their parent, and whose crash costs one job."""
+"""Worker processes that end with their parent. If one crashes, only its current job fails."""
 
 import multiprocessing
 import os
@@ -34,17 +34,17 @@ def run_jobs(
     if workers <= 1:
         yield from map(work, jobs)
         return
-    suspects: list[Job] = []
-    yield from _run(work, deque(jobs), workers, suspects)
-    if suspects:  # One at a time, since it may have been the others that took the memory.
+    died_once: list[Job] = []
+    yield from _run(work, deque(jobs), workers, died_once)
+    if died_once:  # One at a time, since it may have been the others that took the memory.
         warnings.warn(
-            f"{len(suspects)} worker process(es) died, perhaps for lack of memory. Their work is "
-            "being done again. Fewer --workers take less.",
+            f"{len(died_once)} worker process(es) died, perhaps for lack of memory. Their work is "
+            "being done again. Fewer `workers` need less memory.",
             stacklevel=1,
         )
-        culprits: list[Job] = []
-        yield from _run(work, deque(suspects), 1, culprits)
-        yield from map(crashed, culprits)
+        died_twice: list[Job] = []
+        yield from _run(work, deque(died_once), 1, died_twice)
+        yield from map(crashed, died_twice)
 
 
 def _run(

@@ -1,7 +1,7 @@
-"""An inverse dynamics model at work on a corpus, for `label` and `segment` alike."""
+"""Inferring the actions of videos with an inverse dynamics model, for `label` and `segment`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,19 +10,18 @@ import numpy as np
 import torch
 
 from craftzoo.actions import names_apart
-from craftzoo.actions.space import Actions, ActionSpace
+from craftzoo.actions.space import ActionSpace
+from craftzoo.checkpoints.loading import load_family
+from craftzoo.checkpoints.native import ModelClass
 from craftzoo.corpus.inputs import Failure
-from craftzoo.corpus.process_group import ProcessGroup
+from craftzoo.corpus.loop import Advance, CorpusJob, Step
 from craftzoo.errors import InputError
+from craftzoo.inference.backend import EncoderBackend, evaluating
 from craftzoo.inference.devices import weights_key
-from craftzoo.inference.predictor import evaluating
-from craftzoo.inference.segmenting.cutter import Tally
-from craftzoo.inference.segmenting.results import failure_of
 from craftzoo.io.files import digest, remove_partial_files
-from craftzoo.progress import Progress
-from craftzoo.recordings import labels as stored
 from craftzoo.recordings import video as videos
 from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.labels import Labels, read_labels, stretch, write_labels
 from craftzoo.recordings.reading import has_actions
 from craftzoo.recordings.resampling import Steps, choose_steps
 from craftzoo.recordings.resize import Image
@@ -32,18 +31,13 @@ LABELS_FOLDER = "labels"
 _VERSION = 2  # Raise it when the same weights would give other labels.
 
 
-@dataclass(frozen=True)
-class Done:
-    """A video whose labels are on disk."""
-
-    file: str
-    steps: int
-    warnings: list[str]
-    reused: bool
-
-
 class Labeller:
-    """Labels videos with an IDM in eval mode on its device."""
+    """An IDM in eval mode on its device.
+
+    Attributes:
+        space: The action space of its labels.
+        labelled_by: Its `checkpoint`'s name and a digest of its `weights`.
+    """
 
     def __init__(self, idm: IDM, name: str, resample: bool) -> None:
         self._idm, self._resample = idm, resample
@@ -52,66 +46,32 @@ class Labeller:
         self._key = digest(_VERSION, self.labelled_by["weights"], idm.architecture, resample)
 
     def key(self, source: Source) -> str:
+        """Changes with the video, the weights and the settings."""
         return digest(self._key, source.stamp)
 
-    def run(
-        self,
-        sources: Sequence[Source],
-        path_of: Callable[[Source], Path],
-        team: ProcessGroup,
-        progress: Progress,
-    ) -> list[Done | Failure]:
-        """Write the labels that are not at `path_of` yet. Every rank gets every outcome."""
-        kept = team.on_first(lambda: [d for s in sources if (d := self._kept(s, path_of(s)))])
-        results: dict[str, Done | Failure] = {done.file: done for done in kept}
-        mine = team.mine([source for source in sources if source.name not in results])
-        tally = Tally("Labelling", mine, progress)
-        made: list[Done | Failure] = []
-        for source in mine:
-            try:
-                labels = self._label(source, tally)
-            except Exception as error:
-                made.append(failure_of(source, error))
-            else:
-                stored.write_labels(path_of(source), labels)
-                made.append(_done(source, labels, reused=False))
-            tally.finish(source.name)
-        results |= {result.file: result for part in team.gather(made) for result in part}
-        return [results[source.name] for source in sources]
+    def steps(self, video: Episode) -> Steps:
+        """The frames of `video` that get a label."""
+        return choose_steps(video, self._idm.fps, resample=self._resample)
 
-    def _kept(self, source: Source, path: Path) -> Done | None:
-        """The labels at `path`, if they are of this video and of the frames that it gives now."""
-        with suppress(InputError):
-            labels = stored.read_labels(path)
-            if labels.key == self.key(source):
-                video = source.open()
-                steps = choose_steps(video, self._idm.fps, resample=self._resample)
-                if labels.video_frames == len(video) and np.array_equal(
-                    labels.frames, steps.frames
-                ):
-                    return _done(source, labels, reused=True)
-        return None
+    def label(self, source: Source, advance: Advance) -> Labels:
+        """Infer the action at each step of a video."""
+        video = source.open()
+        steps = self.steps(video)
 
-    def _infer(self, source: Source, video: Episode, steps: Steps, tally: Tally) -> Actions:
         def frames() -> Iterator[Image]:
             for frame in video.frames.read(steps.frames.tolist(), self._idm.encoder.size):
                 yield frame
-                tally.advance(source.name, 1 / len(steps.frames))
+                advance(source.name, 1 / len(steps.frames))
 
         try:
-            with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-                return self._idm.label(frames())
+            with EncoderBackend(self._idm.device).inference():
+                actions = self._idm.label(frames())
         except torch.OutOfMemoryError as error:
             raise InputError(
-                f"{source.location}: the GPU ran out of memory. Free it, or give --device cpu."
+                f'{source.location}: the GPU ran out of memory. Free it, or use `device="cpu"`.'
             ) from error
-
-    def _label(self, source: Source, tally: Tally) -> stored.Labels:
-        video = source.open()
-        steps = choose_steps(video, self._idm.fps, resample=self._resample)
-        actions = self._infer(source, video, steps, tally)
         on_disk = isinstance(video.frames, videos.VideoFrames)
-        return stored.Labels(
+        return Labels(
             key=self.key(source),
             labelled_by=self.labelled_by,
             video_frames=len(video),
@@ -124,57 +84,90 @@ class Labeller:
         )
 
 
-def _done(source: Source, labels: stored.Labels, *, reused: bool) -> Done:
+@dataclass(frozen=True)
+class LabelledVideo:
+    """The number of labelled steps in a video, and what was odd about it."""
+
+    steps: int
+    warnings: list[str]
+
+
+@dataclass
+class LabelStep(Step[LabelledVideo]):
+    """Stores each video's labels at `path_of(source)`."""
+
+    labeller: Labeller
+    path_of: Callable[[Source], Path]
+    phase: str = "Labelling"
+
+    def key(self, source: Source) -> str:
+        return self.labeller.key(source)
+
+    def load(self, source: Source, key: str) -> LabelledVideo | None:
+        labels = read_labels(self.path_of(source))
+        if labels.key != key:
+            return None
+        video = source.open()  # A newer reader may find other frames in the same file.
+        same_steps = np.array_equal(labels.frames, self.labeller.steps(video).frames)
+        return (
+            _summary(source, labels) if same_steps and labels.video_frames == len(video) else None
+        )
+
+    def run(self, source: Source, advance: Advance) -> LabelledVideo:
+        labels = self.labeller.label(source, advance)
+        write_labels(self.path_of(source), labels)
+        return _summary(source, labels)
+
+
+def _summary(source: Source, labels: Labels) -> LabelledVideo:
     warnings = [f"{source.location}: {warning}" for warning in labels.warnings]
-    return Done(source.name, len(labels.frames), warnings, reused)
+    return LabelledVideo(len(labels.frames), warnings)
 
 
 @contextmanager
 def labelling(
-    checkpoint: str | Path | IDM, model_file: str | Path | None, device: str | None, resample: bool
+    checkpoint: str | Path | IDM,
+    model_file: str | Path | None,
+    device: str | None,
+    resample: bool,
+    model_class: ModelClass = None,
 ) -> Iterator[Labeller]:
-    """A `Labeller` on `device`. A caller's own module is left as it was."""
-    from craftzoo.checkpoints.loading import load_family
-
+    """Yield a `Labeller` on `device`. An IDM that the caller loaded is left as it was."""
     if not isinstance(checkpoint, str | Path | IDM):
         raise InputError(f"A {type(checkpoint).__name__} cannot label video. Give an IDM.")
     name = "in memory" if isinstance(checkpoint, IDM) else "/".join(Path(checkpoint).parts[-2:])
-    load = partial(load_family, family="idm", model_file=model_file)
+    load = partial(load_family, family="idm", model_file=model_file, model_class=model_class)
     with evaluating(checkpoint, load, device) as idm:
         yield Labeller(idm, name, resample)
 
 
 def supply_actions(
-    sources: Sequence[Source],
-    labeller: Labeller,
-    space: ActionSpace,
-    folder: Path,
-    team: ProcessGroup,
-    progress: Progress,
+    sources: Sequence[Source], labeller: Labeller, space: ActionSpace, job: CorpusJob
 ) -> tuple[list[Source], list[Failure]]:
-    """`sources`, with actions of `space` for those that had none. Labels are kept in `folder`."""
+    """Give actions of `space` to the `sources` that have none, caching them in the job's folder.
+
+    Returns:
+        The sources that now have actions, and the failures of the rest.
+    """
     if labeller.space != space:
         inferred, predicted = names_apart(labeller.space, space)
         raise InputError(
             f"The IDM infers the actions of {inferred}, and the checkpoint predicts those of "
             f"{predicted}. Use two models of one game."
         )
-
-    def path_of(source: Source) -> Path:
-        return folder / f"{digest(source.name)}.json"
-
-    team.on_first(lambda: remove_partial_files(folder))
-    names = team.on_first(lambda: {source.name for source in sources if _lacks_actions(source)})
-    outcomes = labeller.run([s for s in sources if s.name in names], path_of, team, progress)
-    failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-    failed = {failure.file for failure in failures}
-    return [
-        replace(source, stamp=labeller.key(source), open=partial(_open, source, path_of(source)))
-        if source.name in names
-        else source
-        for source in sources
-        if source.name not in failed
-    ], failures
+    folder = job.folder / LABELS_FOLDER
+    step = LabelStep(labeller, lambda source: folder / f"{digest(source.name)}.json")
+    job.group.on_first(lambda: remove_partial_files(folder))
+    names = job.group.on_first(lambda: {s.name for s in sources if _lacks_actions(s)})
+    outcome = job.run(step, [source for source in sources if source.name in names])
+    usable = []
+    for source in sources:
+        if source.name in outcome.results:
+            labelled = partial(_open, source, step.path_of(source))
+            usable.append(replace(source, stamp=step.key(source), open=labelled))
+        elif source.name not in names:
+            usable.append(source)
+    return usable, outcome.failures
 
 
 def _lacks_actions(source: Source) -> bool:
@@ -188,4 +181,4 @@ def _lacks_actions(source: Source) -> bool:
 
 
 def _open(source: Source, path: Path) -> Episode:
-    return stored.stretch(source.open(), stored.read_labels(path), source.location)
+    return stretch(source.open(), read_labels(path), source.location)

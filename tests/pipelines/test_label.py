@@ -128,7 +128,7 @@ def test_labels_outlast_a_new_reader_unless_it_finds_other_frames(idm, tmp_path,
     plain, path = video(tmp_path / "videos/a.mp4"), tmp_path / "out/a.mp4.labels.json"
     label(plain, path.parent, checkpoint=idm)
     monkeypatch.setattr("craftzoo.recordings.video.VERSION", 99)
-    monkeypatch.setattr("craftzoo.corpus.inputs.VERSION", 99)
+    monkeypatch.setattr("craftzoo.recordings.reading.VideoReader.version", 99)
     assert label(plain, path.parent, checkpoint=idm).reused == 1
 
     of_a_cover = {"video_frames": 1, "actions": {"buttons": [0], "camera": [60]}}

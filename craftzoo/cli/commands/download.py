@@ -5,10 +5,10 @@ A checkpoint goes to the cache, for a machine that will be offline later.
 """
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from pathlib import Path
 
 from craftzoo.cli.console import print_problems, progress_bars
-from craftzoo.cli.options import positive_int
+from craftzoo.cli.corpus_jobs import report_failures
+from craftzoo.cli.options import positive_int, settings
 from craftzoo.errors import InputError
 
 
@@ -28,7 +28,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from craftzoo.checkpoints.registry import entries
 
-    options = {k: v for k, v in vars(args).items() if k not in ("command", "source")}
+    options = settings(args)
+    del options["source"]
     if args.source in entries():
         if options:
             raise InputError(
@@ -38,7 +39,6 @@ def run(args: Namespace) -> int:
         return _checkpoint(args.source)
 
     from craftzoo.corpus.download import download_recordings, read_index
-    from craftzoo.corpus.inputs import FAILURES_NAME
 
     if "out" not in options:
         count = len(read_index(args.source).stems)
@@ -47,7 +47,7 @@ def run(args: Namespace) -> int:
         )
     with progress_bars() as progress:
         result = download_recordings(args.source, **options, progress=progress)
-    print_problems("failed", [f.error for f in result.failures], Path(args.out, FAILURES_NAME))
+    status = report_failures(result.failures, args.out)
     size = sum(video.stat().st_size for video in result.videos)
     print(
         f"{args.out} has {len(result.videos):,} of the {result.listed:,} recordings listed: "
@@ -55,7 +55,7 @@ def run(args: Namespace) -> int:
         + (f" {result.reused:,} had been fetched before." if result.reused else "")
         + (f" {len(result.failures):,} could not be had." if result.failures else "")
     )
-    return 2 if not result.videos else 1 if result.failures else 0
+    return status if result.videos else 2
 
 
 def _checkpoint(name: str) -> int:
@@ -69,7 +69,7 @@ def _checkpoint(name: str) -> int:
             try:
                 folder = fetch(known[wanted], progress)
                 for file in known[wanted].files:
-                    # With no checksum to go by, only opening it shows a page saved in its place.
+                    # Without a checksum, only opening the file shows if it is an error page.
                     if not file.checksum and file.name.endswith(
                         (".weights", ".pt", ".safetensors")
                     ):
@@ -82,6 +82,6 @@ def _checkpoint(name: str) -> int:
     if not errors and known[name].files and known[name].family in ("mineclip", "steve1"):
         from craftzoo.zoo.mineclip.tokenizers import ClipTokenizer
 
-        ClipTokenizer().split(["fetch"])  # They read text with it, and it comes on first use.
+        ClipTokenizer().split(["fetch"])  # The first use downloads its vocabulary.
     print_problems("failed", errors, "")
     return 2 if not folders else 1 if errors else 0

@@ -1,13 +1,13 @@
 """Pack recordings into WebDataset shards, for training and segmenting.
 
-Run it again to resume, or to add recordings: those that are packed already are passed over.
+Run it again to resume, or to add recordings: those that are already packed are skipped.
 """
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from craftzoo.cli.console import print_problems, progress_bars
-from craftzoo.cli.options import frame_size, positive_int
+from craftzoo.cli.corpus_jobs import report_failures
+from craftzoo.cli.options import frame_size, positive_int, settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
         "--size",
         type=frame_size,
         metavar="N|HxW|native",
-        help="the size to store frames at; best that of the model which will read them "
+        help="the size to store frames at, ideally the input size of your model "
         "(default: 128x128 for larger frames, and their own size for the rest)",
     )
     parser.add_argument(
@@ -41,22 +41,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.pipelines.pack import pack
 
     with progress_bars() as progress:
-        packed = pack(
-            args.inputs,
-            args.out,
-            encoding=args.encoding,
-            size=args.size,
-            cursor=args.cursor,
-            workers=args.workers,
-            progress=progress,
-        )
+        packed = pack(**settings(args), progress=progress)
     print_problems("warning", packed.warnings, "the `warnings` of the packed episodes")
-    errors = [failure.error for failure in packed.failures]
-    print_problems("failed", errors, Path(args.out, FAILURES_NAME))
+    status = report_failures(packed.failures, args.out)
     count = len(packed.steps)
     print(
         f"Packed {count:,} recording{'s' * (count != 1)} into {args.out}: "
@@ -65,4 +55,4 @@ def run(args: Namespace) -> int:
         + (f" {len(packed.duplicates):,} left out as duplicates." if packed.duplicates else "")
         + (f" The folder holds {packed.others:,} more from earlier runs." if packed.others else "")
     )
-    return 1 if packed.failures else 0
+    return status

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import craftzoo
+from craftzoo.inference.embedding import embed_frames
 from craftzoo.inference.encoding import BatchEncoder
-from craftzoo.pipelines.embed import embed_frames
 from craftzoo.zoo.layers.batching import FittingBatches
 from tests import conformance
 from tests.zoo.mineclip import tiny

@@ -12,7 +12,8 @@ from craftzoo.cli.main import main
 from craftzoo.datamodules import Shards
 from craftzoo.datamodules.embeddings import Embeddings
 from craftzoo.errors import InputError
-from craftzoo.pipelines.embed import embed, embed_frames
+from craftzoo.inference.embedding import embed_frames
+from craftzoo.pipelines.embed import embed
 from tests.paths import STORED
 from tests.training.tiny import json_lines
 from tests.zoo.mineclip import tiny

@@ -12,9 +12,10 @@ import pytest
 from filelock import FileLock
 
 from craftzoo.cli.main import main
+from craftzoo.corpus.packing import write_shards
 from craftzoo.datamodules import Shards
 from craftzoo.errors import InputError
-from craftzoo.pipelines.pack import pack, write_shards
+from craftzoo.pipelines.pack import pack
 from tests.datamodules.corpus import LENGTHS, episode, source, write_corpus
 from tests.paths import ROOT
 from tests.recordings.encoding import encode
@@ -49,9 +50,10 @@ def test_shards_do_not_depend_on_workers_or_order(tmp_path, encoding):
     assert contents(tmp_path / "one") == contents(tmp_path / "three")
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_no_worker_behind_and_resumes(tmp_path):
     script = (
-        "import sys; from tests.datamodules.test_pack import *;"
+        "import sys; from tests.corpus.test_packing import *;"
         "write_shards([*SOURCES[:1], source(1, 1, hang), *SOURCES[2:]], sys.argv[1], workers=2)"
     )
     out, deadline = tmp_path / "killed", time.monotonic() + 60
@@ -191,3 +193,75 @@ def test_no_password_reaches_a_receipt_or_a_message(tmp_path):
 
     receipt = json.loads(next(tmp_path.glob(".packed/*.json")).read_text())
     assert receipt["location"] == "https://example.invalid/data"
+
+
+def without_checksums(folder):
+    """Make the receipts as earlier versions wrote them."""
+    for path in folder.glob(".packed/*.json"):
+        row = json.loads(path.read_text())
+        del row["checksum"]
+        path.write_text(json.dumps(row))
+
+
+def edit_in_place(shard, marker, replacement):
+    """Overwrite the bytes from `marker` on, keeping the file's size and time."""
+    data, before = bytearray(shard.read_bytes()), shard.stat()
+    start = data.index(marker)
+    data[start : start + len(replacement)] = replacement
+    shard.write_bytes(data)
+    os.utime(shard, ns=(before.st_atime_ns, before.st_mtime_ns))
+    return bytes(data)
+
+
+@pytest.mark.parametrize("old_receipts", [False, True])
+@pytest.mark.parametrize(
+    ("marker", "replacement"),
+    [(b'"fps":5.0', b'"fps":7.0'), (b"\x28\xb5\x2f\xfd", b"mine"), (b"ustar", b"Ustar")],
+    ids=["steps", "frames", "header"],
+)
+def test_an_edit_that_keeps_the_size_of_a_shard_survives_packing_again(
+    tmp_path, old_receipts, marker, replacement
+):
+    shard = next(write_corpus(tmp_path, [5]).glob("shards/*"))
+    if old_receipts:
+        without_checksums(tmp_path)
+    edited = edit_in_place(shard, marker, replacement)
+
+    with pytest.warns(UserWarning, match="moved to"):
+        write_corpus(tmp_path, [6])
+
+    assert (shard.parent / "kept-1" / shard.name).read_bytes() == edited
+
+
+def test_an_edited_shard_survives_the_renaming_of_its_recording(tmp_path):
+    first = write_recording(tmp_path / "monday/play.mp4", 5)
+    pack(first, out := tmp_path / "out")
+    shard = next(out.glob("shards/*"))
+    edited = edit_in_place(shard, b'"fps":2', b'"fps":3')
+
+    with pytest.warns(UserWarning, match="moved to"):
+        pack([first, write_recording(tmp_path / "tuesday/play.mp4", 6)], out, workers=1)
+
+    assert Shards(out).names == ["monday/play.mp4", "tuesday/play.mp4"]
+    assert (shard.parent / "kept-1" / shard.name).read_bytes() == edited
+
+
+@pytest.mark.parametrize("old_receipts", [False, True])
+def test_untouched_shards_are_reused_and_can_be_replaced(tmp_path, old_receipts):
+    write_corpus(tmp_path, [140, 7])
+    if old_receipts:
+        without_checksums(tmp_path)
+
+    assert write_shards([source(0, 9), source(1, 7)], tmp_path, workers=1).reused == 1
+
+    assert [path.suffix for path in tmp_path.glob("shards/*")] == [".tar", ".tar"]
+
+
+def test_episodes_that_share_a_file_are_not_taken_for_one_another(tmp_path):
+    (dataset := tmp_path / "dataset.h5").write_bytes(b"three episodes")
+    episodes = [replace(source(number, 9), location=str(dataset)) for number in range(3)]
+
+    write_shards(episodes[:1], out := tmp_path / "out", workers=1, unique=True)
+    packed = write_shards(episodes[1:], out, workers=1, unique=True)
+
+    assert (len(Shards(out).names), packed.warnings) == (3, [])

@@ -5,8 +5,9 @@ import pytest
 from craftzoo.cli.main import main
 from craftzoo.corpus.inputs import find_sources
 from craftzoo.corpus.packer import Packer
+from craftzoo.corpus.packing import write_shards
 from craftzoo.datamodules import Shards
-from craftzoo.pipelines.pack import pack, write_shards
+from craftzoo.pipelines.pack import pack
 from tests.synthetic import play, write_log, write_recording
 
 
@@ -31,7 +32,7 @@ def test_a_recording_under_two_names_is_packed_once(video, tmp_path, capsys, mon
         assert "c.mp4 is the same recording as b.mp4" in capsys.readouterr().err
         assert Shards(out).names == ["b.mp4", "d.mp4"]
         assert len([*out.glob("shards/*")]) == 2
-        monkeypatch.setattr(Packer, "write", None)  # The second run must not need it.
+        monkeypatch.setattr(Packer, "run", None)  # The second run must not need it.
 
 
 @pytest.mark.parametrize("settings", [{}, {"size": (16, 16), "encoding": "compact"}])

@@ -1,0 +1,65 @@
+import pytest
+import torch
+
+from craftzoo.errors import InputError
+from craftzoo.inference.backbone import Thumbnails
+from craftzoo.inference.backend import EncoderBackend
+from craftzoo.inference.extraction import FeatureExtractor
+from tests.datamodules.corpus import source
+
+CPU, GPU = torch.device("cpu"), torch.device("cuda")
+
+
+@pytest.mark.parametrize(
+    ("device", "settings", "message"),
+    [
+        (CPU, {"precision": "float16"}, "not available on cpu"),
+        (GPU, {"precision": "int8"}, "not available on cuda"),
+        (CPU, {"compile": True}, "`compile` is for a CUDA GPU"),
+        (GPU, {"winograd": True}, "`winograd` is for a CPU"),
+    ],
+)
+def test_settings_that_a_device_lacks_are_refused(device, settings, message):
+    with pytest.raises(InputError, match=message):
+        EncoderBackend(device, **settings)
+
+
+def test_only_settings_that_change_the_features_change_the_key():
+    backends = [
+        EncoderBackend(CPU),
+        EncoderBackend(GPU, compile=True),
+        EncoderBackend(GPU, "float16"),
+        EncoderBackend(CPU, winograd=True),
+    ]
+
+    assert [backend.key for backend in backends] == ["float32", "float32", "float16", "winograd"]
+
+
+def test_on_a_gpu_tf32_is_off_only_during_inference():
+    with EncoderBackend(GPU).inference():
+        assert (torch.is_grad_enabled(), torch.backends.cudnn.allow_tf32) == (False, False)
+
+    assert (torch.is_grad_enabled(), torch.backends.cudnn.allow_tf32) == (True, True)
+
+
+def test_features_are_the_encoders_and_are_computed_once(tmp_path):
+    def damaged(*_):
+        raise InputError("It cannot be opened.")
+
+    def encode(sources):
+        batches = []
+        found = extractor.encode(sources, even_steps, lambda name, _: batches.append(name))
+        return list(found), batches
+
+    def even_steps(source, episode):
+        return len(episode), torch.arange(0, len(episode), 2).numpy()
+
+    encoder, good = Thumbnails(), source(0, 41)
+    extractor = FeatureExtractor(encoder, EncoderBackend(CPU), tmp_path)
+
+    (failure, ready), batches = encode([source(1, 5, damaged), good])
+
+    frames = torch.stack([*map(torch.tensor, good.open().frames.read(size=encoder.size))])
+    torch.testing.assert_close(torch.tensor(ready.file.read(0, 21)), encoder(frames[::2]))
+    assert (failure.file, ready.job, batches) == ("play-001.npz", 41, [good.name] * 2)
+    assert encode([good]) == ([ready], [])
