@@ -17,7 +17,6 @@ from craftzoo.errors import InputError
 from craftzoo.inference.devices import weights_key
 from craftzoo.io.files import digest
 from craftzoo.zoo.groot import GROOT
-from craftzoo.zoo.layers.encoders import settings_to_key
 from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.vpt import VPT
 
@@ -47,7 +46,7 @@ class KeptFeatures(Callback):
         ):
             raise InputError(
                 "KeptFeatures is for a GROOT or a STEVE-1 whose encoder is frozen. Set "
-                "--model.freeze_encoder true, or leave the callback out."
+                "`model.freeze_encoder=True`, or leave the callback out."
             )
         if not isinstance(getattr(trainer, "datamodule", None), ShardDataModule):
             raise InputError("KeptFeatures tells frames apart by their shards. Give a datamodule.")
@@ -76,8 +75,8 @@ class KeptFeatures(Callback):
     def _name_files(self, trainer: Any, policy: VPT | GROOT) -> list[Path]:
         """A file for each recording. Only at the first batch are the weights sure to be loaded."""
         folder = Path(self.folder or Path(trainer.default_root_dir, "features")).expanduser()
-        encoder, rest = policy.encoder, settings_to_key(policy.encoder, policy.hparams)
-        key = digest(_VERSION, weights_key(encoder), encoder.size, *rest, trainer.precision)
+        encoder, settings = policy.encoder, policy.hparams.get("encoder")
+        key = digest(_VERSION, weights_key(encoder), encoder.size, settings, trainer.precision)
         entries = trainer.datamodule.shards.entries.values()
         return [folder / f"{digest(key, entry.digest)}.rows" for entry in entries]
 

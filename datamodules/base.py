@@ -15,6 +15,7 @@ from craftzoo.actions.space import AUTO
 from craftzoo.datamodules.fit_split import (
     EXCLUDED,
     Division,
+    Job,
     SplitByName,
     SplitSettings,
     divide,
@@ -23,10 +24,9 @@ from craftzoo.datamodules.fit_split import (
     read_split,
 )
 from craftzoo.datamodules.loader import Loader, Plan, Reader
-from craftzoo.datamodules.manifest import MANIFEST_NAME
 from craftzoo.datamodules.shards import Shards
 from craftzoo.datamodules.splits import SPLITS
-from craftzoo.datamodules.store import Store, is_url
+from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
 from craftzoo.io.urls import without_secrets
@@ -46,17 +46,28 @@ class ShardDataModule(LightningDataModule):
 
     A fit leaves its split with the model, as `fit_split`. Whenever that model is scored, its
     recordings keep their splits, and the fractions divide only those that are new to it.
+
+    Args:
+        root: A folder of shards, or its URL.
+        batch_size: Rows in a batch, on each device.
+        num_workers: Decoding processes for each device. The batches do not depend on it.
+        seed: The seed of the order of training. The splits do not depend on it.
+        val_fraction: The share of recordings held out for validation.
+        test_fraction: The share of recordings held out for testing.
+        mask_idle: Leave steps without input out of the loss. The model still sees their frames.
+        group_by: A regular expression. Recordings in whose names it finds the same text, such as
+            a player or a level, share a split. OpenAI's recordings are grouped by sitting.
     """
 
     def __init__(
         self,
         root: str | Path,
-        batch_size: int,
-        num_workers: int,
-        seed: int,
-        val_fraction: float,
-        test_fraction: float,
-        mask_idle: bool,
+        batch_size: int = 8,
+        num_workers: int = 0,
+        seed: int = 0,
+        val_fraction: float = 0.05,
+        test_fraction: float = 0.0,
+        mask_idle: bool = False,
         group_by: str | None = None,
     ) -> None:
         super().__init__()
@@ -119,7 +130,7 @@ class ShardDataModule(LightningDataModule):
             raise InputError(
                 f"{self.root}: the shards have the action space {ours}, and the model has "
                 f"{theirs}. Choose a model or config for {space.name}, or for a new model give "
-                f"--model.action_space {AUTO}."
+                f"`model.action_space={AUTO}`."
             )
         self.shards.check()
         if unlabelled := sum(entry.action_space is None for entry in entries):
@@ -129,7 +140,7 @@ class ShardDataModule(LightningDataModule):
             rank_zero_warn(
                 f"{self.root}: frames were resized in packing and will be again, to "
                 f"{height}x{width}. To train on the pixels that the model will meet in play, pack "
-                f"with --size {height}x{width}."
+                f"at that size: `craftzoo pack --size {height}x{width}`."
             )
 
     def train_dataloader(self) -> Loader:
@@ -239,15 +250,8 @@ class ShardDataModule(LightningDataModule):
         fit = read_split(stored)
         settings = SplitSettings(self.val_fraction, self.test_fraction, self.group_by)
         if isinstance(fit, SplitByName):
-            manifest = digest(Store(self._address).read(MANIFEST_NAME))
-            # Other shards may be the fit's own, grown since, unless they are all for scoring.
-            perhaps_own = self._resuming if self._fitting else 1 not in settings[:2]
-            own = perhaps_own or manifest == fit.manifest
-            fit = (
-                fit.restore(self.shards, manifest, settings, resuming=self._resuming)
-                if own
-                else None
-            )
+            job: Job = "score" if not self._fitting else "resume" if self._resuming else "start"
+            fit = fit.restore(self._address, self.shards, settings, job)
         if self._fitting and not (fit and self._resuming and fit.settings == settings):
             return divide_anew(self.shards, settings, fit)
         return divide_as(self.shards, settings, fit) if fit else divide(self.shards, settings)

@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
-from craftzoo.datamodules.manifest import Entry
+import numpy as np
+from lightning.pytorch.utilities import rank_zero_warn
+
+from craftzoo.datamodules.manifest import MANIFEST_NAME, Entry
 from craftzoo.datamodules.shards import REQUESTS, ShardFrames, Shards
 from craftzoo.datamodules.splits import group_names, named_group, split_groups
+from craftzoo.datamodules.store import Store
 from craftzoo.errors import InputError
 from craftzoo.io.documents import expecting
 from craftzoo.io.files import digest
@@ -18,6 +23,11 @@ EXCLUDED = "excluded"
 
 _PRECEDENCE = ("train", EXCLUDED, "val", "test")
 _TRAINED = _PRECEDENCE[:2]
+_HASHED = "group:"
+_MOST_TRIES = 256
+
+Job = Literal["start", "resume", "score"]
+"""What is done with a fit's weights: start a new fit from them, resume theirs, or score them."""
 
 
 class SplitSettings(NamedTuple):
@@ -71,20 +81,48 @@ class SplitByName:
     """The split of a checkpoint that lists no recordings. Its fit split them by name, one by one.
 
     Attributes:
-        fractions: Of validation and of test, if `craftzoo fit` kept them.
-        manifest: The key of its shards' manifest, likewise.
+        fractions: Its `val_fraction` and `test_fraction`, if `craftzoo fit` kept them.
+        manifest: The key of its shards' manifest, if `craftzoo fit` kept it.
     """
 
     fractions: tuple[float, float] | None
     manifest: str | None
 
+    def names(self, root: str | Path, shards: Shards) -> list[str] | None:
+        """The recordings that the fit had, if `shards` are its own, perhaps grown since.
+
+        They are the oldest files, or the first names, whose manifest would have the stored key.
+        """
+        text = Store(root).read(MANIFEST_NAME)
+        if self.manifest in (None, digest(text)):
+            return shards.names if self.manifest else None
+        lines = text.split(b"\n")
+        rows = dict(zip(shards.names, (line.rstrip(b",") for line in lines[1:-2]), strict=False))
+        files = {name: Path(shards.root, shards.entries[name].shard) for name in rows}
+        times = {name: path.stat().st_mtime if path.exists() else 0 for name, path in files.items()}
+        for order in (sorted(rows, key=times.__getitem__), list(rows)):
+            pauses = np.diff([times[name] for name in order])
+            for end in np.argsort(-pauses, kind="stable")[:_MOST_TRIES] + 1:
+                body = b",\n".join(rows[name] for name in sorted(order[:end]))
+                if digest(b"\n".join([lines[0], body, *lines[-2:]])) == self.manifest:
+                    return order[:end]
+        return None
+
     def restore(
-        self, shards: Shards, manifest: str, settings: SplitSettings, *, resuming: bool
-    ) -> FitSplit:
+        self, root: str | Path, shards: Shards, settings: SplitSettings, job: Job
+    ) -> FitSplit | None:
         """The split that the fit made, or would have made, of `shards`."""
-        fractions = self.fractions or settings[:2]
-        recordings = _describe(shards, None)
-        lend = resuming or self.manifest in (manifest, None)  # Other shards had other loans.
+        fractions, names = self.fractions or settings[:2], self.names(root, shards)
+        if names is None and self.manifest and job == "score":
+            rank_zero_warn(
+                f"{shards.root}: these are not the shards of the checkpoint's fit, and it does not "
+                "list its recordings. Make sure that it was not trained on those scored here."
+            )
+        if names is None and (job == "start" or (job == "score" and 1 in settings[:2])):
+            return None  # The shards are taken to be new to the model.
+        had = set(names or shards.names)
+        recordings = [one for one in _describe(shards, None) if one.name in had]
+        lend = job == "resume" or bool(names) or not self.manifest  # Other shards had other loans.
         splits = split_groups({one.name: one.name for one in recordings}, *fractions, lend=lend)
         videos = {name: shards.same_video.get(name, name) for name in splits}
         trained = {videos[name] for name, split in splits.items() if split == "train"}
@@ -111,7 +149,21 @@ def read_split(stored: Any) -> FitSplit | SplitByName | None:
 
 def anonymous_split(stored: Any) -> Any:
     """A model's `fit_split` with hashes in place of names, for an export that may be published."""
-    return stored
+    if not isinstance(fit := read_split(stored), FitSplit):
+        return stored
+    group_by = fit.settings.group_by
+    hashed = [one._replace(name=_group_key(one.name, group_by)) for one in fit.recordings]
+    return FitSplit(fit.settings, hashed).to_plain()
+
+
+def has_only_grown(stored: Any, root: str | Path) -> bool:
+    """Whether the shards at `root` still have the recordings by which a fit is scored."""
+    fit, shards = read_split(stored), Shards(root)
+    if not isinstance(fit, FitSplit):
+        return fit is not None and fit.names(root, shards) is not None
+    present = {entry.digest for entry in shards.entries.values()}
+    held_out = {one.digest for one in fit.recordings if one.split not in _TRAINED}
+    return held_out <= present and any(one.digest in present for one in fit.recordings)
 
 
 class Division(NamedTuple):
@@ -159,13 +211,20 @@ def divide_as(shards: Shards, settings: SplitSettings, fit: FitSplit) -> Divisio
     same_video = shards.same_video if len(known) < len(recordings) else {}
     groups = group_names((one.name for one in recordings), group_by, same_video)
     by_name = _first_splits(
-        (group, one.split) for one in fit.recordings if (group := named_group(one.name, group_by))
+        (group, one.split) for one in fit.recordings if (group := _group_key(one.name, group_by))
     )
-    members = {name: by_name.get(named_group(name, group_by) or "") for name in groups} | known
+    members = {name: by_name.get(_group_key(name, group_by)) for name in groups} | known
     by_group = _first_splits((groups[name], split) for name, split in members.items() if split)
     known = {name: by_group[group] for name, group in groups.items() if group in by_group} | known
     splits = split_groups(groups, *settings[:2], lend=not known) | known
     return Division(splits, known, _recorded(settings, recordings, splits, fit))
+
+
+def _group_key(name: str, group_by: str | None) -> str:
+    """A hash of the recording's named group, or "" if it has none. An export keeps only this."""
+    if name.startswith(_HASHED):
+        return name
+    return _HASHED + digest(group) if (group := named_group(name, group_by)) else ""
 
 
 def _with_actions(shards: Shards) -> list[Entry]:
@@ -178,7 +237,7 @@ def _describe(shards: Shards, fit: FitSplit | None) -> list[Recording]:
 
     def describe(entry: Entry) -> Recording:
         if entry.digest in listed:
-            return listed[entry.digest]
+            return listed[entry.digest]._replace(name=entry.name)
         episode = shards.read(entry.name)
         assert isinstance(episode.frames, ShardFrames)
         actions = digest(entry.name, *(head.tobytes() for head in episode.actions.values()))

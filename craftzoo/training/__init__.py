@@ -1,1 +1,1 @@
-"""`fit`, `validate`, `test` and `predict`, on LightningCLI's parser (docs/training.md)."""
+"""`fit`, `validate`, `test` and `predict`, on LightningCLI's parser."""

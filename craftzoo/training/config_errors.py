@@ -45,6 +45,7 @@ def check_shape(config: Mapping[str, Any], path: Path) -> None:
 
 @contextmanager
 def refusing(what: str) -> Iterator[None]:
+    """Turn an error in building `what` from its settings into an `InputError`."""
     try:
         yield
     except InputError:
@@ -69,7 +70,9 @@ def explain(error: Exception, parser: ArgumentParser, configs: Configs) -> str:
         owner, key = found.groups()
         if owner in _BASES:
             return f"{_holder(key, configs)}{key!r} is given, but no `class_path` for it. Add one."
-        return _unknown(key, owner or "A config", _settings(owner) if owner else keys, configs)
+        return _unknown(
+            key, owner or "A config", accepted_settings(owner) if owner else keys, configs
+        )
     if found := re.match(r"Group '(\w+)' does not accept option '([^'.]*)", cause):
         names = [key.split(".")[1] for key in keys if key.startswith(f"{found[1]}.")]
         return _unknown(found[2], f"The {found[1]}", names, configs)
@@ -91,8 +94,8 @@ def _holder(key: str, configs: Configs) -> str:
     return next((f"{path}: " for path in paths), "")
 
 
-def _settings(class_path: str) -> list[str]:
-    """The arguments of a class that jsonargparse has imported. None if it could not."""
+def accepted_settings(class_path: str) -> list[str]:
+    """The arguments that a config can give a class. Empty if the class cannot be imported."""
     with suppress(ImportError, AttributeError, ValueError):
         kind = pkgutil.resolve_name(class_path)
         return list(ArgumentParser().add_class_arguments(kind, fail_untyped=False))
@@ -103,7 +106,8 @@ def _settings_as_flags(configs: Configs) -> Iterator[str]:
     for config in configs.values():
         for section in ("model", "data"):
             if isinstance(given := config.get(section), dict):
-                yield from (f"--{section}.{key}" for key in _settings(given.get("class_path", "")))
+                keys = accepted_settings(given.get("class_path", ""))
+                yield from (f"--{section}.{key}" for key in keys)
 
 
 def _mappings(value: object) -> Iterator[Mapping[Any, Any]]:
@@ -121,7 +125,7 @@ def _cause(error: Exception) -> str:
     if missing := re.search(r"arguments are required: (\w+)", message):
         return f"Give {f'--{section[1]}.' if section else '--'}{missing[1]}"
     if "<Interval." in message:
-        return "Lightning's Timer cannot be saved in a config. Use --trainer.max_time"
+        return "Lightning's Timer cannot be saved in a config. Use `trainer.max_time`"
     if inner := re.search(r"with given class_path '(.+?)': (.+?)(?: - | Given value|$)", message):
         message = f"{inner[1]}: {inner[2]}"
     elif union := re.match(r"(.*?)Does not validate .*? Errors: - (.+?) Given value", message):

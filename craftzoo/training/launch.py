@@ -25,7 +25,7 @@ def launch(devices: int, nodes: int, device: str | None) -> tuple[str | None, bo
     if devices * nodes == 1:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1 and "LOCAL_RANK" in os.environ:
             raise InputError(
-                "Under torchrun, give its process counts as --devices and --num_nodes."
+                "Under torchrun, give its process counts as `devices` and `num_nodes`."
             )
         return device, True
 
@@ -35,11 +35,11 @@ def launch(devices: int, nodes: int, device: str | None) -> tuple[str | None, bo
 
     accelerator = device or ("cuda" if torch.cuda.is_available() else "cpu")
     if accelerator not in ("cpu", "cuda"):
-        raise InputError(f"With several devices, --device is cpu or cuda, not {device}.")
+        raise InputError(f"With several devices, `device` is cpu or cuda, not {device}.")
     if accelerator == "cuda" and devices > torch.cuda.device_count():
         raise InputError(
-            f"--devices {devices} is more than the {torch.cuda.device_count()} GPU(s) here. "
-            "Ask for fewer, or add --device cpu."
+            f"`devices={devices}` is more than the {torch.cuda.device_count()} GPU(s) here. "
+            "Ask for fewer, or add `device=cpu`."
         )
     strategy = DDPStrategy(  # Ranks exchange results, not tensors.
         process_group_backend="gloo", cluster_environment=own_launcher()
@@ -77,7 +77,7 @@ def check_cluster(
         cluster.validate_settings(devices, nodes)
     if nodes > 1 and isinstance(cluster, LightningEnvironment) and "MASTER_PORT" not in os.environ:
         raise InputError(
-            f"--{prefix}num_nodes {nodes} would wait for nodes that cannot find this one. Start "
+            f"`{prefix}num_nodes={nodes}` would wait for nodes that cannot find this one. Start "
             "the command on each with torchrun or srun."
         )
 
@@ -103,6 +103,6 @@ def _matching_the_job(devices: int, nodes: int, prefix: str) -> Iterator[None]:
         yield
     except (ValueError, RuntimeError) as error:
         raise InputError(
-            f"--{prefix}devices {devices} and --{prefix}num_nodes {nodes} do not match how this "
+            f"`{prefix}devices={devices}` and `{prefix}num_nodes={nodes}` do not match how this "
             f"job was started. {error}"
         ) from error

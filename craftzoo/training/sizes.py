@@ -1,4 +1,4 @@
-"""Refusing a training config that is past the limits (docs/limits.md), before anything is built."""
+"""Refusing a training config that is past the size limits, before anything is built."""
 
 import os
 import pkgutil

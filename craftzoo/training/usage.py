@@ -11,14 +11,17 @@ from craftzoo.io.config_files import shipped_configs
 TRAINER_HELP = "--trainer.help"
 _FROM_LIGHTNING = (
     ("--config", "NAME_OR_FILE", "A shipped config or a YAML file. Later ones override earlier."),
+    ("--model", "CLASS", "A family, such as groot, or your own class, such as mine.Reflex."),
     ("--data.root", "DIR", "The shards, from `craftzoo pack` or `craftzoo record`."),
     ("--trainer.default_root_dir", "DIR", "Where results go. By default, runs/CONFIG."),
     ("--seed_everything", "N", "The seed of the weights and of training's noise. By default, 0."),
-    ("--model.SETTING", "VALUE", "Any of the model's, such as --model.learning_rate 1e-4."),
-    ("--data.SETTING", "VALUE", "Any of the datamodule's, such as --data.batch_size 8."),
-    ("--trainer.SETTING", "VALUE", "Any of Lightning's Trainer, such as --trainer.devices 2."),
-    ("--model.help", "CLASS", "List a model's settings, as of craftzoo.zoo.vpt.VPT."),
-    ("--data.help", "CLASS", "List a datamodule's, as of craftzoo.datamodules.WindowDataModule."),
+    ("--model.SETTING", "VALUE", "A setting of the model, such as --model.learning_rate 1e-4."),
+    ("--data.SETTING", "VALUE", "A setting of the datamodule, such as --data.batch_size 8."),
+    ("--trainer.SETTING", "VALUE", "A setting of the Trainer, such as --trainer.devices 2."),
+    ("--optimizer", "CLASS", "In place of the model's AdamW, such as SGD with --optimizer.lr 0.1."),
+    ("--lr_scheduler", "CLASS", "In place of the model's schedule. It steps once in each epoch."),
+    ("--model.help", "CLASS", "List the settings of a model, such as craftzoo.zoo.vpt.VPT."),
+    ("--data.help", "CLASS", "List the settings of a datamodule, such as WindowDataModule."),
     ("--trainer.callbacks.help", "CLASS", "List a callback's settings."),
     (TRAINER_HELP, None, "The full help, which lists the Trainer's settings."),
     ("--print_config", None, "Print every setting as YAML, and run nothing."),
@@ -36,18 +39,20 @@ class Option(NamedTuple):
 def own_options(command: str) -> list[Option]:
     """All four take those of `fit`, so that its config.yaml serves them too."""
     fitting = command == "fit"
-    checkpoint = "A .ckpt to resume from." if fitting else "Any checkpoint."
-    last = "By default, last.ckpt in --trainer.default_root_dir."
+    checkpoint = "A .ckpt to resume from" if fitting else "Any checkpoint"
+    last = "or best or last (the default) for that one in --trainer.default_root_dir."
+    own_class = "The class of a checkpoint that holds a model of your own, such as mine.Reflex."
     untrained = "Not used by fit." if fitting else "Score an untrained model, as a baseline."
     of_fit = [
         Option("--init_from", str | None, None, "C", "Any checkpoint, to start a new fit from."),
-        Option("--checkpoint_seconds", float, 30.0, "S", "The time between saves of last.ckpt."),
+        Option("--checkpoint_seconds", float, 30.0, "S", "Seconds between saves of last.ckpt."),
         Option("--core_minutes", float | None, None, "M", "End after this much processor time."),
         Option("--mineclip", str | None, None, "C", "STEVE-1's MineCLIP, to keep in last.ckpt."),
         Option("--prior", str | None, None, "C", "STEVE-1's prior, to keep in last.ckpt."),
     ]
     return [
-        Option("--ckpt_path", str | None, None, "C", f"{checkpoint} {last}"),
+        Option("--ckpt_path", str | None, None, "C", f"{checkpoint}, {last}"),
+        Option("--model_class", str | None, None, "CLASS", own_class),
         *(option if fitting else option._replace(text="Used only by fit.") for option in of_fit),
         Option("--random_weights", bool, False, "true", untrained),
         Option("--model_file", str | None, None, "FILE", "OpenAI's .model file, for its .weights."),

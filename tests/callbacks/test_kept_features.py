@@ -39,7 +39,7 @@ def corpus(tmp_path_factory):
 def goals(corpus, tmp_path_factory):
     out, model = tmp_path_factory.mktemp("goals"), mineclip()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("craftzoo.pipelines.embed.load", lambda _: model)
+        patch.setattr("craftzoo.pipelines.embed.load", lambda *_, **__: model)
         embed(corpus, out, checkpoint="", device="cpu")
     return out
 

@@ -25,7 +25,7 @@ def test_format_1_always_opens_and_computes_the_same(family, expected):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"craftzoo": {"format": 1, "family": "mine.Model"}}, "knows vpt, groot"),
+        ({"craftzoo": {"format": 1, "family": "mine.Model"}}, "name the class yourself"),
         ({"craftzoo": None}, "not a checkpoint that craftzoo wrote"),
         ({"hyper_parameters": {"depth": 3}}, "describe no model"),
         ({"state_dict": None}, "weights are missing"),

@@ -101,7 +101,7 @@ def test_a_signal_just_after_a_batch_saves_that_batch(config, tmp_path, monkeypa
     ("flag", "message"),
     [
         ("--model.width=12", "width is 8 there and 12 here"),
-        ("--model.learning_rate=0.5", "learning_rate is 0.01 there and 0.5 here"),
+        ("--optimizer=SGD", "optimizer is the model's own there and torch.optim.SGD here"),
         ("--data.window=5", "another --data.window"),
         ("--data.root={other}", "another --data.root"),
     ],
@@ -183,6 +183,7 @@ def test_predictions_cover_every_step_and_agree_with_the_metrics(fitted, tmp_pat
     assert json.loads((tmp_path / "metrics.json").read_text())["val/loss"] == pytest.approx(loss)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "program"),
     [
@@ -223,6 +224,10 @@ def test_two_processes_score_as_one_does(family, program, corpus, tmp_path):
         ("fit --config {config} --trainer.accelerator abacus", "abacus"),
         ("fit --config {config} --trainer.val_check_interval 900", "val_check_interval"),
         ("fit --config {config} --model.width 4 --init_from {last}", "the same sizes"),
+        ("fit --config {config} --model_class mine.Reflex", "give it as --model"),
+        ("fit --config {config} --prior {last}", "VPT takes no prior"),
+        ("fit --config {config} --optimizer SGD --optimizer.lr -1", "Invalid learning rate"),
+        ("test --config {config} --ckpt_path best", "no best.ckpt"),
         ("fit --config {config} --ckpt_path gone.ckpt", "no such .ckpt"),
         ("fit --config groot/crafter --data.root {corpus} --data.clip_length 9", "clip_length"),
         ("test --config {config} --ckpt_path {last} --model.window 2", "window is 5 there"),

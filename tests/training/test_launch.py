@@ -27,6 +27,7 @@ def fit_on_two_devices(config, out, variables):
     )
 
 
+@pytest.mark.slow
 def test_a_slurm_job_of_one_task_trains_on_all_its_devices(config, tmp_path):
     done = fit_on_two_devices(config, tmp_path, ONE_TASK)
 

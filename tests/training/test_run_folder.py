@@ -15,12 +15,17 @@ from craftzoo.cli.main import main
 from craftzoo.pipelines.pack import write_shards
 from tests.datamodules.corpus import episode, source
 from tests.training import tiny
-from tests.training.test_splits import pack
+from tests.training.test_splits import PLAYS, pack
 from tests.training.tiny import command, json_lines
 
 
 def with_config(name, config, *flags):
     return main([name, "--config", str(config), *map(str, flags)])
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
 
 
 def metrics(folder):
@@ -168,3 +173,71 @@ def test_no_secret_is_stored_or_shown_and_a_fit_resumes_with_another(
         path for path in out.rglob("*") if path.is_file() and b"SECRET" in path.read_bytes()
     ]
     assert "SECRET" not in "".join(capsys.readouterr())
+
+
+def test_print_config_shows_no_secret(config, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        with_config("fit", config, "--data.root=http://me:SECRET@h/d?sig=SECRET", "--print_config")
+
+    assert "root: http://h/d\n" in capsys.readouterr().out
+
+
+def test_a_ckpt_path_in_a_renamed_runs_config_moves_with_it(config, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    assert command("fit", config, old) == 0
+    replace_in(old / "config.yaml", "ckpt_path: null", f"ckpt_path: {old}/last.ckpt")
+    old.rename(new)
+    assert command("fit", config, old, "--seed_everything=1") == 0
+
+    assert with_config("validate", new / "config.yaml") == 0
+
+    assert metrics(new)["checkpoint"] == str(new / "last.ckpt")
+
+
+def test_a_runs_config_with_an_edited_folder_starts_a_fit_there(fitted, tmp_path, capsys):
+    copy, other = shutil.copytree(fitted, tmp_path / "copy"), tmp_path / "other"
+    replace_in(copy / "config.yaml", f"default_root_dir: {fitted}", f"default_root_dir: {other}")
+
+    assert with_config("fit", copy / "config.yaml", "--trainer.max_steps=6") == 0
+
+    assert json_lines(other / "curves.jsonl")[0]["step"] == 2
+    assert (copy / "last.ckpt").read_bytes() == (fitted / "last.ckpt").read_bytes()
+
+    (copy / ".folder_names").unlink()  # Without it, an edit and a renaming look the same.
+    assert with_config("fit", copy / "config.yaml", "--trainer.max_steps=7") == 2
+    assert "which of the two" in capsys.readouterr().err
+
+
+def test_a_runs_config_scores_no_other_corpus_at_its_path(tmp_path, capsys):
+    root, out = pack(tmp_path / "data", PLAYS), tmp_path / "out"
+    assert command("fit", tiny.write_config(tmp_path / "vpt.yaml", root), out) == 0
+
+    pack(root, PLAYS | {"new.npz": 30})
+    assert with_config("test", out / "config.yaml") == 0
+    assert "has changed since the fit" in capsys.readouterr().err
+
+    pack(root, {name: number + 12 for name, number in PLAYS.items()})
+    for name in ("test", "predict"):
+        assert with_config(name, out / "config.yaml") == 2
+        assert "does not hold the data" in capsys.readouterr().err
+    assert with_config("test", out / "config.yaml", "--data.root", root) == 0
+
+
+def test_a_runs_config_scores_no_other_corpus_for_want_of_its_query(
+    corpus, tmp_path, monkeypatch, capsys
+):
+    second = pack(tmp_path / "second", {name: number + 12 for name, number in PLAYS.items()})
+
+    def read(store, name, start=None, end=None):
+        return Path(second if "version=2" in store._address else corpus, name).read_bytes()[
+            start:end
+        ]
+
+    monkeypatch.setattr("craftzoo.datamodules.store.Store.read", read)
+    monkeypatch.setattr("craftzoo.datamodules.store.Store.sizes", lambda _, n: [None] * len(n))
+    root, out = "--data.root=http://127.0.0.1/d?version=2", tmp_path / "out"
+    assert command("fit", tiny.write_config(tmp_path / "vpt.yaml", corpus), out, root) == 0
+
+    assert with_config("test", out / "config.yaml") == 2
+    assert "whose query the config does not keep" in capsys.readouterr().err
+    assert with_config("test", out / "config.yaml", root) == 0

@@ -1,6 +1,7 @@
 """Recordings that a model was trained on are never scored as held out."""
 
 import json
+import os
 from dataclasses import replace
 from functools import partial
 
@@ -12,11 +13,13 @@ from lightning import Callback
 
 import craftzoo
 from craftzoo import datamodules
+from craftzoo.checkpoints.exported import export
 from craftzoo.checkpoints.transfer import start_from
 from craftzoo.datamodules import Shards, WindowDataModule, splits
 from craftzoo.datamodules.manifest import write_manifest
 from craftzoo.datamodules.splits import group_names, split_groups, split_names
 from craftzoo.datamodules.writer import write_shard
+from craftzoo.io.files import digest
 from craftzoo.zoo.vpt import VPT
 from tests.datamodules.corpus import episode
 from tests.training import tiny
@@ -253,3 +256,37 @@ def test_a_damaged_split_is_refused(damage, fitted, plays, tmp_path):
 
     with pytest.raises(craftzoo.InputError, match="a whole split"):
         scored(craftzoo.load(tmp_path / "a.ckpt"), "validate", plays)
+
+
+def test_an_export_keeps_the_split_and_names_no_recording(tmp_path):
+    firsts = {name: number for name, number in SITTINGS.items() if number % 3 == 0}
+    seen = fit(model := tiny.vpt(), root := pack(tmp_path / "data", firsts), val_fraction=0.4)
+
+    exported = craftzoo.load(export(model, tmp_path / "export"))
+
+    assert "cheeky" not in (tmp_path / "export/config.json").read_text()
+    assert scored(exported, "validate", root, val_fraction=1)[0] == seen.scored
+    sittings = {number + piece for number in seen.scored for piece in range(3)}
+    assert scored(exported, "validate", pack(root, SITTINGS), val_fraction=1)[0] == sittings
+
+
+@pytest.mark.parametrize("val_fraction", [0.3, 1])
+@pytest.mark.parametrize("only_held_out", [False, True])
+def test_a_fit_that_lists_no_recordings_is_not_scored_on_them_in_grown_shards(
+    only_held_out, val_fraction, tmp_path
+):
+    names = split_names(PLAYS, 0.3, 0)["val"][-1:] if only_held_out else list(PLAYS)[::2]
+    root = pack(tmp_path, {name: PLAYS[name] for name in names})
+    old_shards = list(root.glob("shards/*"))
+    seen = fit(model := tiny.vpt(), root, val_fraction=0.3)
+    key = digest((root / "manifest.json").read_bytes())
+    model.fit_split = {"val_fraction": 0.3, "test_fraction": 0.0, "manifest": key}
+    pack(root, PLAYS)
+    for path in old_shards:  # `craftzoo pack` would not have written them again.
+        os.utime(path, (1, 1))
+
+    found, _ = scored(model, "validate", root, val_fraction=val_fraction)
+
+    assert found
+    assert not found & seen.trained
+    assert val_fraction < 1 or found == set(range(12)) - seen.trained

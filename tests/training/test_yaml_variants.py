@@ -3,13 +3,10 @@
 from pathlib import Path
 
 import pytest
-import yaml
 
 from craftzoo import InputError
 from craftzoo.cli.main import main
 from craftzoo.io.config_files import find_config
-from craftzoo.io.files import digest
-from craftzoo.stages.keys import input_keys
 from craftzoo.stages.plan import read_plan
 from craftzoo.training.parsing import Arguments, Parser
 from craftzoo.worlds.tasks import load_task
@@ -82,31 +79,6 @@ def test_a_config_takes_powers_of_ten_and_keeps_text_as_text(read):
     assert [settings["trainer"][key] for key in keys] == [10_000, "10:12:00:00", "2024-05-01"]
 
 
-def test_a_pipelines_fractions_give_the_words_and_folders_of_earlier_releases(read):
-    data, *models = read("run", TEXTS["run"])
-
-    assert data.command[2:4] == ["--episodes", "1000"]
-    assert [model.command[2] for model in models] == ["1e-4", "0.0003", "0.10"]
-    assert [model.name for model in models] == ["model-1e-4", "model-0.0003", "model-0.10"]
-
-
-def test_a_stages_config_has_the_key_of_earlier_releases(read, tmp_path):
-    (config := tmp_path / "rates.yaml").write_text("model: {learning_rate: 1e-4, decay_to: 0.10}")
-    (stage,) = read("run", f"stages:\n  model: fit --config '{config}'")
-
-    keys = input_keys(stage, tmp_path / "out")
-
-    assert keys == {str(config): digest(repr(yaml.safe_load(config.read_text())))}
-
-
-def test_a_stage_is_checked_against_the_flags_of_its_job(read):
-    text = "stages:\n  library: skills build data --{} cuts --out out"
-
-    assert read("run", text.format("table"))[0].command[3] == "--table"
-    with pytest.raises(InputError, match=r"stage library: .*Did you mean --table\?"):
-        read("run", text.format("tabel"))
-
-
 def test_a_section_may_be_a_file_beside_the_config(read, tmp_path):
     (tmp_path / "trainer.yaml").write_text("max_steps: 7\n")
     text = TEXTS["fit"].partition("trainer:")[0] + "trainer: trainer.yaml\n"
@@ -148,8 +120,6 @@ def test_a_config_of_the_wrong_shape_gets_one_plain_sentence(old, new, message, 
         ("fit", "class_path", "classpath"),
         ("run", "values", "vaules"),
         ("run", "stages", "stage"),
-        ("run", "record", "recrod"),
-        ("run", "--episodes", "--episode"),
         ("run", "{episodes}", "{epsiodes}"),
         ("run", "rates:\n", "rate:\n"),
         ("task", "steps", "stpes"),

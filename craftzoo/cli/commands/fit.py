@@ -1,7 +1,7 @@
 """Train a model.
 
-Leaves last.ckpt, config.yaml, curves.jsonl and tensorboard/ in --trainer.default_root_dir. The
-same command, run again, resumes.
+Writes last.ckpt, best.ckpt (the lowest validation loss), config.yaml, curves.jsonl and tensorboard/
+in --trainer.default_root_dir. To resume, run the same command again.
 """
 
 from craftzoo.training.usage import run_training
