@@ -30,7 +30,7 @@ def is_here(entry: Entry) -> bool:
 
 
 def fetch(entry: Entry, progress: Progress = silent) -> Path:
-    """The folder with the entry's files. Only those that it lacks are asked of a host."""
+    """The folder with the entry's files. Only the missing ones are downloaded."""
     folder = folder_of(entry)
     for file in entry.files:
         path = folder / file.name
@@ -44,7 +44,7 @@ def fetch(entry: Entry, progress: Progress = silent) -> Path:
                 ) from error
             except OSError as error:
                 raise InputError(
-                    f"{folder}: cannot keep {file.name} here ({error.strerror}). Mend that, or "
+                    f"{folder}: cannot keep {file.name} here ({error.strerror}). Fix that, or "
                     f"set {CACHE} to another folder."
                 ) from error
         _verify(file, path)
@@ -52,7 +52,7 @@ def fetch(entry: Entry, progress: Progress = silent) -> Path:
 
 
 def _fetch_once(file: File, path: Path, progress: Progress) -> None:
-    """Of the processes that want a file at once, such as DDP's ranks, one fetches it."""
+    """Download under a lock, so that only one of several processes, such as DDP's ranks, does."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(".lock"))
     try:

@@ -51,7 +51,7 @@ class Card:
         }
         header = yaml.safe_dump({key: value for key, value in metadata.items() if value})
         parameters = sum(parameter.numel() for parameter in model.parameters())
-        own = ", model_class=" + type(model).__name__ if "class" in model.header else ""
+        own = f', model_class="{model.class_path}"' if "class" in model.header else ""
         parts = [
             f"---\n{header}---",
             f"# {name}",

@@ -68,7 +68,7 @@ def build_exported(config: Mapping[str, Any], folder: Path, model_class: ModelCl
     model = build_model(kind, config["settings"], state, folder)
     model.fit_split = config.get(SPLIT_KEY)
     if isinstance(model, VPT):
-        model.published = config.get("published") is True
+        model.published = config.get("published", True) is True  # Version 0.1.0 did not say.
     return model
 
 

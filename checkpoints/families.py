@@ -46,25 +46,39 @@ def class_for(
 ) -> "type[Model]":
     """The class to build for a file with this `header`: `model_class`, or a registered one."""
     family, saved_by = header["family"], header.get("class")
+    name = saved_by and saved_by.rpartition(".")[2]
     if model_class is not None:
         given = find_model_class(model_class)
-        if saved_by or family not in FAMILIES or issubclass(given, find_model_class(family)):
-            return given
-        raise InputError(
-            f"{source}: it holds a {family} model, and {given.__name__} is not of that family. "
-            "Leave out `model_class`."
-        )
+        if saved_by:  # Only the name is compared, because a class may move to another module.
+            fits = any(base.__name__ == name and not is_built_in(base) for base in given.__mro__)
+        else:
+            fits = family not in FAMILIES or issubclass(given, find_model_class(family))
+        if not fits:
+            raise InputError(
+                f"{source}: it holds a model of {_held(header)}, and {given.__name__} is neither "
+                "that nor a subclass of it. Correct `model_class`, or leave it out."
+            )
+        return given
     known = registered("model", FAMILIES)
     if not saved_by and family in known:
         return find_model_class(family)
     # A user's subclass of VPT inherits the family `vpt`, so here the class itself has to match.
-    for name, path in known.items():
-        if saved_by and path.endswith(":" + saved_by.rpartition(".")[2]):
-            found = find_model_class(name)
+    for short_name, path in known.items():
+        if saved_by and path.replace(":", ".").endswith(f".{name}"):
+            found = find_model_class(short_name)
             if f"{found.__module__}.{found.__qualname__}" == saved_by:
                 return found
-    held = f"the class {saved_by!r}" if saved_by else f"the family {family!r}"
     raise ModelClassNeeded(
-        f"{source}: it holds a model of {held}, which is not part of craftzoo. A checkpoint never "
-        "chooses what is imported, so name the class yourself with `model_class`, as module.Class."
+        f"{source}: it holds a model of {_held(header)}, which is not part of craftzoo. A "
+        "checkpoint never chooses what is imported, so name the class yourself with "
+        "`model_class`, as module.Class."
     )
+
+
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("craftzoo.")
+
+
+def _held(header: Mapping[str, Any]) -> str:
+    noun = "class" if header.get("class") else "family"
+    return f"the {noun} {header[noun]!r:.200}"

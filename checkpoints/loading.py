@@ -17,7 +17,6 @@ from craftzoo.suggestions import nearest
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
 
-_COMPANIONS = {"prior": "steve1_prior", "mineclip": "mineclip"}
 _PROGRESS_EVERY = 5.0  # seconds
 
 
@@ -48,16 +47,17 @@ def load(
     Raises:
         InputError: A file is missing, damaged or unsafe, or its tensors do not fit its settings.
     """
-    companions = {role: c for role, c in {"prior": prior, "mineclip": mineclip}.items() if c}
+    attached = {role: c for role, c in {"prior": prior, "mineclip": mineclip}.items() if c}
     if entry := _entry(checkpoint):
-        _check_takes(companions, entry.family, checkpoint)
+        _check_takes(attached, find_model_class(entry.family), checkpoint)
         model = _load_entry(entry, model_file, model_class)
-        companions = {**entry.companions, **companions}
+        attached = {**entry.companions, **attached}
     else:
         model = read_checkpoint(_locate(checkpoint), model_file, model_class)
-        _check_takes(companions, model.family, checkpoint)
-    if companions:
-        model.attach(**{role: load_family(c, _COMPANIONS[role]) for role, c in companions.items()})
+        _check_takes(attached, type(model), checkpoint)
+    if attached:
+        families = model.attached_families
+        model.attach(**{role: load_family(c, families[role]) for role, c in attached.items()})
     return model.eval()
 
 
@@ -117,12 +117,12 @@ def _load_entry(entry: Entry, model_file: str | Path | None, model_class: ModelC
     try:
         return read_checkpoint(weights, model_file, None)
     except InputError as error:
-        raise InputError(f"{error} To fetch {entry.name} anew, delete {folder}.") from error
+        raise InputError(f"{error} To download {entry.name} again, delete {folder}.") from error
 
 
-def _check_takes(companions: Mapping[str, object], family: str, checkpoint: object) -> None:
-    if companions and family != "steve1":
-        raise InputError(f"{checkpoint}: only STEVE-1 takes a {min(companions)}. Leave it out.")
+def _check_takes(attached: Mapping[str, object], kind: type[Model], checkpoint: object) -> None:
+    if refused := attached.keys() - kind.attached_families.keys():
+        raise InputError(f"{checkpoint}: only STEVE-1 takes a {min(refused)}. Leave it out.")
 
 
 def _locate(checkpoint: str | Path) -> Path:

@@ -1,13 +1,15 @@
 """Our own `.ckpt`: Lightning's dict, with a header that has a format version and a family."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
-from craftzoo.checkpoints.families import class_for
-from craftzoo.checkpoints.tensors import assemble, is_state_dict, read_data
+from craftzoo.checkpoints.families import class_for, is_built_in
+from craftzoo.checkpoints.sizes import check_settings
+from craftzoo.checkpoints.tensors import assemble, building, is_state_dict, match_tensors, read_data
 from craftzoo.errors import InputError
 from craftzoo.io.documents import check_format, expecting
 from craftzoo.zoo.model import FORMAT, Model, stored_split
@@ -61,4 +63,33 @@ def build_model(
     """A model from its constructor's arguments and its state dict."""
     # A user's own LightningCLI adds `_class_path` and `_instantiator`.
     arguments = {key: value for key, value in settings.items() if not str(key).startswith("_")}
-    return assemble(kind, arguments, state, source)
+    if is_built_in(kind):
+        return assemble(kind, arguments, state, source)
+    with building(source):  # Not on the meta device, which the user's code may not expect.
+        check_settings(arguments)
+        model = _construct(kind, arguments)
+    model.load_state_dict(match_tensors(model, state, source))
+    return model.eval()
+
+
+def _construct(kind: type[Model], settings: Mapping[str, Any]) -> Model:
+    """Call a user's constructor with those of its saved `settings` that it accepts.
+
+    Lightning also saves the arguments that a constructor passes to its base class, as in
+    `super().__init__("crafter")`. The constructor must still give those the saved values.
+    """
+    accepted = dict(settings)
+    while True:
+        try:
+            model = kind(**accepted)
+            break
+        except TypeError as error:
+            refused = re.search(r"(?:multiple values for|unexpected)[ a-z]* '(\w+)'", str(error))
+            if not refused or refused[1] not in accepted:
+                raise
+            del accepted[refused[1]]
+    for name in sorted(settings.keys() - accepted.keys()):
+        built = model.hparams.get(name)
+        if name not in model.hparams or (name in model.architecture and built != settings[name]):
+            raise InputError(f"{kind.__name__} no longer accepts {name}={settings[name]!r}")
+    return model

@@ -25,8 +25,8 @@ class File:
 
     Attributes:
         name: What it is called in the cache.
-        url: Where a program fetches it.
-        page: Where a person does.
+        url: The address that craftzoo downloads.
+        page: The address to open in a browser.
         checksum: As `ALGORITHM:HEX`, if its authors publish one.
     """
 

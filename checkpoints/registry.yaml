@@ -1,4 +1,4 @@
-# Published weights, by the names that `craftzoo.load` takes (docs/models.md).
+# Published weights, by the names that `craftzoo.load` takes.
 #
 # `files` are addresses, or files on Google Drive; the last holds the tensors. `hub` stands for the
 # config.json and model.safetensors of a repository on the Hugging Face Hub. `md5` is given where

@@ -1,4 +1,4 @@
-"""Refusing a model that is past the limits (docs/limits.md), before it takes any memory.
+"""Refusing a model that is past the size limits, before it takes any memory.
 
 Every model goes through `blueprint`, whether its settings come from a config or a checkpoint.
 """
@@ -18,7 +18,7 @@ from craftzoo.limits import check_limit
 
 Model = TypeVar("Model", bound=nn.Module)
 
-# By a setting's name, wherever it is, so that new models and those of `timm` are covered too.
+# Limits go by a setting's name, at any depth, so that they also cover new models and `timm`.
 _BY_NAME = {
     r"(\w+_)?(blocks|layers?|depth)": limits.DEPTH,
     r"window|clip_length|turns|thought_length": limits.WINDOW,
@@ -34,7 +34,7 @@ class TooLarge(InputError):
 
 
 def check_settings(settings: object, *, others: int | None = limits.SETTING) -> None:
-    """Refuse whole numbers past the limit for their name. `others` is that of any other name."""
+    """Refuse whole numbers that are past the limit for their name, or else past `others`."""
     for name, value in _named_values(settings):
         if not isinstance(value, int | list | tuple) or not value or _UNLIMITED.fullmatch(name):
             continue
@@ -66,7 +66,7 @@ def _named_values(settings: object) -> Iterator[tuple[str, object]]:
 
 
 def blueprint(kind: Callable[..., Model], settings: Mapping[str, Any]) -> Model:
-    """The model, with no storage behind its tensors.
+    """Build the model on the meta device, where its tensors take no memory.
 
     Raises:
         TooLarge: At the first layer that takes it past a limit.
@@ -75,7 +75,7 @@ def blueprint(kind: Callable[..., Model], settings: Mapping[str, Any]) -> Model:
 
     def count(_owner: nn.Module, _name: str, part: nn.Module | Tensor | None) -> None:
         nonlocal modules, weights
-        if threading.get_ident() == thread:  # The hooks are those of the whole process.
+        if threading.get_ident() == thread:  # The hooks see every thread's modules.
             modules += isinstance(part, nn.Module)
             weights += part.numel() if isinstance(part, Tensor) else 0
             for noun, found, limit in (
@@ -84,8 +84,8 @@ def blueprint(kind: Callable[..., Model], settings: Mapping[str, Any]) -> Model:
             ):
                 if found > limit:
                     raise TooLarge(
-                        f"The model has more than the limit of {limit:,} {noun} (docs/limits.md). "
-                        "Check its widths and depths."
+                        f"The model has more than the limit of {limit:,} {noun}. Check its "
+                        "widths and depths."
                     )
 
     check_settings(settings)

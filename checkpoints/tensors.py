@@ -1,16 +1,17 @@
-"""Reading tensors without running code, and fitting them strictly to a model."""
+"""Reading tensors without running code, and loading them strictly into a model."""
 
 import pickle
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeGuard
 
 import torch
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from craftzoo import limits
 from craftzoo.checkpoints.sizes import Model, blueprint
@@ -86,9 +87,9 @@ def assemble(
     source: object,
     file_key: Callable[[str], str] = str,
 ) -> Model:
-    """Build a model around the tensors of `state`. None may be missing, spare or misshapen.
+    """Build a model from the tensors of `state`, which must have exactly its keys and shapes.
 
-    It is built without storage, so a config that declares huge sizes takes no memory.
+    The model is built on the meta device, so a config with huge sizes takes no memory.
 
     Args:
         kind: The model's class.
@@ -97,10 +98,33 @@ def assemble(
         source: Names the file in messages.
         file_key: Maps one of the model's keys to its name in the file.
     """
-    try:
+    with building(source):
         model = blueprint(kind, settings)
+    tensors = match_tensors(model, state, source, file_key)
+    model.load_state_dict(tensors, assign=True)
+    if unsaved := sum(buffer.numel() for buffer in model.buffers() if buffer.is_meta):
+        limits.check_limit("the size of its computed tables", unsaved, limits.SETTING, source)
+        model = kind(**settings)
+        model.load_state_dict(tensors, assign=True)
+    return model.cpu().eval()  # A LightningModule would go on calling its device "meta".
+
+
+@contextmanager
+def building(source: object) -> Iterator[None]:
+    """Blame the file `source` if a model cannot be built from its settings."""
+    try:
+        yield
     except BUILD_ERRORS as error:
         raise InputError(f"{source}: its settings describe no model ({error})") from error
+
+
+def match_tensors(
+    model: nn.Module,
+    state: Mapping[str, Tensor],
+    source: object,
+    file_key: Callable[[str], str] = str,
+) -> dict[str, Tensor]:
+    """The tensors of `state` under the model's own keys. The arguments are those of `assemble`."""
     expected = model.state_dict()
     keys = {file_key(key): key for key in expected}
     misshapen = [
@@ -118,13 +142,7 @@ def assemble(
             f"{source}: the weights do not fit the settings: {'; '.join(found)}. "
             "Check that both come from the same model."
         )
-    tensors = {key: state[name].to(expected[key].dtype).contiguous() for name, key in keys.items()}
-    model.load_state_dict(tensors, assign=True)
-    if unsaved := sum(buffer.numel() for buffer in model.buffers() if buffer.is_meta):
-        limits.check_limit("the size of its computed tables", unsaved, limits.SETTING, source)
-        model = kind(**settings)
-        model.load_state_dict(tensors, assign=True)
-    return model.cpu().eval()  # A LightningModule would go on calling its device "meta".
+    return {key: state[name].to(expected[key].dtype).contiguous() for name, key in keys.items()}
 
 
 def _describe(fault: str, names: Collection[str]) -> str:

@@ -11,17 +11,18 @@ from craftzoo.zoo.steve1 import STEVE1
 
 __all__ = ["start_from"]
 
-_COMPANIONS = ("mineclip.", "prior.")  # STEVE-1's. They are attached, not trained.
 _GOAL_LAYERS = ("goal.", "film.films.", "film.shift.")
 
 
 def start_from(policy: Model, source: Model) -> str:
-    """Copy what `source` has to offer into `policy`, and say what that was.
+    """Copy weights from `source` into `policy`, and return a description of what was copied.
 
-    Within a family it is every weight, but for the heads if the action spaces differ. From another
-    family it is the frame encoder, but STEVE-1 and CraftFactory's baselines take from VPT every
-    layer that they share with it. FSQ-GROOT also takes VPT's readout, if that fits its fuser, and
-    OmniJARVIS takes an FSQ-GROOT whole. What `source` was trained on is never held out afterwards.
+    - Within a family: all weights, except the heads if the action spaces differ.
+    - From another family: the frame encoder. FSQ-GROOT also takes VPT's readout, if that fits.
+    - From VPT into STEVE-1 or a CraftFactory baseline: every layer that they share.
+    - From FSQ-GROOT into OmniJARVIS: the whole model, as its behaviour tokenizer.
+
+    The recordings that `source` was trained on are never used for validation or testing afterwards.
 
     Raises:
         InputError: One of those weights is missing from `source`, or has another shape.
@@ -36,11 +37,11 @@ def start_from(policy: Model, source: Model) -> str:
     if isinstance(policy, STEVE1 | ConditionedVPT) and source.family == "vpt":
         if isinstance(policy, STEVE1) and policy.film is not None:  # The same convolutions.
             theirs = {key.replace("encoder.readout.", "film."): theirs[key] for key in theirs}
-        own = _GOAL_LAYERS if isinstance(policy, STEVE1) else policy.OWN_LAYERS
+        own = _GOAL_LAYERS if isinstance(policy, STEVE1) else policy.INSTRUCTION_LAYERS
         own += ("heads.",) if other_game or policy.hparams.get("mouse_only") else ()
         keys = [key for key in ours if not key.startswith(own)]
         taken = f"all shared weights ({len(theirs.keys() & keys)} of its {len(theirs)} tensors)"
-    elif policy.family != source.family:
+    elif not _same_family(policy, source):
         taken, keys = "the encoder", [key for key in ours if key.startswith("encoder.")]
         if isinstance(policy, GROOT) and policy.levels and (readout := _as_fuser(theirs, ours)):
             taken, keys, theirs = "the encoder and its readout", [*keys, *readout], theirs | readout
@@ -48,8 +49,7 @@ def start_from(policy: Model, source: Model) -> str:
         taken, keys = "all but the heads", [key for key in ours if not key.startswith("heads.")]
     else:
         taken, keys = "all weights", list(ours | theirs)
-    if isinstance(policy, STEVE1):
-        keys = [key for key in keys if not key.startswith(_COMPANIONS)]
+    keys = [key for key in keys if key.partition(".")[0] not in policy.attached_families]
     if not keys:
         raise InputError(f"a {type(policy).__name__} has nothing to take from this model.")
     for key in keys:
@@ -63,6 +63,12 @@ def start_from(policy: Model, source: Model) -> str:
     if isinstance(policy, STEVE1) and isinstance(source, STEVE1):
         policy.attach(mineclip=source.mineclip, prior=source.prior)
     return taken
+
+
+def _same_family(one: Model, other: Model) -> bool:
+    """Users' own classes share the default family, so there one must derive from the other."""
+    related = isinstance(one, type(other)) or isinstance(other, type(one))
+    return one.family == other.family and (related or one.family != Model.family)
 
 
 def _as_fuser(theirs: dict[str, Tensor], ours: dict[str, Tensor]) -> dict[str, Tensor]:

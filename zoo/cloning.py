@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 
 from craftzoo.actions import MINECRAFT, SPACES, find_space
 from craftzoo.actions.minecraft import STILL
-from craftzoo.actions.space import Definition
+from craftzoo.actions.space import AUTO, Definition
 from craftzoo.batches import Batch
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.heads import ActionHeads, head_losses
@@ -19,14 +19,14 @@ from craftzoo.zoo.model import Model, Objective
 
 
 class Penalty(NamedTuple):
-    """A term that a family adds to the cloning loss: `weight` times each row's value, `(B,)`."""
+    """An extra term of the loss: `weight` times `values`, which has one number for each row."""
 
     weight: float
     values: Tensor
 
 
-class Attempt(NamedTuple):
-    """A policy's output for a batch, with the memory for the next one."""
+class BatchPrediction(NamedTuple):
+    """A model's output for a training batch, with the memory for the next batch."""
 
     log_probs: dict[str, Tensor]
     memory: Memory | None
@@ -34,40 +34,43 @@ class Attempt(NamedTuple):
 
 
 class Cloning(Model):
-    """Trains `attempt` to give the recorded actions a high likelihood.
+    """Trains `predict_batch` to give the recorded actions a high likelihood.
 
     Args:
-        action_space: The `definition` of the space that it acts in.
+        action_space: `minecraft`, `crafter`, or the `name`, `heads` and `idle` of your own game. In
+            a config, `auto` takes the action space of the shards.
         skip_still_camera: Train Minecraft's camera head only on steps where the camera moves, as
             MineStudio does. Logged losses still count every step.
     """
 
+    batch_keys: ClassVar[tuple[str, ...]] = ("frames", "actions", "first", "mask")
+
     def __init__(
-        self, action_space: Definition, *, skip_still_camera: bool = False, **training: Any
+        self, action_space: Definition = AUTO, *, skip_still_camera: bool = False, **training: Any
     ) -> None:
         super().__init__(**training)
         self.action_space = find_space(action_space)
         if skip_still_camera and self.action_space != MINECRAFT:
             raise InputError(
-                f"{self.action_space.name} has no camera. Set skip_still_camera to false."
+                f"{self.action_space.name} has no camera. Leave out `skip_still_camera`."
             )
         self.recipe = replace(self.recipe, skip_still_camera=skip_still_camera)
         self._memories: dict[str, Memory] = {}  # Not buffers: DDP would copy those of rank 0.
 
     @property
     def remembers(self) -> bool:
-        """Whether it has a memory of the last training batch."""
+        """Whether the model holds memory from the last training batch."""
         return "train" in self._memories
 
     def build_heads(
-        self, width: int, temperature: float, logits: Mapping[str, int] | None = None
+        self, width: int, temperature: float = 1.0, logits: Mapping[str, int] | None = None
     ) -> ActionHeads:
-        """A layer for each head, with as many `logits` as that has choices by default."""
+        """An output layer for each action head. By default, each has one logit for each choice."""
         space = self.action_space
         any_names = space.name not in SPACES
         return ActionHeads(width, logits or space.heads, temperature, any_names=any_names)
 
-    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
+    def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
         """Predict the actions of `batch`, given the memory of the batch before."""
         raise NotImplementedError
 
@@ -76,25 +79,25 @@ class Cloning(Model):
         self._memories = {}
 
     def predict_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
-        """Each head's `loss_*` and likeliest action, `predicted_*`, at each step, `(B, T)`."""
-        log_probs = self._attempt("predict", batch).log_probs
+        """Each head's loss (`loss_*`) and likeliest action (`predicted_*`), all `(B, T)`."""
+        log_probs = self._predict_with_memory("predict", batch).log_probs
         losses = head_losses(log_probs, batch["actions"])
         return {f"loss_{head}": loss for head, loss in losses.items()} | {
             f"predicted_{head}": scores.argmax(dim=-1) for head, scores in log_probs.items()
         }
 
-    def _attempt(self, phase: str, batch: Batch) -> Attempt:
+    def _predict_with_memory(self, phase: str, batch: Batch) -> BatchPrediction:
         memory = self._memories.pop(phase, None)
         if memory is not None and len(memory.age) != len(batch["mask"]):
             memory = None
-        attempt = self.attempt(batch, memory)
-        if attempt.memory is not None:
-            self._memories[phase] = attempt.memory.detach()
-        return attempt
+        prediction = self.predict_batch(batch, memory)
+        if prediction.memory is not None:
+            self._memories[phase] = prediction.memory.detach()
+        return prediction
 
     def objective(self, phase: str, batch: Batch) -> Objective:
-        """The loss for each step of `batch`, with the family's penalties."""
-        log_probs, _, penalties = self._attempt(phase, batch)
+        """The mean negative log-likelihood of the batch's actions, plus any penalties."""
+        log_probs, _, penalties = self._predict_with_memory(phase, batch)
         actions, mask = batch["actions"], batch["mask"]
         steps, rows = mask.sum(), mask.any(dim=1)
         terms: list[Tensor] = []

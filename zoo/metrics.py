@@ -1,4 +1,4 @@
-"""The one metric behind every figure that a model logs."""
+"""Means that stay exact across batches and ranks. Models log all their figures this way."""
 
 from collections.abc import Mapping, Sequence
 

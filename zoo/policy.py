@@ -1,20 +1,21 @@
-"""The seam that every family of policies shares."""
+"""The base class of every policy, yours included."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from craftzoo.batches import Batch
+from craftzoo.batches import Batch, GoalBatch
 from craftzoo.errors import InputError
-from craftzoo.zoo.cloning import Attempt, Cloning
+from craftzoo.zoo.cloning import BatchPrediction, Cloning
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.heads import head_losses
-from craftzoo.zoo.layers.transformer_xl import Memory
+from craftzoo.zoo.layers.settings import check_at_least
+from craftzoo.zoo.layers.transformer_xl import NO_MEMORY, Memory
 
-__all__ = ["Policy", "Prediction"]
+__all__ = ["Memory", "Policy", "Prediction"]
 
 
 class Prediction(NamedTuple):
@@ -22,27 +23,44 @@ class Prediction(NamedTuple):
 
     Attributes:
         log_probs: For each head, `(B, T, choices)`.
-        latent: What the heads read, `(B, T, D)`.
-        memory: To pass to the call for the steps that follow.
+        latent: The input of the action heads, `(B, T, D)`.
+        memory: The recurrent state, to pass to the next call. Leave it out if there is none.
     """
 
     log_probs: dict[str, Tensor]
     latent: Tensor
-    memory: Memory
+    memory: Memory = NO_MEMORY
 
 
 class Policy(Cloning):
-    """Predicts actions from frames, and from a goal if its family takes one.
+    """Predicts actions from frames, and optionally from a goal.
 
-    The `encoder` has no memory, so its features can be computed in any order and kept. Only
-    `predict` depends on what came before.
+    A subclass sets `encoder` and implements `predict`. It then works with `fit`, `segment` and
+    `play`, and `craftzoo.testing.check_policy` tests it:
+
+        class Reflex(Policy):
+            def __init__(self, width: int = 64, **training):
+                super().__init__(**training)
+                self.encoder = build_encoder({"kind": "patch", "features": width})
+                self.heads = self.build_heads(width)
+
+            def predict(self, features, first=None, memory=None, goal=None):
+                return Prediction(self.heads(features), features)
+
+    It trains on windows of consecutive steps. To train on other data, set the class attributes
+    `datamodule_class` and `batch_keys`, and override `predict_batch`.
+
+    Attributes:
+        encoder: Maps each frame to features. It has no memory, so its output can be cached.
+        takes_goal: Whether `predict` uses a goal. `encode_goal` then makes one from a video.
+        takes_text: Whether `encode_goal` also accepts text.
+        guidance: The default scale of classifier-free guidance. None if it has no guidance.
     """
 
     encoder: FrameEncoder
     takes_goal: ClassVar[bool] = False
     takes_text: ClassVar[bool] = False
     guidance: float | None = None
-    """For a family that acts both with a goal and with none: the scale to play with by default."""
 
     def encode_goal(
         self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None
@@ -57,7 +75,10 @@ class Policy(Cloning):
         memory: Memory | None = None,
         goal: Tensor | None = None,
     ) -> Prediction:
-        """Predict from the encoder's `features` `(B, T, ...)`. See `forward` for the rest."""
+        """Predict from the encoder's `features` `(B, T, ...)`. See `forward` for the rest.
+
+        The result must not depend on how the steps of an episode are split among calls.
+        """
         raise NotImplementedError
 
     def forward(
@@ -71,9 +92,9 @@ class Policy(Cloning):
 
         Args:
             frames: `(B, T, H, W, 3)` uint8 RGB, of any size.
-            first: `(B, T)` bool, true at any step that must see nothing before it.
-            memory: From the call before. None is empty.
-            goal: `(B, G)`, from `encode_goal`, for the families that have it.
+            first: `(B, T)` bool, true where an episode starts and the memory must be reset.
+            memory: What the previous call returned. None starts with empty memory.
+            goal: `(B, G)`, from `encode_goal`, if the policy `takes_goal`.
         """
         return self.predict(self.encoder(self.prepare(frames)), first, memory, goal)
 
@@ -119,19 +140,17 @@ class Policy(Cloning):
         first: Tensor | None,
         goal: Tensor | None,
     ) -> Prediction:
-        """Predict along recorded play. Only a family that reads its past actions uses them."""
+        """Predict along a recording. A policy that takes its past actions as input overrides it."""
         prediction: Prediction = self(frames, first, goal=goal)
         return prediction
 
-    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
-        return self._attempt_with(batch, memory, None)
-
-    def _attempt_with(self, batch: Batch, memory: Memory | None, goal: Tensor | None) -> Attempt:
-        if "features" in batch:
-            log_probs, _, memory = self.predict(batch["features"], batch["first"], memory, goal)
+    def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
+        goal = cast(GoalBatch, batch).get("goal") if self.takes_goal else None
+        if "features" in batch:  # They were cached by the callback `KeptFeatures`.
+            prediction = self.predict(batch["features"], batch["first"], memory, goal)
         else:
-            log_probs, _, memory = self.forward(batch["frames"], batch["first"], memory, goal)
-        return Attempt(log_probs, memory)
+            prediction = self.forward(batch["frames"], batch["first"], memory, goal)
+        return BatchPrediction(prediction.log_probs, prediction.memory)
 
     def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
         """Check `(B, T, H, W, 3)` frames, and give them the encoder's size and device."""
@@ -139,6 +158,5 @@ class Policy(Cloning):
 
 
 def check_guidance(scale: float) -> float:
-    if not 0 <= scale < float("inf"):
-        raise InputError(f"The guidance is {scale}. It must be 0 or more.")
+    check_at_least(0, guidance=scale)
     return scale

@@ -76,7 +76,7 @@ def test_weights_that_float16_cannot_hold_are_refused(tmp_path):
     model = tiny.vpt()
     next(model.parameters()).data.fill_(1e6)
 
-    with pytest.raises(craftzoo.InputError, match="without --half"):
+    with pytest.raises(craftzoo.InputError, match="without `half`"):
         export(model, tmp_path, half=True)
 
 
@@ -93,7 +93,7 @@ def test_only_an_earlier_export_is_overwritten(folder, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"craftzoo": {"format": 1, "family": "os.system"}}, "knows vpt, groot"),
+        ({"craftzoo": {"format": 1, "family": "os.system"}}, "never chooses what is imported"),
         ({"craftzoo": {"format": 1, "family": "groot"}}, "settings"),
         ({"craftzoo": 1}, "not a checkpoint that craftzoo wrote"),
         ({"settings": None}, "entries are missing"),

@@ -8,10 +8,10 @@ import pytest
 import torch
 
 import craftzoo
-from craftzoo.checkpoints.groot_layout import groot_arguments
 from craftzoo.checkpoints.model_file import read_model_file
-from craftzoo.checkpoints.openai import read_original
-from craftzoo.checkpoints.vpt_layout import published_key, vpt_arguments
+from craftzoo.checkpoints.published.files import read_original
+from craftzoo.checkpoints.published.groot import groot_arguments
+from craftzoo.checkpoints.published.vpt import published_key, vpt_arguments
 from craftzoo.zoo.vpt import VPT
 from tests import conformance
 

@@ -93,7 +93,7 @@ def test_matches_upstream(name, tmp_path):
 def test_a_padded_segment_is_trained_as_it_would_be_played_alone(parts, rows):
     policy, batch = small(parts), segments(*zip(*rows, strict=True))
 
-    together = policy.attempt(batch, None).log_probs["camera"]
+    together = policy.predict_batch(batch, None).log_probs["camera"]
 
     for row, (length, clip_length) in enumerate(rows):
         goal = policy.encode_goal(video=batch["clip"][None, row, :clip_length])
@@ -105,7 +105,7 @@ def test_a_padded_segment_is_trained_as_it_would_be_played_alone(parts, rows):
 def test_every_weight_gets_a_finite_gradient_beside_an_empty_row(parts):
     policy, batch = small(parts).train(), segments([5, 0, 1], [4, 0, 2])
 
-    log_probs, _, penalties = policy.attempt(batch, None)
+    log_probs, _, penalties = policy.predict_batch(batch, None)
     loss = sum(scores[..., 3].sum() for scores in log_probs.values())
     (loss + penalties["kl"].values.sum()).backward()
 
@@ -130,7 +130,7 @@ def test_a_frozen_timm_backbone_keeps_its_batch_statistics():
     policy = small("attention", encoder=encoder, freeze_encoder=True).train()
     before = {key: value.clone() for key, value in policy.encoder.state_dict().items()}
 
-    policy.attempt(segments([3, 2], [4, 2]), None)
+    policy.predict_batch(segments([3, 2], [4, 2]), None)
 
     torch.testing.assert_close(policy.encoder.state_dict(), before, atol=0, rtol=0)
 

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo.actions import MINECRAFT
-from craftzoo.checkpoints import idm_layout
-from craftzoo.checkpoints.published import Published, build_published
+from craftzoo.checkpoints.published.vpt import idm_arguments, published_key
 from craftzoo.zoo.idm import IDM
 from craftzoo.zoo.idm.windows import slide
 from tests import conformance
@@ -56,20 +55,20 @@ def test_the_4x_layout_is_upstreams():
     }
     net = case["config"]["model"]["args"]["net"]["args"]
     with torch.device("meta"):
-        built, default = IDM(**idm_layout._arguments(net, 4.0)), IDM()
+        built, default = IDM(**idm_arguments(net, 4.0)), IDM()
 
     for idm in (built, default):
-        shapes = {idm_layout.published_key(key): t.shape for key, t in idm.state_dict().items()}
+        shapes = {published_key(key): t.shape for key, t in idm.state_dict().items()}
         assert shapes == {key: tensor.shape for key, tensor in state.items()}
         assert sum(weight.numel() for weight in idm.parameters()) == case["parameters"]
 
 
-def test_without_a_model_file_sizes_come_from_the_tensors():
-    with pytest.warns(UserWarning, match="temperature"):
-        idm = build_published(Published(conformance.tensors(CASE), "idm.weights", "original", {}))
+def test_without_a_model_file_the_temperature_is_not_guessed(tmp_path):
+    weights = conformance.publish(CASE, tmp_path)
+    weights.with_suffix(".model").unlink()
 
-    likeliest = idm(conformance.inputs(CASE)["frames"])["camera"].argmax(dim=-1)
-    assert np.array_equal(likeliest, conformance.vectors(CASE)["camera"].argmax(axis=-1))
+    with pytest.raises(craftzoo.InputError, match="do not show the temperature"):
+        craftzoo.load(weights)
 
 
 def test_a_policys_model_file_is_refused(tmp_path):

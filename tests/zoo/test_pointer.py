@@ -18,7 +18,7 @@ from craftzoo.worlds.crafting.instructions import encode, parse
 from craftzoo.worlds.tasks import Task
 from craftzoo.zoo.crafting import Pointer
 from craftzoo.zoo.crafting.history import earlier, summarise
-from craftzoo.zoo.crafting.screen import Glimpse
+from craftzoo.zoo.crafting.perception import Glimpse
 from tests.paths import STORED
 from tests.training.tiny import command
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import craftzoo
-from craftzoo.checkpoints.vpt_layout import published_key, vpt_arguments
+from craftzoo.checkpoints.published.vpt import published_key, vpt_arguments
 from craftzoo.recordings.resize import resize
 from craftzoo.zoo.layers.impala import MapNorm
 from craftzoo.zoo.layers.transformer_xl import TransformerXL

@@ -1,4 +1,4 @@
-"""Policies that follow a list of drags at the crafting table (docs/crafting_models.md)."""
+"""Policies that follow a list of drags at the crafting table."""
 
 from craftzoo.zoo.crafting.conditioned import (
     EquivariantMap,

@@ -1,4 +1,4 @@
-"""CraftFactory's baselines (Hou et al. 2025): VPT, with an instruction that steers its encoder."""
+"""CraftFactory's baselines (Hou et al. 2025): VPT, with its encoder conditioned by FiLM."""
 
 from math import prod
 from typing import Any, ClassVar
@@ -16,8 +16,9 @@ from craftzoo.zoo.crafting.instructed import InstructedPolicy
 from craftzoo.zoo.layers.encoders import build_encoder
 from craftzoo.zoo.layers.film import Film
 from craftzoo.zoo.layers.heads import ActionHeads
+from craftzoo.zoo.layers.linear import LinearUnit, scaled_linear, zero_linear
+from craftzoo.zoo.layers.settings import check_at_least
 from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
-from craftzoo.zoo.layers.unit import LinearUnit, scaled_linear, zero_linear
 from craftzoo.zoo.policy import Prediction
 
 
@@ -41,7 +42,7 @@ class MouseHeads(nn.Module):
 
 
 class ConditionedVPT(InstructedPolicy):
-    """What the four baselines share. Each has its own encoder of instructions, and no more.
+    """The base class of the four baselines, which differ only in their instruction encoder.
 
     The items and the slots have an encoder each, and the sum of the two is the condition. It
     modulates each residual block of the frame encoder, and is added to the frame's embedding, as
@@ -52,19 +53,19 @@ class ConditionedVPT(InstructedPolicy):
         condition_width: The length of the condition.
         items: How many item ids it reads, from the first. By default, all of Minecraft's.
         width: The transformer's width.
-        heads: Its attention heads.
-        blocks: Its depth.
+        heads: The number of attention heads.
+        blocks: The number of transformer blocks.
         window: How many steps each block sees, the current one included.
         mlp_ratio: How much wider each block's feed-forward layer is.
         input_norm: Whether a LayerNorm precedes the blocks.
         temperature: What the logits of VPT's heads are divided by.
         mouse_only: Small heads that only click and move, in place of VPT's.
-        **recipe: How it is trained and played. See `InstructedPolicy`.
+        **training: The settings for training and play. See `InstructedPolicy`.
     """
 
     instruction_encoder: ClassVar[type[nn.Module]]
-    OWN_LAYERS = ("items.", "slots.", "film.", "condition.", "clicks.")
-    """Those that VPT lacks."""
+    INSTRUCTION_LAYERS = ("items.", "slots.", "film.", "condition.", "clicks.")
+    """The layers that VPT does not have."""
 
     def __init__(
         self,
@@ -80,17 +81,16 @@ class ConditionedVPT(InstructedPolicy):
         input_norm: bool = False,
         temperature: float = 1.0,
         mouse_only: bool = False,
-        **recipe: Any,
+        **training: Any,
     ) -> None:
-        super().__init__(**recipe)
-        self.encoder = build_encoder(encoder or {"kind": "impala"})
+        super().__init__(**training)
+        self.encoder = build_encoder(encoder)
         if not self.encoder.block_channels:
             raise InputError(
                 "FiLM needs a frame encoder with residual blocks. Choose impala or keypoints."
             )
         self.known_items = len(vocabulary()) if items is None else items
-        if min(self.known_items, condition_width) < 1:
-            raise InputError("The model's items and condition_width must be 1 or more.")
+        check_at_least(1, items=self.known_items, condition_width=condition_width)
         build = type(self).instruction_encoder
         self.items = build(self.known_items, item_id(NONE), condition_width)
         self.slots = build(PADDING + 1, PADDING, condition_width)

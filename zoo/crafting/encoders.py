@@ -14,7 +14,7 @@ from craftzoo.worlds.crafting.instructions import LENGTH
 class FlatLinear(nn.Module):
     """A linear layer on the flattened list: a table for each place, and the sum of their rows.
 
-    Padding has no rows. They could only add what the others can, and would drown them at first.
+    Padding is left out. It adds no information, and would dominate the sum early in training.
     """
 
     def __init__(self, ids: int, padding: int, width: int) -> None:
@@ -30,7 +30,7 @@ class FlatLinear(nn.Module):
 class MeanLinear(nn.Linear):
     """A linear layer that averages over its inputs, so that Adam moves it no faster than a table.
 
-    At full pace, a policy switches its items' code off before it has learnt to use it.
+    Without the averaging, a policy learns to ignore the items before it learns to use them.
     """
 
     def forward(self, x: Tensor) -> Tensor:

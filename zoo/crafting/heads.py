@@ -1,4 +1,4 @@
-"""Minecraft's `buttons` head where only the mouse counts."""
+"""Minecraft's `buttons` head in a menu, where only the mouse has any effect."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""What a policy is told of its own past actions.
+"""The features of its own past actions that a crafting policy gets.
 
 A click acts on the button's release when a stack is held, so the screen alone does not say whether
 one is under way.
@@ -17,7 +17,7 @@ from craftzoo.actions import MINECRAFT
 from craftzoo.actions.minecraft import IDLE, STILL
 from craftzoo.batches import PREVIOUS_STEPS
 
-_COUNTED = 8  # A click longer ago than this counts as just that.
+_COUNTED = 8  # A click longer ago than this counts as this many steps ago.
 CLICK_FEATURES = _COUNTED + 3
 _LARGEST_TURN = 10.0  # degrees
 

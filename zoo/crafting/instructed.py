@@ -1,4 +1,4 @@
-"""What the crafting policies share: they get pixels, an instruction and their own past actions."""
+"""The base class of crafting policies, which get frames, an instruction and their past actions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
@@ -12,7 +12,7 @@ from craftzoo.batches import Batch, InstructionBatch
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.instructions import encode, parse
 from craftzoo.worlds.crafting.items import vocabulary
-from craftzoo.zoo.cloning import Attempt
+from craftzoo.zoo.cloning import BatchPrediction
 from craftzoo.zoo.crafting.history import History, earlier, summarise
 from craftzoo.zoo.layers.heads import check_temperature
 from craftzoo.zoo.layers.transformer_xl import Memory
@@ -20,25 +20,27 @@ from craftzoo.zoo.policy import Policy, Prediction
 
 
 class InstructedPolicy(Policy):
-    """A policy whose goal is a list of drags. A family implements `follow`.
+    """A policy whose goal is a list of drags. A subclass implements `follow`.
 
     Args:
-        action_space: `minecraft`, which is the only one with a cursor.
-        play_temperature: What its agent divides the log-probabilities by before it samples.
-        **recipe: How it is trained. See `Cloning`.
+        action_space: `minecraft`, the only action space with a cursor.
+        play_temperature: The temperature at which its agent samples actions.
+        **training: The training settings. See `Cloning`.
     """
 
     takes_goal = True
     takes_text = True
+    datamodule_class = "craftzoo.datamodules.InstructionDataModule"
+    batch_keys = ("instruction", "previous", *Policy.batch_keys)
     known_items: int
     """How many of the vocabulary's items it reads, counted from the first."""
 
     def __init__(
-        self, *, action_space: str = "minecraft", play_temperature: float = 1.0, **recipe: Any
+        self, *, action_space: str = "minecraft", play_temperature: float = 1.0, **training: Any
     ) -> None:
         if action_space != "minecraft":
             raise InputError(f"A crafting policy acts in minecraft, not in {action_space}.")
-        super().__init__(action_space, **recipe)
+        super().__init__(action_space, **training)
         self.play_temperature = check_temperature(play_temperature)
 
     def follow(
@@ -96,16 +98,7 @@ class InstructedPolicy(Policy):
     ) -> Prediction:
         return self.forward(frames, first, None, goal, earlier(actions, first))
 
-    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
-        rows = instructed(batch)
+    def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
+        rows = cast(InstructionBatch, batch)
         seen = rows["frames"], rows["first"], None, rows["instruction"], rows["previous"]
-        return Attempt(self.forward(*seen).log_probs, None)
-
-
-def instructed(batch: Batch) -> InstructionBatch:
-    if "instruction" not in batch:
-        raise InputError(
-            "The batches have no instruction. Train a crafting policy with "
-            "craftzoo.datamodules.InstructionDataModule."
-        )
-    return cast(InstructionBatch, batch)
+        return BatchPrediction(self.forward(*seen).log_probs, None)

@@ -1,31 +1,32 @@
-"""Our crafting policy, built to compose (docs/crafting_models.md)."""
+"""Our crafting policy, which is built to generalise to new combinations of items and slots."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from torch import Tensor
 
-from craftzoo.batches import Batch
+from craftzoo.batches import Batch, InstructionBatch
 from craftzoo.errors import InputError
 from craftzoo.worlds.crafting.items import BENCHMARK_IDS
 from craftzoo.worlds.crafting.slots import PADDING, SLOTS
-from craftzoo.zoo.cloning import Attempt, Penalty
-from craftzoo.zoo.crafting.hand import Hand
+from craftzoo.zoo.cloning import BatchPrediction, Penalty
+from craftzoo.zoo.crafting.controller import Hand
 from craftzoo.zoo.crafting.heads import gui_buttons
 from craftzoo.zoo.crafting.history import History, summarise
-from craftzoo.zoo.crafting.instructed import InstructedPolicy, instructed
+from craftzoo.zoo.crafting.instructed import InstructedPolicy
+from craftzoo.zoo.crafting.perception import PointMixture, Screen
 from craftzoo.zoo.crafting.pointer_labels import label_losses
-from craftzoo.zoo.crafting.pointing import ERRANDS, Pointing, Reading
-from craftzoo.zoo.crafting.screen import Screen, Spots
+from craftzoo.zoo.crafting.pointing import PURPOSES, Estimate, Pointing
+from craftzoo.zoo.groot.padding import unpack
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.policy import Prediction
 
 
-class _Response(NamedTuple):
+class _Output(NamedTuple):
     buttons: Tensor
     camera: Tensor
-    cursor: Spots
-    reading: Reading
+    cursor: PointMixture
+    estimate: Estimate
 
 
 class Pointer(InstructedPolicy):
@@ -36,13 +37,13 @@ class Pointer(InstructedPolicy):
     Args:
         size: The frames' height and width.
         channels: The widths of the two convolutions that find the cursor.
-        glimpse: The height and width of what it sees of a slot, in pixels.
+        glimpse: The height and width of the crop around a slot, in pixels.
         items: How many of the vocabulary's items it tells apart. By default, the benchmark's.
-        width: That of its small dense networks.
-        targets: How many of the likeliest slots have a say in the action, from 1 to 46.
-        label_weight: The weight of what the demonstrator knew, in the loss. At 0 it learns from the
-            actions alone. Above 0 the datamodule needs `annotations: true`.
-        **recipe: How it is trained and sampled. See `InstructedPolicy`.
+        width: The hidden width of its MLPs.
+        targets: How many of the likeliest slots contribute to the action, from 1 to 46.
+        label_weight: The weight of the losses on the demonstrator's annotations. At 0 it learns
+            from actions alone. Above 0 the datamodule needs `annotations: true`.
+        **training: The settings for training and play. See `InstructedPolicy`.
     """
 
     family = "pointer"
@@ -57,15 +58,15 @@ class Pointer(InstructedPolicy):
         width: int = 64,
         targets: int = 8,
         label_weight: float = 1.0,
-        **recipe: Any,
+        **training: Any,
     ) -> None:
-        super().__init__(**recipe)
+        super().__init__(**training)
         if not 1 <= targets <= SLOTS:
             raise InputError(f"The pointer's targets is {targets}. Make it from 1 to {SLOTS}.")
         self.label_weight, self.known_items = label_weight, items
         self.encoder: Screen = Screen(size, channels)
         self.pointing = Pointing(items, glimpse, width)
-        self.hand = Hand(ERRANDS, 3 * width // 2, targets)
+        self.hand = Hand(PURPOSES, 3 * width // 2, targets)
 
     def follow(
         self,
@@ -78,23 +79,19 @@ class Pointer(InstructedPolicy):
         rows, steps = frames.shape[:2]
         drags = _trimmed(instruction).repeat_interleave(steps, dim=0)
         past = History(*(part.flatten(0, 1) for part in history))
-        response = self._respond(frames.flatten(0, 1), drags, past)
-        parts = response.buttons, response.camera, response.reading.errands.flatten(1)
+        output = self._run(frames.flatten(0, 1), drags, past)
+        parts = output.buttons, output.camera, output.estimate.purposes.flatten(1)
         buttons, camera, latent = (part.view(rows, steps, -1) for part in parts)
         nothing = Memory((), instruction.new_zeros(rows))
         return Prediction({"buttons": gui_buttons(buttons), "camera": camera}, latent, nothing)
 
-    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
-        rows = instructed(batch)
+    def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
+        rows = cast(InstructionBatch, batch)
         kept = rows["mask"] | rows["first"]  # Padding is not worth convolving.
         drags = _trimmed(rows["instruction"])[kept.nonzero()[:, 0]]
         past = History(*(part[kept] for part in summarise(rows["previous"])))
-        response = self._respond(self.prepare(rows["frames"])[kept], drags, past)
-
-        def spread(values: Tensor) -> Tensor:
-            return values.new_zeros(*kept.shape, *values.shape[1:]).index_put((kept,), values)
-
-        buttons, camera = spread(response.buttons), spread(response.camera)
+        output = self._run(self.prepare(rows["frames"])[kept], drags, past)
+        buttons, camera = unpack(output.buttons, kept), unpack(output.camera, kept)
         penalties = {}
         if self.label_weight:
             if not rows["annotations"]:
@@ -103,22 +100,22 @@ class Pointer(InstructedPolicy):
                     "Set the datamodule's `annotations` to true, or label_weight to 0."
                 )
             labels = {name: label[kept] for name, label in rows["annotations"].items()}
-            losses = label_losses(response.cursor, response.reading, labels)
+            losses = label_losses(output.cursor, output.estimate, labels)
             penalties = {
-                f"label_{name}": Penalty(self.label_weight, spread(loss).sum(dim=1))
+                f"label_{name}": Penalty(self.label_weight, unpack(loss, kept).sum(dim=1))
                 for name, loss in losses.items()
             }
-        return Attempt({"buttons": gui_buttons(buttons), "camera": camera}, None, penalties)
+        return BatchPrediction({"buttons": gui_buttons(buttons), "camera": camera}, None, penalties)
 
-    def _respond(self, frames: Tensor, drags: Tensor, history: History) -> _Response:
+    def _run(self, frames: Tensor, drags: Tensor, history: History) -> _Output:
         """For `frames` `(N, H, W, 3)`, each with its ids `(N, D, 2)`."""
         self.check_items(drags[..., 0])
         images = self.encoder(frames)
         cursor = self.encoder.cursor(images)
         at = cursor.mean()
-        reading = self.pointing(images, at, drags, history)
-        buttons, camera = self.hand(reading.slots - at[:, None], reading.errands, history.clicks)
-        return _Response(buttons, camera, cursor, reading)
+        estimate = self.pointing(images, at, drags, history)
+        buttons, camera = self.hand(estimate.slots - at[:, None], estimate.purposes, history.clicks)
+        return _Output(buttons, camera, cursor, estimate)
 
 
 def _trimmed(instruction: Tensor) -> Tensor:

@@ -1,8 +1,8 @@
 """The pointer's attention: which drag is next, and which slot to go to for it.
 
 `N` is frames, `D` drags, `S` the 46 slots and `V` items. Every drag goes through the same weights.
-An item is only ever looked for and a slot is only ever a point, so that the two cannot become tied
-to each other.
+Items are used only for matching, and slots only as positions, so the model cannot learn to tie an
+item to a slot. "The hand" is the stack that the cursor holds.
 """
 
 from collections.abc import Sequence
@@ -13,61 +13,61 @@ from torch import Tensor, nn
 
 from craftzoo.worlds.crafting import items as names
 from craftzoo.worlds.crafting.slots import OUTPUT, PADDING, SLOTS
-from craftzoo.zoo.crafting.hand import NEARNESS, bounded
+from craftzoo.zoo.crafting.controller import OFFSET_FEATURES, squashed
 from craftzoo.zoo.crafting.history import History
-from craftzoo.zoo.crafting.screen import Glimpse, perceptron
+from craftzoo.zoo.crafting.perception import Glimpse, mlp
 
 NOTHING, RESULT = names.item_id(names.NONE), names.item_id(names.RESULT)
 FETCH, DROP, PUT_BACK = range(3)
 """What a drag can need: its item fetched, or dropped, or the hand emptied first."""
-ERRANDS = 5
-"""Why it goes to a slot: for a material, for the product, to put back, to place, or to store."""
+PURPOSES = 5
+"""The reasons to go to a slot: fetch a material, take the product, put back, place, or store."""
 
-# Its button, and whether it has yet to act. A policy that knew more would go by the demonstrator's
-# pace, which is not its own.
+# The last click's button, and whether it has yet to take effect. With more of the history, the
+# policy would rely on the demonstrator's timing, which differs from its own.
 _LAST_CLICK = [0, -2, -1]
-_REACH = 4.0  # Adam moves a parameter by about its rate in a step. Some must go further.
+_GAIN = 4.0  # Scales the parameters that must move faster than Adam's learning rate allows.
 _UNLIKELY, _IMPOSSIBLE = -12.0, -1e4
 _NEAR = 0.12  # A click this close to the result, which has no neighbour, was on it.
 
 
-class Reading(NamedTuple):
-    """What the pointer makes of each frame.
+class Estimate(NamedTuple):
+    """The pointer's estimate of the state of the crafting table in each frame.
 
     Attributes:
-        slots: `(S, 2)`, where it has learnt that the slots are.
+        slots: `(S, 2)`, the learnt position of each slot.
         items: `(N, S + 1, V)`, log-probabilities of what each slot holds, and then the hand.
         steps: `(N, D + 1, 3)`, the log-probability that each drag is next and has each need.
-        sought: `(N, S)`, that of each slot being the one to fetch from, or to put back into.
-        errands: `(N, S, ERRANDS)`, the probability of going to each slot for each reason.
+        sought: `(N, S)`, the log-probability of each slot being the one to fetch from or fill.
+        purposes: `(N, S, PURPOSES)`, the probability of going to each slot for each reason.
     """
 
     slots: Tensor
     items: Tensor
     steps: Tensor
     sought: Tensor
-    errands: Tensor
+    purposes: Tensor
 
 
 class Pointing(nn.Module):
-    """Reads the screen against an instruction. The slots start at random points, and are learnt."""
+    """Chooses the next drag and its target slot. The slots' positions are learnt."""
 
     def __init__(self, items: int, glimpse: Sequence[int], width: int) -> None:
         super().__init__()
-        self.slots = nn.Parameter((torch.rand(SLOTS, 2) - 0.5) / _REACH)
-        self.regions = nn.Parameter(torch.zeros(3, SLOTS))  # where each search tends to end
-        self.laziness = nn.Parameter(torch.ones(3))  # how much each prefers what is near
-        self.doubt = nn.Parameter(torch.tensor(2.0))
+        self.slots = nn.Parameter((torch.rand(SLOTS, 2) - 0.5) / _GAIN)
+        self.regions = nn.Parameter(torch.zeros(3, SLOTS))  # each search's prior over slots
+        self.laziness = nn.Parameter(torch.ones(3))  # each search's penalty on distance
+        self.doubt = nn.Parameter(torch.tensor(2.0))  # the penalty on holding an unnamed item
         self.step_size = nn.Parameter(torch.full((2,), 0.5))  # of the largest move, on the screen
         self.slot_glimpse = Glimpse(glimpse, width, items)
         self.hand_glimpse = Glimpse([side + 2 for side in glimpse], 2 * width, items)
-        self.judge = perceptron(2 * NEARNESS + len(_LAST_CLICK) + 3, width, 1)
+        self.judge = mlp(2 * OFFSET_FEATURES + len(_LAST_CLICK) + 3, width, 1)
 
     def forward(
         self, images: Tensor, cursor: Tensor, instruction: Tensor, history: History
-    ) -> Reading:
+    ) -> Estimate:
         """Read `images` `(N, 3, H, W)`, given the `cursor` `(N, 2)` and ids `(N, D, 2)`."""
-        slots = _REACH * self.slots
+        slots = _GAIN * self.slots
         in_slots = self.slot_glimpse(images, slots.expand(len(images), -1, -1))
         items = torch.cat([in_slots, self.hand_glimpse(images, cursor[:, None])], dim=1)
         items = items.log_softmax(dim=-1)
@@ -79,7 +79,7 @@ class Pointing(nn.Module):
         offsets = (slots - cursor[:, None]).detach()
         hand = items[:, SLOTS]
         if not self.training:
-            hand = self._recalled(hand, named, offsets[:, OUTPUT], history)
+            hand = self._corrected(hand, named, offsets[:, OUTPUT], history)
         believed = torch.cat([items[:, :SLOTS], hand[:, None]], dim=1)
         shown = believed.gather(2, wanted[:, None].expand(-1, SLOTS + 1, -1))  # (N, S + 1, D + 2)
         real = places != PADDING
@@ -95,15 +95,15 @@ class Pointing(nn.Module):
         searches = torch.cat([materials.sum(dim=1, keepdim=True), product, put_back], dim=1)
         total = searches.sum(dim=1, keepdim=True) + 1e-9
         matches = shown[:, :SLOTS] @ torch.cat([materials, put_back], dim=1)[..., None]
-        habits = searches @ self.regions - (searches @ self.laziness)[:, None] * offsets.norm(dim=2)
-        sought = ((matches[..., 0] + _REACH * habits) / total).log_softmax(dim=1)
+        prior = searches @ self.regions - (searches @ self.laziness)[:, None] * offsets.norm(dim=2)
+        sought = ((matches[..., 0] + _GAIN * prior) / total).log_softmax(dim=1)
         ends = places[:, None] == torch.arange(SLOTS, device=places.device)[:, None]
         drops = ends.to(drop.dtype) @ torch.stack([drop * ~returns, drop * returns], dim=-1)
-        errands = torch.cat([sought.exp()[..., None] * searches[:, None], drops], dim=-1)
-        return Reading(slots, items, steps, sought, errands)
+        purposes = torch.cat([sought.exp()[..., None] * searches[:, None], drops], dim=-1)
+        return Estimate(slots, items, steps, sought, purposes)
 
-    def _recalled(self, hand: Tensor, named: Tensor, offset: Tensor, history: History) -> Tensor:
-        """What was just taken from the result is no material, however much it looks like one."""
+    def _corrected(self, hand: Tensor, named: Tensor, offset: Tensor, history: History) -> Tensor:
+        """An item just taken from the result slot is the product, whatever it looks like."""
         there = (offset + history.travelled * self.step_size).norm(dim=1) < _NEAR
         took = there & (history.clicks[:, -2:].sum(dim=1) > 0) & (named == RESULT).any(dim=1)
         materials = torch.zeros_like(hand).scatter(1, named, (named > RESULT).to(hand.dtype))
@@ -114,7 +114,7 @@ class Pointing(nn.Module):
     ) -> Tensor:
         """The score of each drag being next, `(N, D)`, from whether those before it look done.
 
-        Their odds are multiplied, so a slot that the cursor or a tooltip hides has no say.
+        Their odds are multiplied, so a slot that the cursor or a tooltip hides has no effect.
         """
         named, places = instruction.unbind(dim=-1)
         real, frames = places != PADDING, torch.arange(len(named), device=named.device)[:, None]
@@ -122,8 +122,8 @@ class Pointing(nn.Module):
         held, offsets = shown[:, SLOTS].exp(), offsets[frames, places]
         there = shown[frames, places, drags][..., None]
         from_click = offsets + (history.travelled * self.step_size)[:, None]
-        parts = [there.exp(), (there / 6).tanh(), bounded(offsets).square()]
-        parts.append(bounded(from_click).square())
+        parts = [there.exp(), (there / 6).tanh(), squashed(offsets).square()]
+        parts.append(squashed(from_click).square())
         # Taking the product empties the grid, and only the hand then shows that all was placed.
         returns = (named == RESULT).any(dim=1, keepdim=True)
         of_use = (held[:, :-1] * real).amax(dim=1, keepdim=True)

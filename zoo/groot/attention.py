@@ -1,19 +1,18 @@
-"""GROOT's parts as MineStudio has them: attention among the cells of a frame, and among frames."""
+"""GROOT's layers as in MineStudio: attention among the cells of a frame, and among frames."""
 
 import torch
 from torch import Tensor, nn
 
 from craftzoo.errors import InputError
 from craftzoo.zoo.groot.fsq import Code
-from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
-from craftzoo.zoo.groot.latents import Latent, latent_head
-from craftzoo.zoo.groot.masks import masked_mean, unpack
+from craftzoo.zoo.groot.latents import Gaussian, GaussianHead, Latent, latent_head
+from craftzoo.zoo.groot.padding import masked_mean, unpack
 from craftzoo.zoo.layers.gradient_checkpointing import GradientCheckpointing
 from craftzoo.zoo.layers.readout import Grid
 
 
 class AttentionPool(GradientCheckpointing):
-    """Transformer layers that know no positions, then the mean of the tokens."""
+    """Transformer layers without position embeddings, then the mean of the tokens."""
 
     def __init__(self, width: int, heads: int, layers: int, dropout: float) -> None:
         super().__init__()
@@ -28,7 +27,7 @@ class AttentionPool(GradientCheckpointing):
         """Map `(N, L, D)` to `(N, D)`, leaving out the tokens where `mask` `(N, L)` is false."""
         for layer in self.layers:
             hidden = None if mask is None else ~mask
-            tokens = self.recomputed(layer, tokens, src_key_padding_mask=hidden)
+            tokens = self.checkpointed(layer, tokens, src_key_padding_mask=hidden)
         return tokens.mean(dim=1) if mask is None else masked_mean(tokens, mask)
 
 
@@ -37,7 +36,7 @@ def _tokens(grids: Tensor) -> Tensor:
 
 
 class AttentionPosterior(nn.Module):
-    """Pools each frame, then the frames. It is blind to their order."""
+    """Pools each frame, then the frames. The order of the frames is ignored."""
 
     def __init__(
         self,
@@ -60,7 +59,7 @@ class AttentionPosterior(nn.Module):
 
 
 class AttentionPrior(nn.Module):
-    """What the goal may be, given only the first frame."""
+    """The distribution of the goal, given only the first frame."""
 
     def __init__(
         self, grid: Grid, goal_width: int, *, heads: int = 8, layers: int = 2, dropout: float = 0.1

@@ -11,7 +11,7 @@ from torchmetrics import Metric
 from craftzoo.errors import InputError
 
 _MARGIN = 1e-3  # widens the range, so that the outer digits can be reached
-_REACH = 1.5  # of the tanh's input. Beyond it, gradients fade.
+_SATURATION = 1.5  # of the tanh's input. Beyond it, gradients fade.
 _MOST_CODES = 2**24
 
 
@@ -48,7 +48,9 @@ def quantise(z: Tensor, levels: Sequence[int]) -> Code:
     bounded = z.new_tensor(reaches) * (z + z.new_tensor(shifts)).tanh() - z.new_tensor(offsets)
     rounded, halves = bounded.detach().round(), z.new_tensor(levels) // 2
     values = (rounded + (bounded - bounded.detach())) / halves
-    return Code(values, (rounded + halves).long(), (z.abs() - _REACH).relu().square().sum(dim=-1))
+    return Code(
+        values, (rounded + halves).long(), (z.abs() - _SATURATION).relu().square().sum(dim=-1)
+    )
 
 
 def values_of(digits: Tensor, levels: Sequence[int]) -> Tensor:
@@ -73,7 +75,7 @@ class CodeHead(nn.Module):
 
 
 class CodeUsage(Metric):
-    """The share of codes that occur, and how many equally likely ones would be as varied."""
+    """The share of codes that occur, and the perplexity of their distribution."""
 
     full_state_update = False
     counts: Tensor

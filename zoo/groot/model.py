@@ -9,17 +9,17 @@ from torch import Tensor, nn
 
 from craftzoo.batches import Batch, SegmentBatch
 from craftzoo.errors import InputError
-from craftzoo.zoo.cloning import Attempt, Penalty
+from craftzoo.suggestions import check_keys
+from craftzoo.zoo.cloning import BatchPrediction, Penalty
 from craftzoo.zoo.groot.attention import AttentionFuser, AttentionPosterior, AttentionPrior
-from craftzoo.zoo.groot.features import encode_segments
+from craftzoo.zoo.groot.egocentric import RingPosterior, RingPrior, StripPosterior
 from craftzoo.zoo.groot.fsq import Code, CodeUsage, check_levels, values_of
-from craftzoo.zoo.groot.gaussian import Gaussian
-from craftzoo.zoo.groot.masks import ends, pack, unpack, unpadded
-from craftzoo.zoo.groot.rings import RingPosterior, RingPrior, StripPosterior
+from craftzoo.zoo.groot.latents import Gaussian
+from craftzoo.zoo.groot.padding import encode_segments, ends, pack, unpack, unpadded
 from craftzoo.zoo.layers.encoders import build_encoder
 from craftzoo.zoo.layers.heads import ValueHead
-from craftzoo.zoo.layers.parts import build_part
 from craftzoo.zoo.layers.readout import Readout
+from craftzoo.zoo.layers.settings import build_component, check_at_least
 from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
 from craftzoo.zoo.policy import Policy, Prediction
 
@@ -31,23 +31,22 @@ _POSTERIORS: _Kinds = {
 }
 _PRIORS: _Kinds = {"attention": AttentionPrior, "rings": RingPrior}
 _FUSERS: _Kinds = {"attention": AttentionFuser, "film": Readout}
-_ATTENTION = {"kind": "attention"}
 _EXPANSION = 4  # times the goal's width, in the layer between a code and its goal
 
 
 class GROOT(Policy):
     """Encodes a clip as a goal, fuses that with each frame, and acts through a Transformer-XL.
 
-    The defaults are MineStudio's architecture. Each part is given as its `kind` and its settings.
+    The defaults are MineStudio's architecture. A component is given as its `kind` and settings.
 
     Args:
         action_space: `minecraft`, `crafter`, or the `name`, `heads` and `idle` of your own game. In
-            a config, `auto` is that of the shards.
+            a config, `auto` takes the action space of the shards.
         encoder: The frame encoder. By default, CLIP's ViT-B/32 from `timm`.
-        freeze_encoder: Whether the encoder keeps the weights that it starts with.
+        freeze_encoder: Whether the encoder's weights stay fixed in training.
         token_width: A 1x1 convolution gives the encoder's grid this many channels. Null for none.
-        posterior: Finds the goal of a clip: `attention`, `rings` or `strip`.
-        prior: Guesses it from the clip's first frame: `attention` or `rings`.
+        posterior: Encodes a clip as a goal: `attention`, `rings` or `strip`.
+        prior: Predicts the goal from the clip's first frame: `attention` or `rings`.
         fuser: Joins a frame and the goal: `attention` or `film`.
         goal_width: The length of a goal.
         levels: Makes it FSQ-GROOT (Wang et al. 2024): the posterior gives a code, with a digit for
@@ -56,18 +55,20 @@ class GROOT(Policy):
         long_clips: Whether `encode_goal` spreads those over a longer clip, as training does, or
             takes its start, as MineStudio does.
         width: The transformer's width.
-        heads: Its attention heads.
-        blocks: Its depth. With 0, the policy has no memory.
+        heads: The number of attention heads.
+        blocks: The number of transformer blocks. With 0, the policy has no memory.
         window: How many steps each block sees, the current one included.
-        temperature: What the logits are divided by.
+        temperature: The softmax temperature of the action heads.
         kl_weight: The weight of KL(posterior || prior) against a segment's summed loss.
-        saturation_weight: FSQ-GROOT's only penalty, which the paper does without. At high learning
-            rates it keeps codes out of the corners, where no gradient could part two skills again.
-        **recipe: How it is trained. See `Cloning`.
+        saturation_weight: The weight of FSQ-GROOT's penalty on saturating the quantiser's tanh,
+            which the paper does not use. At high learning rates it keeps codes from collapsing.
+        **training: The training settings. See `Cloning`.
     """
 
     family = "groot"
     takes_goal = True
+    datamodule_class = "craftzoo.datamodules.SegmentDataModule"
+    batch_keys = ("clip", "clip_mask", *Policy.batch_keys)
 
     def __init__(
         self,
@@ -90,14 +91,11 @@ class GROOT(Policy):
         temperature: float = 1.0,
         kl_weight: float = 0.01,
         saturation_weight: float = 0.0,
-        **recipe: Any,
+        **training: Any,
     ) -> None:
-        super().__init__(action_space, **recipe)
-        if min(clip_length, goal_width) < 1 or long_clips not in ("spread", "start"):
-            raise InputError(
-                f"GROOT needs positive clip_length ({clip_length}) and goal_width ({goal_width}), "
-                f"and long_clips ({long_clips!r}) must be spread or start."
-            )
+        super().__init__(action_space, **training)
+        check_at_least(1, clip_length=clip_length, goal_width=goal_width)
+        check_keys([long_clips], ("spread", "start"), noun="long_clips")
         self.goal_width, self.kl_weight = goal_width, kl_weight
         self.saturation_weight = saturation_weight
         self.clip_length, self.long_clips = clip_length, long_clips
@@ -107,8 +105,8 @@ class GROOT(Policy):
         self.embed = nn.Conv2d(channels, token_width, 1) if token_width else nn.Identity()
         grid = (token_width or channels, rows, columns)
         self.levels = () if levels is None else check_levels(levels)
-        self.posterior = build_part(
-            "posterior", _POSTERIORS, posterior or _ATTENTION, grid, self.levels or goal_width
+        self.posterior = build_component(
+            "posterior", _POSTERIORS, posterior, grid, self.levels or goal_width
         )
         if self.levels:
             hidden = _EXPANSION * goal_width
@@ -116,12 +114,12 @@ class GROOT(Policy):
                 nn.Linear(len(self.levels), hidden), nn.ReLU(), nn.Linear(hidden, goal_width)
             )
         else:
-            self.prior = build_part("prior", _PRIORS, prior or _ATTENTION, grid, goal_width)
-        self.fuser = build_part("fuser", _FUSERS, fuser or _ATTENTION, grid, width, goal_width)
+            self.prior = build_component("prior", _PRIORS, prior, grid, goal_width)
+        self.fuser = build_component("fuser", _FUSERS, fuser, grid, width, goal_width)
         self.transformer = TransformerXL(width=width, heads=heads, blocks=blocks, window=window)
         self.heads = self.build_heads(width, temperature)
         self.value = ValueHead(width)
-        self._usage: list[CodeUsage] = []  # One while scoring. Not a submodule, as in `Model`.
+        self._usage: list[CodeUsage] = []  # In a list, so that it is not a submodule.
 
     def encode_goal(
         self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None
@@ -131,7 +129,7 @@ class GROOT(Policy):
         Args:
             video: `(B, T, H, W, 3)` uint8 RGB, of any size and length. End it on the frame after
                 the last action, so that the result is in view.
-            text: Refused. GROOT reads none.
+            text: Not supported by GROOT.
         """
         if video is None or text is not None:
             raise InputError("GROOT's goal is a video. For text, use a policy such as STEVE-1.")
@@ -190,11 +188,9 @@ class GROOT(Policy):
         latent, memory = self.transformer(fused.unflatten(0, (rows, steps)), first, memory)
         return Prediction(self.heads(latent), latent, memory)
 
-    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
-        if "clip" not in batch:
-            raise InputError("GROOT learns from segments, not windows. Use the segment datamodule.")
+    def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
         batch = cast(SegmentBatch, batch)
-        # Segments differ in length, so the costly layers are spared the padding.
+        # Segments differ in length, so the costly layers skip the padding.
         shown, used = unpadded(batch["clip_mask"]), unpadded(batch["mask"])
         clip, steps = encode_segments(self, batch, shown, used)
         penalties = {}
@@ -210,7 +206,7 @@ class GROOT(Policy):
             penalties["kl"] = Penalty(self.kl_weight, posterior.kl(prior))
         fused = self.fuser(self._grids(steps), goal[used.nonzero()[:, 0]])
         latent, _ = self.transformer(unpack(fused, used), batch["first"])
-        return Attempt(self.heads(latent), None, penalties)
+        return BatchPrediction(self.heads(latent), None, penalties)
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
@@ -235,7 +231,7 @@ class GROOT(Policy):
     def _check_quantised(self) -> None:
         if not self.levels:
             raise InputError(
-                "This GROOT's goal is Gaussian, so it has no codes. Train one with --model.levels."
+                "This GROOT's goal is Gaussian, so it has no codes. Train one with `model.levels`."
             )
 
     def _whole_clips(self, video: Tensor | ArrayLike) -> tuple[Tensor, Tensor]:

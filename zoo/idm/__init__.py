@@ -1,4 +1,4 @@
-"""VPT's inverse dynamics model (Baker et al. 2022), which tells actions from frames."""
+"""VPT's inverse dynamics model (Baker et al. 2022), which infers actions from frames."""
 
 from craftzoo.zoo.idm.model import IDM
 

@@ -13,15 +13,15 @@ from craftzoo.actions.space import Actions
 from craftzoo.batches import Batch
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.zoo.cloning import Attempt, Cloning
+from craftzoo.zoo.cloning import BatchPrediction, Cloning
 from craftzoo.zoo.idm.windows import slide
 from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.layers.encoders import build_encoder
 from craftzoo.zoo.layers.heads import head_losses
+from craftzoo.zoo.layers.linear import LinearUnit
 from craftzoo.zoo.layers.readout import Readout
 from craftzoo.zoo.layers.temporal import TemporalConv
 from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
-from craftzoo.zoo.layers.unit import LinearUnit
 from craftzoo.zoo.model import Objective
 
 _PIXELS_AT_ONCE = {"cpu": 4 * 128 * 128, "cuda": 32 * 128 * 128}  # 4x takes 30 MB a frame.
@@ -36,20 +36,20 @@ class IDM(Cloning):
 
     Args:
         action_space: `minecraft`, `crafter`, or the `name`, `heads` and `idle` of your own game. In
-            a config, `auto` is that of the shards.
+            a config, `auto` takes the action space of the shards.
         encoder: The frame encoder: its `kind` and its settings. By default, IMPALA at 4x.
         temporal_kernel: How many frames the temporal convolution spans.
         temporal_channels: Its outputs.
         convs: The width of each 3x3 convolution after it, if the encoder is not IMPALA.
         width: The transformer's width.
-        heads: Its attention heads.
-        blocks: Its depth.
+        heads: The number of attention heads.
+        blocks: The number of transformer blocks.
         window: How many frames it sees at once in labelling, a multiple of 4. Train it on as many.
         mlp_ratio: How much wider each block's feed-forward layer is.
         input_norm: Whether a LayerNorm precedes the blocks.
-        temperature: What the logits are divided by.
+        temperature: The softmax temperature of the action heads.
         fps: The game's steps in a second. Null if it has no clock, so that any frame is a step.
-        **recipe: How it is trained. See `Model`.
+        **training: The training settings. See `Model`.
     """
 
     family = "idm"
@@ -70,9 +70,9 @@ class IDM(Cloning):
         input_norm: bool = False,
         temperature: float = 4.0,
         fps: float | None = 20.0,
-        **recipe: Any,
+        **training: Any,
     ) -> None:
-        super().__init__(action_space, **recipe)
+        super().__init__(action_space, **training)
         if window < 4 or window % 4:
             raise InputError(f"The IDM's window is {window}. It must be a multiple of 4.")
         if fps is not None and not 0 < fps < inf:
@@ -110,7 +110,7 @@ class IDM(Cloning):
         """Each head's log-probabilities for one window in each row, `(B, T, parts, choices)`.
 
         Minecraft's `buttons` has 20 keys that are up or down, and its `camera` 2 axes of 11 bins.
-        In other spaces a head is its own one part.
+        In other action spaces, each head has a single part.
 
         Args:
             frames: `(B, T, H, W, 3)` uint8 RGB, of any size.
@@ -141,8 +141,8 @@ class IDM(Cloning):
             raise InputError("There are no frames to label.")
         return {head: np.concatenate([piece[head] for piece in pieces]) for head in pieces[0]}
 
-    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
-        return Attempt(self._by_part(self(batch["frames"], batch["first"])), None)
+    def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
+        return BatchPrediction(self._by_part(self(batch["frames"], batch["first"])), None)
 
     def objective(self, phase: str, batch: Batch) -> Objective:
         """The cloning loss of every part, at the steps whose result is in the window."""
@@ -171,7 +171,7 @@ class IDM(Cloning):
         else:
             stacked = self.temporal.neighbours(frames, first)
             if torch.is_grad_enabled():
-                features = self.encoder.recomputed_by_frames(self._encode_stacked, stacked)
+                features = self.encoder.checkpointed_in_chunks(self._encode_stacked, stacked)
             else:
                 batches = self._batches.get(self.device.type, self._batches["cpu"])
                 features = batches.map(self._encode_stacked, stacked)

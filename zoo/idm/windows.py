@@ -13,7 +13,7 @@ Frame = TypeVar("Frame")
 def slide(
     frames: Iterable[Frame], encode: Callable[[list[Frame]], Tensor], window: int, reach: int
 ) -> Iterator[tuple[Tensor, slice]]:
-    """Yield each window's features, and the positions in it to keep. Together those cover all.
+    """Yield each window's features, and the positions in it to keep. Each frame is kept once.
 
     Windows move by half their length and keep their middle half. The first also keeps its start,
     and the last, which is the first to be short, its end.

@@ -1,11 +1,11 @@
-"""Removing what every frame has in common."""
+"""Background subtraction, for screens that hardly change."""
 
 import torch
 from torch import Tensor, nn
 
 from craftzoo.recordings.resize import Size
 
-SPREAD = 48.0  # Roughly that of a pixel that differs from the background.
+SPREAD = 48.0  # roughly the standard deviation of a foreground pixel
 _BATCHES = 50
 
 

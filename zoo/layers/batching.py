@@ -9,7 +9,7 @@ from craftzoo.errors import InputError
 
 
 class FittingBatches:
-    """Halves its `size` whenever a batch runs out of memory, and stays there.
+    """Splits work into batches, and halves their `size` for good whenever memory runs out.
 
     Args:
         size: The rows in a batch, at first.
@@ -20,7 +20,7 @@ class FittingBatches:
         self.size, self._pad = size, pad
 
     def map(self, work: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
-        """`work(rows)`, for work that treats each row on its own."""
+        """Compute `work(rows)` in batches. `work` must treat the rows independently."""
         while True:
             try:
                 return torch.cat([self._run(work, batch) for batch in torch.split(rows, self.size)])
@@ -28,7 +28,7 @@ class FittingBatches:
                 tried = self.size if self._pad else min(self.size, len(rows))
                 if tried == 1:
                     raise InputError(
-                        "The GPU has no memory for even one frame. Free it, or give --device cpu."
+                        "The GPU has no memory for even one frame. Free it, or give `device='cpu'`."
                     ) from error
                 self.size = tried // 2
 

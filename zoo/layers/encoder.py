@@ -1,4 +1,4 @@
-"""The seam between pixels and features."""
+"""The base class of frame encoders."""
 
 import numpy as np
 import torch
@@ -27,7 +27,9 @@ def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
 
 
 class FrameEncoder(GradientCheckpointing):
-    """Maps each frame to features on its own. With no memory, its output can be batched and kept.
+    """Maps each frame to features, independently of other frames, so the output can be cached.
+
+    A subclass sets `size` and `shape`, and implements `encode`.
 
     Attributes:
         size: The height and width of the frames that it takes.
@@ -41,11 +43,11 @@ class FrameEncoder(GradientCheckpointing):
 
     def forward(self, frames: Tensor) -> Tensor:
         """Encode uint8 frames `(..., H, W, 3)` as `(..., *shape)`."""
-        features = self.recomputed_by_frames(self.encode, self.images(frames))
+        features = self.checkpointed_in_chunks(self.encode, self.images(frames))
         return features.reshape(*frames.shape[:-3], *self.shape)
 
     def images(self, frames: Tensor) -> Tensor:
-        """Those frames as `encode` takes them."""
+        """Convert uint8 frames `(..., H, W, 3)` to the input of `encode`."""
         flat = frames.reshape(-1, *frames.shape[-3:])
         # Permuting leaves the channels last in memory, which is the faster layout to convolve.
         return flat.permute(0, 3, 1, 2).to(next(self.parameters()).dtype) / 255

@@ -6,8 +6,8 @@ from typing import Any
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.impala import ImpalaEncoder
 from craftzoo.zoo.layers.keypoints import KeypointEncoder
-from craftzoo.zoo.layers.parts import build_part
 from craftzoo.zoo.layers.patches import PatchEncoder
+from craftzoo.zoo.layers.settings import build_component
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 
 ENCODERS: dict[str, Callable[..., FrameEncoder]] = {
@@ -26,6 +26,9 @@ def settings_to_key(encoder: FrameEncoder, hparams: Mapping[str, Any]) -> list[o
     return [] if isinstance(encoder, ImpalaEncoder) else [hparams.get("encoder")]
 
 
-def build_encoder(settings: Mapping[str, Any]) -> FrameEncoder:
-    """Build the encoder that `settings["kind"]` names, with the other entries as arguments."""
-    return build_part("encoder", ENCODERS, settings)
+def build_encoder(settings: Mapping[str, Any] | None) -> FrameEncoder:
+    """Build the encoder that `settings["kind"]` names, with the other entries as arguments.
+
+    The kinds are `impala` (the default), `keypoints`, `patch` and `timm`.
+    """
+    return build_component("encoder", ENCODERS, settings)

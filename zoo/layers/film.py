@@ -1,10 +1,10 @@
-"""Letting a goal steer a frame encoder (FiLM, Perez et al. 2018)."""
+"""Conditioning a frame encoder on a goal (FiLM, Perez et al. 2018)."""
 
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from craftzoo.zoo.layers.unit import zero_linear
+from craftzoo.zoo.layers.linear import zero_linear
 
 Modulation = Sequence[tuple[Tensor, Tensor]]
 """For each residual block of an encoder, a scale and a shift of its channels: `(N, C)` each."""

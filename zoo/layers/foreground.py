@@ -1,4 +1,4 @@
-"""The few patches of a menu that differ from its mean frame, which are all that need be read."""
+"""Selecting the few patches of a menu that differ from its mean frame."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from craftzoo.zoo.layers.background import SPREAD, Background
 
 _LEVELS = 5  # of each of red, green and blue
 COLOURS = _LEVELS**3
-_NOTICED = 25.0  # A pixel this far from the mean frame's is part of something.
+_NOTICED = 25.0  # A pixel this far from the mean frame's is foreground.
 
 
 class Patches(NamedTuple):
@@ -31,7 +31,7 @@ class Patches(NamedTuple):
 
 
 class Foreground(nn.Module):
-    """Keeps `kept` patches of each frame. It has no weights."""
+    """Selects the `kept` patches that differ most from the background. It has no parameters."""
 
     def __init__(self, size: Size, patch: Size, kept: int) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What a policy predicts from its last layer: actions, and a value."""
+"""A policy's output layers, for actions and for a value, and the loss of the actions."""
 
 from collections.abc import Mapping
 from urllib.parse import quote

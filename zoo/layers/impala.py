@@ -11,14 +11,14 @@ from torch.nn import functional
 
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.film import Modulation, modulate
-from craftzoo.zoo.layers.unit import LinearUnit, init_rows
+from craftzoo.zoo.layers.linear import LinearUnit, init_rows
 
 
 class MapNorm(nn.GroupNorm):
     """GroupNorm with one group.
 
     PyTorch's CUDA kernel copies a channels-last map to the other layout and back, which takes
-    longer than the convolutions do. Inference on a GPU therefore scales and shifts it as it lies.
+    longer than the convolutions do. Inference on a GPU therefore normalises without that copy.
     """
 
     def __init__(self, channels: int) -> None:
@@ -65,7 +65,7 @@ class Residual(nn.Module):
 
 
 class Stack(nn.Module):
-    """Widen, halve the resolution, and refine."""
+    """A convolution, max pooling that halves the resolution, and two residual blocks."""
 
     def __init__(self, inputs: int, outputs: int, *, takes_pixels: bool) -> None:
         super().__init__()

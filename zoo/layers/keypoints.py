@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from craftzoo.errors import InputError
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.film import Modulation
 from craftzoo.zoo.layers.foreground import COLOURS, Foreground
+from craftzoo.zoo.layers.settings import check_at_least
 
-# Adam moves all weights at one pace, so these factors decide what is learnt first.
+# Adam moves all weights at the same rate, so these factors decide what is learnt first.
 _SHARPNESS, _WHERE, _WHAT, _MAP = 2.0, 4.0, 0.3, 0.3
 
 
@@ -30,8 +30,8 @@ class KeypointEncoder(FrameEncoder):
     """Residual blocks on each patch of a frame, then a spatial soft argmax (Levine et al. 2016).
 
     Only the patches that differ most from the mean frame are read: their pixels, and their counts
-    of colours, which tell icons apart wherever the patches happen to cut them. A keypoint gives its
-    position, and a plain one the features there. A coarse map of what differs is added to those.
+    of colours, which tell icons apart wherever the patches happen to cut them. The output combines
+    each keypoint's position, the features at the `plain` keypoints, and a coarse foreground map.
 
     Args:
         size: The frames' height and width.
@@ -39,8 +39,8 @@ class KeypointEncoder(FrameEncoder):
         kept: How many patches of each frame are read.
         channels: The length of a patch's features.
         blocks: How many residual blocks refine them.
-        plain: How many keypoints are picked before any modulation.
-        steered: How many are picked by the last modulation.
+        plain: The number of keypoints that do not depend on the goal.
+        steered: The number of keypoints that do.
         features: The length of the output.
     """
 
@@ -59,8 +59,8 @@ class KeypointEncoder(FrameEncoder):
         features: int = 128,
     ) -> None:
         super().__init__()
-        if min(channels, blocks, plain, steered, features) < 1:
-            raise InputError("Every size and count of the keypoints encoder must be 1 or more.")
+        check_at_least(1, channels=channels, blocks=blocks, plain=plain, steered=steered)
+        check_at_least(1, features=features)
         (height, width), (down, across) = size, patch
         self.size, self.shape = (height, width), (features,)
         self.block_channels = (channels,) * blocks

@@ -1,16 +1,16 @@
-"""Keys and values that stay where they are while a policy acts."""
+"""The key-value cache that makes single steps of a Transformer-XL fast."""
 
 import torch
 from torch import Tensor
 
-_ROOM = 32  # steps; the window is copied once in as many
+_ROOM = 32  # spare steps. The window is copied each time they run out.
 
 
 class KVCache:
-    """A buffer with room after one block's past, so that a step is written and the rest not moved.
+    """One block's past keys and values, with spare room so that a new step needs no copy.
 
-    Nothing on it is ever overwritten. An earlier `Memory` therefore stays valid, and going on from
-    one only costs a copy.
+    Entries are never overwritten, so an earlier `Memory` stays valid. Continuing from one only
+    costs a copy.
     """
 
     def __init__(self) -> None:
@@ -19,9 +19,9 @@ class KVCache:
         self._end = 0
 
     def extend(self, past: Tensor, step: Tensor) -> tuple[Tensor, Tensor]:
-        """`past` `(B, 2, h, W - 1, e)` with one `step` after it, and that without its oldest."""
+        """Append `step` to `past` `(B, 2, h, W - 1, e)`. Returns that window, and the next past."""
         kept = past.shape[3]
-        if past is not self._latest or not self._takes(step):
+        if past is not self._latest or not self._has_room_for(step):
             self._buffer = step.new_empty(*step.shape[:3], kept + _ROOM, step.shape[4])
             self._buffer[:, :, :, :kept] = past
             self._end = kept
@@ -31,7 +31,7 @@ class KVCache:
         self._latest = seen[:, :, :, 1:]
         return seen, self._latest
 
-    def _takes(self, step: Tensor) -> bool:
+    def _has_room_for(self, step: Tensor) -> bool:
         return (
             self._end < self._buffer.shape[3]
             and self._buffer.dtype == step.dtype

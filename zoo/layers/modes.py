@@ -1,4 +1,4 @@
-"""Borrowing a module that may be in the middle of training."""
+"""Switching a module to eval mode for a while, even in the middle of training."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from torch import nn
 
 @contextmanager
 def eval_mode(model: nn.Module) -> Iterator[None]:
-    """Put `model` in eval mode, and afterwards each of its parts back as it was."""
+    """Put `model` in eval mode, and afterwards restore the mode of each submodule."""
     modes = [(module, module.training) for module in model.modules()]
     model.eval()
     try:

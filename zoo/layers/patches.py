@@ -9,7 +9,7 @@ from craftzoo.errors import InputError
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.readout import Readout
 
-_CENTRE, _SPREAD = 96.0, 64.0  # Roughly those of a game's pixels.
+_CENTRE, _SPREAD = 96.0, 64.0  # roughly the mean and standard deviation of a game's pixels
 
 
 class PatchEncoder(FrameEncoder):

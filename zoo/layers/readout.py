@@ -1,4 +1,4 @@
-"""From a grid of features to one vector, optionally under the influence of a goal."""
+"""From a grid of features to one vector, optionally conditioned on a goal."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -14,7 +14,7 @@ Grid = tuple[int, int, int]
 
 
 def distances(grids: Tensor, row: float, column: float) -> Tensor:
-    """The whole steps from a place to each cell of `(..., rows, columns)`, `(rows, columns)`."""
+    """The Manhattan distance from a position to each cell of `grids`, `(rows, columns)`."""
     down, across = (
         (torch.arange(size, device=grids.device) - place).abs().long()
         for size, place in zip(grids.shape[-2:], (row, column), strict=True)

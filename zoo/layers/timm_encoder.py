@@ -59,7 +59,7 @@ class TimmEncoder(FrameEncoder):
         except Exception as error:  # The Hub client raises its HTTP library's errors too.
             raise InputError(
                 f"The weights of {self.name} could not be downloaded ({type(error).__name__}). "
-                "Check the connection, or start from a checkpoint with --init_from."
+                "Check the connection, or start from a checkpoint with `init_from`."
             ) from error
         self.backbone.load_state_dict(published.state_dict())
         self._awaits_weights = False

@@ -16,7 +16,7 @@ from torch.nn import functional
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.gradient_checkpointing import GradientCheckpointing
 from craftzoo.zoo.layers.kv_cache import KVCache
-from craftzoo.zoo.layers.unit import LinearUnit, scaled_linear
+from craftzoo.zoo.layers.linear import LinearUnit, scaled_linear
 
 _BASIS = 10  # Each query mixes this many learnt curves of bias against distance.
 _LONGEST_PASS = 256  # steps; attention over a longer call would grow with its square
@@ -24,11 +24,12 @@ _LONGEST_PASS = 256  # steps; attention over a longer call would grow with its s
 
 @dataclass(frozen=True)
 class Memory:
-    """What a Transformer-XL carries from one call to the next.
+    """The recurrent state that a policy carries from one call to the next.
 
     Attributes:
-        past: For each block, the keys and values of the last steps, `(B, 2, h, W - 1, e)`.
-        age: The steps since each row's episode began, `(B,)`. Older entries are hidden.
+        past: Tensors whose first axis is the batch. A Transformer-XL has one for each block: the
+            keys and values of the last steps, `(B, 2, h, W - 1, e)`.
+        age: The steps since each row's episode began, `(B,)`. A Transformer-XL masks older entries.
         caches: The buffers that hold `past`, after a single step without gradients.
     """
 
@@ -119,9 +120,9 @@ class Block(nn.Module):
 
 
 class TransformerXL(GradientCheckpointing):
-    """Blocks of windowed attention, then VPT's tail: ReLU, a dense unit and a LayerNorm.
+    """Blocks of windowed attention, then VPT's tail: ReLU, a linear layer and a LayerNorm.
 
-    With no `window`, it is for `unmasked` alone.
+    If `window` is None, only the method `unmasked` can be used.
     """
 
     def __init__(
@@ -149,8 +150,8 @@ class TransformerXL(GradientCheckpointing):
 
         Args:
             x: A vector for each step.
-            first: `(B, T)`, true at any step that must see nothing before it.
-            memory: From the call before. None is empty.
+            first: `(B, T)`, true where an episode starts and the memory is reset.
+            memory: What the previous call returned. None starts with empty memory.
         """
         if first is None:
             first = torch.zeros(x.shape[:2], dtype=torch.bool, device=x.device)
@@ -167,12 +168,12 @@ class TransformerXL(GradientCheckpointing):
     def unmasked(self, x: Tensor, first: Tensor) -> Tensor:
         """Transform `x` `(B, T, D)`. A step sees all others that no `first` separates it from.
 
-        As in OpenAI's model, the tail's dense unit is skipped, though its weights are there.
+        As in OpenAI's model, the tail's linear layer is skipped, though its weights are there.
         """
         piece = first.cumsum(dim=1)
         hidden = (piece[:, :, None] != piece[:, None, :]).unsqueeze(1)
         for block in self.blocks:
-            x, _ = self.recomputed(block, x, x.new_zeros(len(x), *self._past_shape), hidden)
+            x, _ = self.checkpointed(block, x, x.new_zeros(len(x), *self._past_shape), hidden)
         normalised: Tensor = self.norm(functional.relu(x))
         return normalised
 
@@ -186,6 +187,6 @@ class TransformerXL(GradientCheckpointing):
             caches = memory.caches or tuple(KVCache() for _ in self.blocks)
         pasts = []
         for place, (block, past) in enumerate(zip(self.blocks, memory.past, strict=True)):
-            x, past = self.recomputed(block, x, past, hidden, caches[place] if caches else None)
+            x, past = self.checkpointed(block, x, past, hidden, caches[place] if caches else None)
             pasts.append(past)
         return x, Memory(tuple(pasts), steps - began[:, -1], caches)

@@ -31,14 +31,14 @@ class Pairs(NamedTuple):
 
 
 def contrast(ours: Pairs, everyone: Pairs, scale: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Let each of our clips choose among everyone's texts, and each text among the clips.
+    """Classify each of this rank's clips among all ranks' texts, and each text among the clips.
 
     Every row with the same meaning or the same caption is a right answer, with an equal share of
     the target. When no two rows are alike, this is CLIP's loss.
 
     Returns:
-        Sums over our rows: of the loss, of the clips whose best text is right, and of the texts
-        whose best clip is.
+        Sums over this rank's rows: the loss, the clips whose best text is right, and the texts
+        whose best clip is right.
     """
     rows, columns = ours.meaning >= 0, everyone.meaning >= 0
     alike = (ours.meaning[:, None] == everyone.meaning) | (

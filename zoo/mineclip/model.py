@@ -1,9 +1,9 @@
-"""MineCLIP: clips and texts in one space."""
+"""MineCLIP, which embeds clips and texts in one space."""
 
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import torch
 from numpy.typing import ArrayLike
@@ -15,10 +15,10 @@ from craftzoo.io.files import digest
 from craftzoo.segmentation.words.captions import Captions
 from craftzoo.zoo.layers.encoder import checked_frames
 from craftzoo.zoo.layers.encoders import ENCODERS
-from craftzoo.zoo.layers.parts import build_part
+from craftzoo.zoo.layers.settings import build_component, check_at_least
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.mineclip.contrast import Pairs, contrast
-from craftzoo.zoo.mineclip.pools import POOLS
+from craftzoo.zoo.mineclip.pooling import POOLS
 from craftzoo.zoo.mineclip.tokenizers import TOKENIZERS
 from craftzoo.zoo.mineclip.towers import ImageTower, TextTower
 from craftzoo.zoo.model import Model, Objective
@@ -40,7 +40,7 @@ class Adapter(nn.Module):
 
 
 class MineCLIP(Model):
-    """A frame encoder, a pool over a clip's frames, and a text tower, trained by contrast.
+    """A frame encoder, temporal pooling and a text encoder, trained with a contrastive loss.
 
     The defaults are the published `attn` variant.
 
@@ -48,18 +48,20 @@ class MineCLIP(Model):
         width: The length of an embedding, G.
         clip_length: The consecutive frames that an embedding covers.
         encoder: The frame encoder: its `kind` and its settings. By default `clip`, a ViT-B/16.
-        pool: What joins the frames: `kind` is `attn` (the default), `avg` or `change`.
+        pool: The temporal pooling: `kind` is `attn` (the default), `avg` or `change`.
         tokenizer: `kind` is `clip` (the default), or `words` for those of the training captions.
-        text_width: The text tower's width.
-        text_blocks: Its depth.
+        text_width: The text encoder's width.
+        text_blocks: The number of transformer blocks.
         adapter: Whether a clip's embedding passes through an MLP before it is scored.
-        max_scale: What training lets cosines be multiplied by, at most. The lower it is, the
-            closer the clips of one caption are drawn together.
+        max_scale: The upper limit of the learnt logit scale. The lower it is, the closer
+            training draws the clips of one caption together.
         captions: How events are put in words: `templates`, `phrases` and `uneventful`.
-        **recipe: How it is trained. See `Model`.
+        **training: The training settings. See `Model`.
     """
 
     family = "mineclip"
+    datamodule_class = "craftzoo.datamodules.CaptionDataModule"
+    batch_keys = ("texts", "clip")
 
     def __init__(
         self,
@@ -74,28 +76,21 @@ class MineCLIP(Model):
         adapter: bool = True,
         max_scale: float = 100.0,
         captions: dict[str, Any] | None = None,
-        **recipe: Any,
+        **training: Any,
     ) -> None:
-        super().__init__(**recipe)
-        if not min(width, clip_length, text_width, text_blocks, max_scale) >= 1:
-            raise InputError("MineCLIP's widths, lengths, blocks and max_scale must be 1 or more.")
+        super().__init__(**training)
+        check_at_least(1, width=width, clip_length=clip_length, max_scale=max_scale)
+        check_at_least(1, text_width=text_width, text_blocks=text_blocks)
         self.width, self.clip_length, self.max_scale = width, clip_length, max_scale
-        self.captions = build_part("captions", {"event": Captions}, _kind("event", captions))
-        self.encoder = build_part(
-            "encoder", ENCODERS | {"clip": ImageTower}, _kind("clip", encoder)
-        )
+        self.captions = build_component("captions", {"event": Captions}, captions)
+        self.encoder = build_component("encoder", {"clip": ImageTower, **ENCODERS}, encoder)
         shape = self.encoder.shape
-        self.pool = build_part("pool", POOLS, _kind("attn", pool), shape, width, clip_length)
-        self.tokenizer = build_part("tokenizer", TOKENIZERS, _kind("clip", tokenizer))
+        self.pool = build_component("pool", POOLS, pool, shape, width, clip_length)
+        self.tokenizer = build_component("tokenizer", TOKENIZERS, tokenizer)
         tokens, length = self.tokenizer.tokens, self.tokenizer.length
         self.text = TextTower(tokens, length, text_width, text_blocks, width)
         self.adapter = Adapter(width) if adapter else nn.Identity()
         self.log_scale = nn.Parameter(torch.tensor(math.log(min(_FIRST_SCALE, max_scale))))
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        """For another model's constructor, whose arguments Lightning would otherwise save too."""
-        return cls(**settings)
 
     def encode_video(self, video: Tensor | ArrayLike) -> Tensor:
         """Embed the last `clip_length` frames of each clip, `(B, G)`. This is STEVE-1's goal.
@@ -136,7 +131,7 @@ class MineCLIP(Model):
 
     def score(self, video: Tensor, text: Tensor) -> Tensor:
         """How well each clip's embedding `(B, G)` fits each text's `(N, G)`, as logits `(B, N)`."""
-        return self.log_scale.exp() * _unit(self.adapter(video)) @ _unit(text).T
+        return self.log_scale.exp() * _normalised(self.adapter(video)) @ _normalised(text).T
 
     def forward(self, video: Tensor | ArrayLike, text: Sequence[str] | Tensor) -> Tensor:
         """The `score` of clips against texts."""
@@ -145,8 +140,7 @@ class MineCLIP(Model):
     def fingerprint(self) -> str:
         """A key that changes with anything that an embedding depends on.
 
-        Weights count in half precision, so that an export in float16 keeps the key. That is why
-        it is not the exact key under which `segment` keeps features.
+        The weights are rounded to float16 first, so that an export with `half` keeps the key.
         """
         hashed = hashlib.sha256()
         for _, tensor in sorted(self.state_dict().items()):
@@ -166,10 +160,8 @@ class MineCLIP(Model):
 
     def objective(self, phase: str, batch: Mapping[str, Any]) -> Objective:
         """The contrastive loss of a batch from `CaptionDataModule`."""
-        if "texts" not in batch:
-            raise InputError("MineCLIP learns from captions. Set --data CaptionDataModule.")
-        video = _unit(self.adapter(self.encode_video(batch["clip"])))
-        text = _unit(self.encode_text(batch["texts"]))[batch["text"]]
+        video = _normalised(self.adapter(self.encode_video(batch["clip"])))
+        text = _normalised(self.encode_text(batch["texts"]))[batch["text"]]
         ours = Pairs(video, text, batch["meaning"], batch["caption"])
         everyone = ours.gathered(self)
         total, texts_found, clips_found = contrast(ours, everyone, self.log_scale.exp())
@@ -183,9 +175,5 @@ class MineCLIP(Model):
         return Objective(loss, ratios, rows * batch["clip"].shape[1])
 
 
-def _kind(default: str, settings: Mapping[str, Any] | None) -> dict[str, Any]:
-    return {"kind": default, **(settings or {})}
-
-
-def _unit(x: Tensor) -> Tensor:
+def _normalised(x: Tensor) -> Tensor:
     return functional.normalize(x.float(), dim=-1)

@@ -1,13 +1,14 @@
 """STEVE-1's prior (Lifshitz et al. 2023): from a text's embedding to that of a fitting clip."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from craftzoo.errors import InputError
-from craftzoo.zoo.groot.gaussian import Gaussian
+from craftzoo.zoo.groot.latents import Gaussian
+from craftzoo.zoo.layers.settings import check_at_least
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.model import Model, Objective
 
@@ -19,13 +20,15 @@ class Prior(Model):
         width: The length of MineCLIP's embeddings, G.
         hidden: The width of the two hidden layers of its encoder, and of its decoder.
         latent_width: The length of the latent.
-        kl_weight: For the KL divergence, which is summed over the pairs of all ranks while the
-            squared error is a mean. That is the original's loss.
+        kl_weight: The weight of the KL divergence. As in the original, that is summed over the
+            pairs of all ranks, while the squared error is averaged.
         embedded_by: The fingerprint of the MineCLIP that it learnt from. A fit fills it in.
-        **recipe: How it is trained. See `Model`.
+        **training: The training settings. See `Model`.
     """
 
     family = "steve1_prior"
+    datamodule_class = "craftzoo.datamodules.EmbeddingDataModule"
+    batch_keys = ("video", "text")
 
     def __init__(
         self,
@@ -35,19 +38,14 @@ class Prior(Model):
         latent_width: int = 512,
         kl_weight: float = 1.0,
         embedded_by: str | None = None,
-        **recipe: Any,
+        **training: Any,
     ) -> None:
-        super().__init__(**recipe)
-        if min(width, hidden, latent_width) < 1 or not kl_weight >= 0:
-            raise InputError("The prior's widths must be 1 or more, and its kl_weight 0 or more.")
+        super().__init__(**training)
+        check_at_least(1, width=width, hidden=hidden, latent_width=latent_width)
+        check_at_least(0, kl_weight=kl_weight)
         self.width, self.latent_width, self.kl_weight = width, latent_width, kl_weight
         self.posterior = _mlp(2 * width, hidden, 2 * latent_width)
         self.decoder = _mlp(latent_width + width, hidden, width)
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        """For another model's constructor, whose arguments Lightning would otherwise save too."""
-        return cls(**settings)
 
     def encode(self, video: Tensor, text: Tensor) -> Gaussian:
         """The latent's mean and log-variance, given both embeddings of each pair, `(B, G)`."""
@@ -83,8 +81,6 @@ class Prior(Model):
 
     def objective(self, phase: str, batch: Mapping[str, Any]) -> Objective:
         """The loss of a batch from `EmbeddingDataModule`. Scoring draws no random numbers."""
-        if "video" not in batch:
-            raise InputError("The prior learns from embeddings. Set --data EmbeddingDataModule.")
         kept = batch["meaning"] >= 0
         video, text = batch["video"][kept], batch["text"][kept]
         posterior = self.encode(video, text)

@@ -1,4 +1,4 @@
-"""From texts to token ids. `transformers` takes seconds to import, so it waits for a text."""
+"""From texts to token ids. `transformers` takes seconds to import, so it is imported late."""
 
 import re
 import unicodedata
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from craftzoo.errors import InputError
+from craftzoo.zoo.layers.settings import check_at_least
 
 CLIP_TOKENIZER = "openai/clip-vit-base-patch16"
 _ENDINGS = ("##s", "##es", "##ed", "##ing")
@@ -18,7 +19,7 @@ _BYTES_A_WORD = 16  # on average
 
 
 class Tokenizer(nn.Module):
-    """Of `tokens` ids, the last two start and end a text. A row has at most `length` of them."""
+    """Maps a text to at most `length` ids below `tokens`. The last two mark its start and end."""
 
     tokens: int
     length: int
@@ -40,7 +41,7 @@ class Tokenizer(nn.Module):
         raise NotImplementedError
 
     def learn(self, texts: Iterable[str]) -> None:
-        """Get ready to be trained on `texts`."""
+        """Add the words of `texts` to the vocabulary, if this tokenizer learns one."""
 
     def unknown(self, texts: Iterable[str]) -> list[str]:
         """The words of `texts` that have no id."""
@@ -75,8 +76,7 @@ class WordTokenizer(Tokenizer):
 
     def __init__(self, *, tokens: int = 256, length: int = 16) -> None:
         super().__init__()
-        if min(tokens, length) < 3:
-            raise InputError("The tokenizer's tokens and length must be 3 or more.")
+        check_at_least(3, tokens=tokens, length=length)
         self.tokens, self.length = tokens, length
         self.register_buffer("spelling", torch.zeros(_BYTES_A_WORD * tokens, dtype=torch.uint8))
 
@@ -93,7 +93,7 @@ class WordTokenizer(Tokenizer):
         if (needed := max(len(words) + 2, -(-len(spelt) // _BYTES_A_WORD))) > self.tokens:
             raise InputError(
                 f"The captions have {len(words)} words, and the tokenizer has room for "
-                f"{self.tokens - 2}. Set --model.tokenizer.tokens to {needed} or more."
+                f"{self.tokens - 2}. Set `model.tokenizer.tokens` to {needed} or more."
             )
         self.spelling[: len(spelt)] = torch.tensor(list(spelt), dtype=torch.uint8)
 

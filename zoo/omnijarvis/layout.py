@@ -15,14 +15,14 @@ class Turn(NamedTuple):
 
 
 class Layout:
-    """`instruction, memory, (observation, thought, behaviour), ...`
+    """Lays out a sequence as `instruction, memory, (observation, thought, behaviour), ...`
 
     After the text's ids come four markers, and then an id for each value of each digit.
 
     Args:
         words: How many ids are text.
-        levels: Those of the behaviour tokenizer.
-        views: The tokens of an observation. Its marker stands in for each of them.
+        levels: The FSQ levels of the behaviour tokenizer.
+        views: The number of tokens in an observation. Each has the id of the observation marker.
     """
 
     def __init__(self, words: int, levels: Sequence[int], views: int) -> None:

@@ -13,24 +13,25 @@ from craftzoo.batches import TurnBatch
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.words.narration import Narrator
+from craftzoo.zoo.attached import check_attachable, frozen
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.layers.encoder import FrameEncoder
-from craftzoo.zoo.layers.parts import build_part
+from craftzoo.zoo.layers.settings import build_component, check_at_least
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.model import Model, Objective
+from craftzoo.zoo.omnijarvis.building import new_writer, rebuilt_writer
 from craftzoo.zoo.omnijarvis.layout import Turn
-from craftzoo.zoo.omnijarvis.parts import described_writer, first_writer, frozen_groot
 from craftzoo.zoo.omnijarvis.writer import Writer
 
 
 class Context(NamedTuple):
-    """What the model goes by in one episode.
+    """The model's input for one episode.
 
     Attributes:
         instruction: Token ids, from `OmniJARVIS.read`.
         events: What happened before the first of `frames`, in order. The memory is made from it.
         frames: The frame `(H, W, 3)` of each of `turns`, and then the present one.
-        turns: What it wrote before.
+        turns: The turns that the model has already written.
     """
 
     instruction: Sequence[int]
@@ -47,21 +48,23 @@ class OmniJARVIS(Model):
 
     Args:
         pretrained: The Hub id or folder of a causal language model, which starts a new fit.
-        language: Without that, the `model_type` and settings of a `transformers` config, for
-            random weights. By default, a Llama of two layers and width 64.
-        tokenizer: Such a model has an id for each word. This gives the room for them, `tokens`.
-        observer: Turns a frame's features into tokens: `cells` or `rings`.
+        language: In place of `pretrained`: the `model_type` and settings of a `transformers`
+            config, for random weights. By default, a Llama of two layers and width 64.
+        tokenizer: The settings of such a model's word tokenizer. `tokens` is the vocabulary's size.
+        observer: The visual projector, from a frame's features to tokens: `cells` or `rings`.
         text: How events are worded. See `Narrator`.
-        turns: The most turns in a sequence. The next begins with a new memory.
+        turns: The most turns in a sequence. The next sequence starts with a new memory text.
         horizon: The most steps that one behaviour lasts.
         until_event: Whether, in play, an event ends it sooner.
         thought_length: The most tokens in a thought.
         temperature: What the logits are divided by in play, unless another is asked for.
-        parts: The settings of what it holds. `attach` and the first fit fill them in.
-        **recipe: How it is trained. See `Model`.
+        parts: The settings of its submodels. `attach` and the first fit fill them in.
+        **training: The training settings. See `Model`.
     """
 
     family = "omnijarvis"
+    datamodule_class = "craftzoo.datamodules.TurnDataModule"
+    batch_keys = ("turns",)
 
     def __init__(
         self,
@@ -77,19 +80,16 @@ class OmniJARVIS(Model):
         thought_length: int = 24,
         temperature: float = 1.0,
         parts: dict[str, Any] | None = None,
-        **recipe: Any,
+        **training: Any,
     ) -> None:
-        super().__init__(**recipe)
-        if min(turns, horizon, thought_length + 1) < 1:
-            raise InputError(
-                f"OmniJARVIS needs turns ({turns}) and a horizon ({horizon}) of 1 or more, and a "
-                f"thought_length ({thought_length}) of 0 or more."
-            )
+        super().__init__(**training)
+        check_at_least(1, turns=turns, horizon=horizon)
+        check_at_least(0, thought_length=thought_length)
         if pretrained and language:
-            raise InputError("A pretrained model has its own sizes. Set --model.language null.")
+            raise InputError("A pretrained model has its own sizes. Set `model.language=None`.")
         self.turns, self.horizon, self.until_event = turns, horizon, until_event
         self.thought_length, self.temperature = thought_length, check_temperature(temperature)
-        self.narrator = build_part("text", {"event": Narrator}, {"kind": "event"} | (text or {}))
+        self.narrator = build_component("text", {"event": Narrator}, text)
         self.behaviours: GROOT | None = None
         self.writer: Writer | None = None
         self._build(parts or {})
@@ -100,11 +100,11 @@ class OmniJARVIS(Model):
 
     @property
     def policy(self) -> GROOT:
-        """`behaviours`, for a caller that cannot do without."""
+        """The FSQ-GROOT in `behaviours`. Raises `InputError` if none is attached."""
         if self.behaviours is None:
             raise InputError(
                 "OmniJARVIS needs a behaviour tokenizer. Give a GROOT that was trained with "
-                "--model.levels as --init_from, or to `attach`."
+                "`model.levels` as `init_from`, or to `attach`."
             )
         return self.behaviours
 
@@ -126,15 +126,16 @@ class OmniJARVIS(Model):
         return self.thought_length + 1 + len(self.policy.levels)
 
     def attach(self, source: Model) -> None:
-        """Begin with a copy of an FSQ-GROOT, or of everything that another OmniJARVIS holds."""
+        """Copy in an FSQ-GROOT as the behaviour tokenizer, or all of another OmniJARVIS."""
         if isinstance(source, OmniJARVIS):
             self._build(source.hparams["parts"] or {})
             self.load_state_dict(source.state_dict())
         elif isinstance(source, GROOT) and source.levels:
+            check_attachable(source)
             self._build({"behaviours": source.architecture})
             self.policy.load_state_dict(source.state_dict())
         else:
-            raise InputError("OmniJARVIS starts from a GROOT that was trained with --model.levels.")
+            raise InputError("OmniJARVIS starts from a GROOT that was trained with `model.levels`.")
         self.to(self.device)
 
     def resume_from(self, earlier: Model) -> None:
@@ -147,6 +148,7 @@ class OmniJARVIS(Model):
         return self._writer.tokenizer.split([instruction])[0]
 
     def spell(self, thought: Sequence[int]) -> str:
+        """The text of a thought's token ids."""
         return self._writer.tokenizer.join(thought)
 
     @torch.no_grad()
@@ -209,7 +211,7 @@ class OmniJARVIS(Model):
             raise InputError("OmniJARVIS learns from turns. Use the datamodule TurnDataModule.")
         new = self.writer is None
         if new:
-            self.writer, parts = first_writer(self.hparams, self.policy)
+            self.writer, parts = new_writer(self.hparams, self.policy)
             self.hparams["parts"] = self.hparams["parts"] | parts
         if new or stage == "fit":
             self._writer.tokenizer.learn(self.narrator.texts(events))
@@ -233,7 +235,7 @@ class OmniJARVIS(Model):
         return self._writer.tokenizer.split([text])[0] if text else []
 
     def _known(self, events: Iterable[str]) -> list[str]:
-        """Play may bring events that no recording had, and that it has no words for."""
+        """Drop events that the tokenizer has no words for, because no recording had them."""
         unknown = self._writer.tokenizer.unknown
         return [e for e in dict.fromkeys(events) if not unknown([self.narrator.memory([e])])]
 
@@ -243,13 +245,13 @@ class OmniJARVIS(Model):
         return features if features.ndim == 4 else features[..., None, None]
 
     def _build(self, parts: Mapping[str, Any]) -> None:
-        """Hold what `parts` describes, with random weights."""
+        """Build the submodels that `parts` describes, with random weights."""
         self.hparams["parts"] = dict(parts) or None
-        self.behaviours = frozen_groot(parts["behaviours"]) if parts else None
-        self.writer = described_writer(parts, self.policy) if "language" in parts else None
+        self.behaviours = frozen(GROOT, parts["behaviours"]) if parts else None
+        self.writer = rebuilt_writer(parts, self.policy) if "language" in parts else None
 
 
 def check_temperature(temperature: float) -> float:
-    if not 0 <= temperature < float("inf"):
-        raise InputError(f"The temperature is {temperature}. It must be 0 or more.")
+    """Unlike the temperature of action heads, this one may be 0, for greedy decoding."""
+    check_at_least(0, temperature=temperature)
     return temperature

@@ -10,14 +10,14 @@ from torch.nn.utils.rnn import pad_sequence
 from craftzoo.errors import InputError
 from craftzoo.zoo.mineclip.tokenizers import Tokenizer
 from craftzoo.zoo.omnijarvis.layout import Layout, Turn
-from craftzoo.zoo.omnijarvis.observers import Observer
-
-_CACHE_NAMES = ("cache", "past_key_values")  # in later and earlier releases of `transformers` 5
+from craftzoo.zoo.omnijarvis.projectors import Observer
 
 
 class Writer(nn.Module):
-    """Scores and writes turns. Its methods take B sequences of ids from `layout`, and the grids of
-    features `(N, C, rows, columns)` of all their observations, in order.
+    """Scores turns for training, and generates them for play.
+
+    Its methods take B sequences of ids from `layout`, and the feature grids `(N, C, rows, columns)`
+    of all their observations, in order.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class Writer(nn.Module):
     ) -> list[Turn]:
         """The turn after each sequence, which ends in an observation. All share a key-value cache.
 
-        `draws` `(B, L)` are uniform, one for each token, and L is the most that a turn may have.
+        `draws` `(B, L)` has a uniform random number for each token. L is the longest allowed turn.
         """
         layout, device = self.layout, grids.device
         done, longest = len(layout.digits) + 1, draws.shape[1]
@@ -60,10 +60,10 @@ class Writer(nn.Module):
         ids, mask = self._padded(sequences, device, "left", room=longest)
         inputs, positions = self._embed(ids, grids), (mask.cumsum(dim=1) - 1).clamp(min=0)
         stages, written = torch.zeros_like(ids[:, 0]), []
-        cache: dict[str, Any] = {}
+        cache = None
         for count, draw in enumerate(draws.to(device).T):
             output = self._run(
-                inputs, attention_mask=mask, position_ids=positions, use_cache=True, **cache
+                inputs, attention_mask=mask, position_ids=positions, use_cache=True, cache=cache
             )
             logits = self.language.get_output_embeddings()(output.last_hidden_state[:, -1])
             rules = stages.where((stages > 0) | (count < longest - done), -1)  # ends a long thought
@@ -75,7 +75,7 @@ class Writer(nn.Module):
             if bool((stages == done).all()):
                 break
             inputs = self.language.get_input_embeddings()(tokens[:, None])
-            cache = {name: kept for name, kept in output.items() if name in _CACHE_NAMES}
+            cache = output.cache
             mask, positions = torch.cat([mask, mask[:, -1:]], dim=1), positions[:, -1:] + 1
         return [layout.turn(row) for row in torch.stack(written, dim=1).tolist()]
 
@@ -100,7 +100,7 @@ class Writer(nn.Module):
 
 
 def _choose(logits: Tensor, draws: Tensor, temperature: float) -> Tensor:
-    """The token in each row that its uniform draw falls on, or at temperature 0 the likeliest."""
+    """Sample each row's token by its uniform draw. At temperature 0, take the likeliest."""
     best = logits.max(dim=1, keepdim=True)
     if not best.values.isfinite().all():
         raise InputError("The language model's output is not a number. Use an earlier checkpoint.")

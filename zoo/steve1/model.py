@@ -7,13 +7,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from craftzoo.batches import Batch, GoalBatch
 from craftzoo.errors import InputError
-from craftzoo.zoo.cloning import Attempt
-from craftzoo.zoo.layers.parts import build_part
+from craftzoo.zoo.attached import check_attachable, frozen
+from craftzoo.zoo.layers.linear import LinearUnit
 from craftzoo.zoo.layers.readout import Readout
+from craftzoo.zoo.layers.settings import build_component, check_at_least
 from craftzoo.zoo.layers.transformer_xl import Memory
-from craftzoo.zoo.layers.unit import LinearUnit
 from craftzoo.zoo.mineclip import MineCLIP, Prior
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Prediction, check_guidance
@@ -28,18 +27,20 @@ class STEVE1(VPT):
 
     Args:
         goal_width: The length of a goal.
-        film: Lets the goal in earlier, to scale and shift convolutions over the encoder's grid:
-            their `channels`, the `features` that they give, and a `focus`. Null, as published.
-        freeze_encoder: Whether the encoder keeps the weights that it starts with.
+        film: Adds convolutions over the encoder's grid that the goal modulates (FiLM). Give their
+            `channels`, output `features` and `focus`. The published model has none.
+        freeze_encoder: Whether the encoder's weights stay fixed in training.
         guidance: The scale of guidance to play with, unless another is asked for.
         mineclip: The settings of the MineCLIP that it holds. `attach` fills them in.
-        prior: The same for the prior.
+        prior: The settings of the prior that it holds.
         embedded_by: The fingerprint of the MineCLIP that made its goals. A fit fills it in.
-        **settings: Its sizes, and how it is trained. See `VPT`.
+        **settings: The sizes and the training settings. See `VPT`.
     """
 
     family = "steve1"
     takes_goal = takes_text = True
+    datamodule_class = "craftzoo.datamodules.GoalDataModule"
+    batch_keys = ("goal", *VPT.batch_keys)
     attached_families: ClassVar[Mapping[str, str]] = {
         "mineclip": "mineclip",
         "prior": "steve1_prior",
@@ -58,37 +59,34 @@ class STEVE1(VPT):
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        if goal_width < 1:
-            raise InputError(f"The goal_width is {goal_width}. It must be 1 or more.")
+        check_at_least(1, goal_width=goal_width)
         self.goal_width, self.guidance = goal_width, check_guidance(guidance)
         self.encoder.requires_grad_(not freeze_encoder)
         width = self.embed.layer.out_features
         self.film: Readout | None = None
         if film is not None:
-            given = {"kind": "STEVE-1"} | film
-            self.film = build_part(
-                "film", {"STEVE-1": _film}, given, self.encoder.shape, goal_width
-            )
+            kinds = {"STEVE-1": _film}
+            self.film = build_component("film", kinds, film, self.encoder.shape, goal_width)
             self.embed = LinearUnit(self.film.dense.out_features, width)
         self.goal = nn.Linear(goal_width, width)
         _zero(self.goal)
         self.mineclip: MineCLIP | None = None
         self.prior: Prior | None = None
         self._hold(
-            mineclip=None if mineclip is None else MineCLIP.from_settings(mineclip),
-            prior=None if prior is None else Prior.from_settings(prior),
+            mineclip=None if mineclip is None else frozen(MineCLIP, mineclip),
+            prior=None if prior is None else frozen(Prior, prior),
         )
 
     @property
     def architecture(self) -> dict[str, Any]:
-        """Its own settings, without those of its companions."""
+        """Its own settings, without those of the attached models."""
         own = super().architecture
-        return {name: own[name] for name in own if name not in ("mineclip", "prior")}
+        return {name: own[name] for name in own if name not in self.attached_families}
 
     def attach(self, *, mineclip: MineCLIP | None = None, prior: Prior | None = None) -> None:
-        """Hold the companions that `encode_goal` needs. They are frozen, and saved with it."""
+        """Attach the models that `encode_goal` needs. They are frozen, and saved with it."""
         self._hold(mineclip=mineclip, prior=prior)
-        self._check_one_space()
+        self._check_same_mineclip()
 
     def resume_from(self, earlier: Model) -> None:
         before = cast(STEVE1, earlier)
@@ -96,10 +94,10 @@ class STEVE1(VPT):
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
-        self._check_one_space()
+        self._check_same_mineclip()
 
-    def _check_one_space(self) -> None:
-        """Goals from another MineCLIP have the right shape, and mean nothing."""
+    def _check_same_mineclip(self) -> None:
+        """Refuse to mix MineCLIPs. Goals from another one have the right shape but mean nothing."""
         learnt = {"policy": self.hparams["embedded_by"]}
         learnt["prior"] = self.prior and self.prior.hparams["embedded_by"]
         keys = {role: key for role, key in learnt.items() if key}  # Published weights have none.
@@ -108,26 +106,27 @@ class STEVE1(VPT):
         if len(set(keys.values())) > 1:
             found = ", ".join(f"the {role} has {key[:8]}" for role, key in keys.items())
             raise InputError(
-                f"STEVE-1's parts come from different MineCLIPs ({found}). Give the --mineclip "
-                "and the --prior that it was trained with."
+                f"STEVE-1's models come from different MineCLIPs ({found}). Give the "
+                "`mineclip` and the `prior` that it was trained with."
             )
 
     def _hold(self, *, mineclip: MineCLIP | None, prior: Prior | None) -> None:
-        for role, companion in (("mineclip", mineclip), ("prior", prior)):
-            if companion is None:
+        for role, attached in (("mineclip", mineclip), ("prior", prior)):
+            if attached is None:
                 continue
-            if companion.width != self.goal_width:
+            check_attachable(attached)
+            if attached.width != self.goal_width:
                 raise InputError(
-                    f"The {role} makes goals of {companion.width} numbers, and this STEVE-1 takes "
+                    f"The {role} makes goals of {attached.width} numbers, and this STEVE-1 takes "
                     f"{self.goal_width}. Give the one that it was trained with."
                 )
-            setattr(self, role, companion.requires_grad_(False).eval().to(self.device))
-            self.hparams[role] = companion.architecture
+            setattr(self, role, attached.requires_grad_(False).eval().to(self.device))
+            self.hparams[role] = attached.architecture
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        for companion in filter(None, (self.mineclip, self.prior)):
-            companion.eval()
+        for attached in filter(None, (self.mineclip, self.prior)):
+            attached.eval()
         return self
 
     def encode_goal(
@@ -148,11 +147,11 @@ class STEVE1(VPT):
         if (video is None) == (text is None):
             raise InputError("Give encode_goal either a video or text.")
         needed = {"mineclip": self.mineclip} | ({} if text is None else {"prior": self.prior})
-        if missing := [role for role, companion in needed.items() if companion is None]:
+        if missing := [role for role, attached in needed.items() if attached is None]:
             raise InputError(
                 f"This STEVE-1 cannot read {'a video' if text is None else 'text'}: it holds no "
                 f"{' and no '.join(missing)}. Give what it was trained with, as "
-                f"{' '.join(f'--{role} C' for role in missing)} or to craftzoo.load."
+                f"{' and '.join(f'`{role}`' for role in missing)}, when you load it."
             )
         mineclip, prior = cast(MineCLIP, self.mineclip), cast(Prior, self.prior)
         if text is None:
@@ -206,11 +205,6 @@ class STEVE1(VPT):
             for head, both in log_probs.items()
         }
         return Prediction(scores, latent[:rows], memory)
-
-    def attempt(self, batch: Batch, memory: Memory | None) -> Attempt:
-        if "goal" not in batch:
-            raise InputError("STEVE-1 learns from steps with goals. Use the goal datamodule.")
-        return self._attempt_with(batch, memory, cast(GoalBatch, batch)["goal"])
 
     def _each_step(self, goal: Tensor | None, features: Tensor) -> Tensor:
         """`goal` as `(B, T, G)`."""

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.encoders import build_encoder
 from craftzoo.zoo.layers.heads import ValueHead
+from craftzoo.zoo.layers.linear import LinearUnit
 from craftzoo.zoo.layers.transformer_xl import Memory, TransformerXL
-from craftzoo.zoo.layers.unit import LinearUnit
 from craftzoo.zoo.policy import Policy, Prediction
 
 
@@ -20,16 +20,16 @@ class VPT(Policy):
 
     Args:
         action_space: `minecraft`, `crafter`, or the `name`, `heads` and `idle` of your own game. In
-            a config, `auto` is that of the shards.
+            a config, `auto` takes the action space of the shards.
         encoder: The frame encoder: its `kind` and its settings. By default, IMPALA at 1x.
         width: The transformer's width.
-        heads: Its attention heads.
-        blocks: Its depth.
+        heads: The number of attention heads.
+        blocks: The number of transformer blocks.
         window: How many steps each block sees, the current one included.
         mlp_ratio: How much wider each block's feed-forward layer is.
         input_norm: Whether a LayerNorm precedes the blocks.
-        temperature: What the logits are divided by.
-        **recipe: How it is trained. See `Cloning`.
+        temperature: The softmax temperature of the action heads.
+        **training: The training settings. See `Cloning`.
     """
 
     family = "vpt"
@@ -48,10 +48,10 @@ class VPT(Policy):
         mlp_ratio: int = 4,
         input_norm: bool = False,
         temperature: float = 1.0,
-        **recipe: Any,
+        **training: Any,
     ) -> None:
-        super().__init__(action_space, **recipe)
-        self.encoder = build_encoder(encoder or {"kind": "impala"})
+        super().__init__(action_space, **training)
+        self.encoder = build_encoder(encoder)
         self.embed = LinearUnit(prod(self.encoder.shape), width)
         self.input_norm = nn.LayerNorm(width) if input_norm else nn.Identity()
         self.transformer = TransformerXL(

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from craftzoo.zoo.layers.linear import scaled_linear
 from craftzoo.zoo.layers.transformer_xl import TransformerXL
-from craftzoo.zoo.layers.unit import scaled_linear
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -81,7 +81,7 @@ def test_new_words_leave_the_old_ids_alone_until_there_is_no_room(tokenizer):
     tokenizer.learn(["an apple"])
 
     assert tokenizer(["eat wood"]).equal(before)
-    with pytest.raises(InputError, match="tokens to 9 or more"):
+    with pytest.raises(InputError, match="tokens` to 9 or more"):
         tokenizer.learn(["pear"])
 
 

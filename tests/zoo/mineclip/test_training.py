@@ -186,7 +186,7 @@ def test_data_that_cannot_serve_is_refused(shards, kept, tmp_path):
     plain = corpus.write_corpus(tmp_path, (5, 6))
     cases = [
         (tiny.mineclip(), CaptionDataModule(plain), "no segment has an event"),
-        (tiny.mineclip(), WindowDataModule(shards), "Set --data CaptionDataModule"),
+        (tiny.mineclip(), WindowDataModule(shards), "CaptionDataModule"),
         (vpt(), CaptionDataModule(shards), "serves the family mineclip, not vpt"),
         (tiny.prior(width=5), EmbeddingDataModule(shards, kept), "Set --model.width 8"),
         (tiny.prior(), EmbeddingDataModule(plain, kept), "was another recording"),

@@ -8,7 +8,7 @@ from lightning import Callback
 
 from craftzoo.datamodules import CaptionDataModule, EmbeddingDataModule
 from craftzoo.pipelines.embed import embed
-from craftzoo.zoo.groot.gaussian import Gaussian
+from craftzoo.zoo.groot.latents import Gaussian
 from tests.training.tiny import trainer
 from tests.zoo.mineclip import tiny
 

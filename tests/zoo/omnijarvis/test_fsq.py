@@ -86,7 +86,7 @@ def test_a_code_gives_the_goal_that_training_used():
 
     assert torch.equal(goal, policy.encode_goal(video=batch["clip"]))
     wanted = policy(batch["frames"], goal=goal).log_probs
-    torch.testing.assert_close(policy.attempt(batch, None).log_probs, wanted)
+    torch.testing.assert_close(policy.predict_batch(batch, None).log_probs, wanted)
 
 
 def test_scoring_reports_the_share_of_codes_in_use(data):
@@ -118,5 +118,5 @@ def test_bad_levels_are_refused(levels):
 
 
 def test_a_gaussian_groot_has_no_codes():
-    with pytest.raises(craftzoo.InputError, match=r"--model\.levels"):
+    with pytest.raises(craftzoo.InputError, match=r"`model\.levels`"):
         small("strip").encode_code(video(1, 2))

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 import craftzoo
-from craftzoo.checkpoints.published import Published, build_published
+from craftzoo.checkpoints.published.files import Published
+from craftzoo.checkpoints.published.layouts import build_published
 from tests import conformance
 
 
@@ -93,7 +94,7 @@ def test_minestudios_companions_give_upstreams_goals(loaded):
 def test_a_missing_companion_is_named(loaded):
     _, policy = loaded["original"]
 
-    with pytest.raises(craftzoo.InputError, match=r"no mineclip and no prior.*--prior"):
+    with pytest.raises(craftzoo.InputError, match=r"no mineclip and no prior.*`prior`"):
         policy.encode_goal(text=["chop a tree"])
     with pytest.raises(craftzoo.InputError, match=r"cannot read a video: it holds no mineclip\."):
         policy.encode_goal(video=np.zeros((1, 2, 8, 8, 3), np.uint8))

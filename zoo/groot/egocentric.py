@@ -1,7 +1,8 @@
 """Small posteriors and a prior for screens that are centred on the player.
 
-What a skill is about lies at some distance from the centre, in any direction, and what it achieves
-shows as a change in the status strip at the bottom. Encoders that are told so need little data.
+Such a screen has a view of the world above a status bar, called the strip. What a skill acts on
+lies at some distance from the centre, in any direction, and its result shows as a change in the
+strip. Encoders that build this in need little data.
 """
 
 import torch
@@ -10,17 +11,16 @@ from torch.nn import functional
 
 from craftzoo.errors import InputError
 from craftzoo.zoo.groot.fsq import Code
-from craftzoo.zoo.groot.gaussian import Gaussian, GaussianHead
-from craftzoo.zoo.groot.latents import Latent, latent_head
-from craftzoo.zoo.groot.masks import ends, masked_mean, unpack
+from craftzoo.zoo.groot.latents import Gaussian, GaussianHead, Latent, latent_head
+from craftzoo.zoo.groot.padding import ends, masked_mean, unpack
 from craftzoo.zoo.layers.readout import Grid, distances
 
 _RINGS = 4  # The centre, its neighbours, theirs, and the rest.
-_QUIET_START = -4.0  # log-variance; with more noise the policy first learns to ignore its goal
+_INITIAL_LOG_VARIANCE = -4.0  # With more noise, the policy first learns to ignore its goal.
 
 
 class RingPool(nn.Module):
-    """Splits a grid into the view, pooled by distance from its centre, and the strip below."""
+    """Averages the view's cells in concentric rings around its centre, and flattens the strip."""
 
     def __init__(self, grid: Grid, strip_rows: int, channels: int) -> None:
         super().__init__()
@@ -43,9 +43,9 @@ class RingPool(nn.Module):
 
 
 class RingPosterior(nn.Module):
-    """Sees the view on average and at the end, and what changed from the first frame to the last.
+    """Encodes a clip from its mean view, its last view, and the change since its first frame.
 
-    Of the strip it sees only the change, so a goal does not depend on what the player began with.
+    Only the strip's change is used, so a goal does not depend on what the player began with.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class RingPosterior(nn.Module):
         super().__init__()
         self.pool = RingPool(grid, strip_rows, channels)
         self.dense = nn.Linear(3 * self.pool.view_width + 2 * self.pool.strip_width, hidden)
-        self.head = latent_head(hidden, latent, _QUIET_START)
+        self.head = latent_head(hidden, latent, _INITIAL_LOG_VARIANCE)
 
     def forward(self, grids: Tensor, mask: Tensor) -> Gaussian | Code:
         """Encode clips, given the grids of the frames where `mask` `(B, K)` is true."""
@@ -73,7 +73,7 @@ class RingPosterior(nn.Module):
 
 
 class StripPosterior(nn.Module):
-    """Sees only what changed in the strip: what a clip achieved, and nothing of the way there."""
+    """Encodes a clip from the change in the strip alone: what it achieved, but not how."""
 
     def __init__(
         self, grid: Grid, latent: Latent, *, strip_rows: int = 1, hidden: int = 128
@@ -84,7 +84,7 @@ class StripPosterior(nn.Module):
             raise InputError(f"strip_rows is {strip_rows}. It must be from 1 to {rows}.")
         self.strip_rows = strip_rows
         self.dense = nn.Linear(2 * depth * strip_rows * columns, hidden)
-        self.head = latent_head(hidden, latent, _QUIET_START)
+        self.head = latent_head(hidden, latent, _INITIAL_LOG_VARIANCE)
 
     def forward(self, grids: Tensor, mask: Tensor) -> Gaussian | Code:
         first, last = ends(mask)
@@ -95,7 +95,7 @@ class StripPosterior(nn.Module):
 
 
 class RingPrior(nn.Module):
-    """What the goal may be, given only the first frame."""
+    """The distribution of the goal, given only the first frame."""
 
     def __init__(
         self,

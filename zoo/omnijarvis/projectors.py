@@ -1,4 +1,4 @@
-"""From a frame's grid of features to the tokens that a language model sees."""
+"""Visual projectors: from a frame's grid of features to a language model's input tokens."""
 
 from collections.abc import Callable
 
@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from craftzoo.errors import InputError
-from craftzoo.zoo.groot.rings import RingPool
+from craftzoo.zoo.groot.egocentric import RingPool
 from craftzoo.zoo.layers.readout import Grid
+from craftzoo.zoo.layers.settings import check_at_least
 
 
 class Observer(nn.Module):
-    """Maps `(N, C, rows, columns)` to `(N, tokens, D)`."""
+    """A visual projector. It maps `(N, C, rows, columns)` to `(N, tokens, D)`."""
 
     tokens: int
 
@@ -22,8 +22,7 @@ class CellObserver(Observer):
 
     def __init__(self, grid: Grid, width: int, *, rows: int = 4, columns: int = 4) -> None:
         super().__init__()
-        if min(rows, columns) < 1:
-            raise InputError(f"The observer has {rows}x{columns} cells. Give it at least 1x1.")
+        check_at_least(1, rows=rows, columns=columns)
         self.cells = min(rows, grid[1]), min(columns, grid[2])
         self.tokens = self.cells[0] * self.cells[1]
         self.project = nn.Sequential(nn.Linear(grid[0], width), nn.GELU(), nn.Linear(width, width))

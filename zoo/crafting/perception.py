@@ -1,4 +1,4 @@
-"""The pointer's eyes: it finds the cursor, and looks closely at a few points.
+"""The pointer's perception: locating the cursor, and classifying the item at a point.
 
 Points are (x, y), from -1 at the frame's top left to 1 at its bottom right.
 """
@@ -14,10 +14,10 @@ from craftzoo.errors import InputError
 from craftzoo.zoo.layers.background import Background
 from craftzoo.zoo.layers.encoder import FrameEncoder
 
-_ROWS, _COLUMNS = 8, 4  # Pixels for each place. A square frame squeezes the cursor to this shape.
+_ROWS, _COLUMNS = 8, 4  # the stride in pixels, which is about the cursor's size in a square frame
 
 
-class Spots(NamedTuple):
+class PointMixture(NamedTuple):
     """A distribution over points: `log_weights` `(N, P)` and `points` `(N, P, 2)`."""
 
     log_weights: Tensor
@@ -28,7 +28,7 @@ class Spots(NamedTuple):
 
 
 class Screen(FrameEncoder):
-    """Gives frames without their background, `(3, H, W)`, and finds the cursor in them."""
+    """The pointer's frame encoder. It subtracts the background, and can locate the cursor."""
 
     def __init__(self, size: Sequence[int], channels: Sequence[int]) -> None:
         super().__init__()
@@ -55,28 +55,30 @@ class Screen(FrameEncoder):
         images: Tensor = self.background(frames.reshape(-1, *frames.shape[-3:]))
         return images.view(*frames.shape[:-3], *self.shape)
 
-    def cursor(self, images: Tensor) -> Spots:
+    def cursor(self, images: Tensor) -> PointMixture:
         """Where the cursor is in each of `images` `(N, 3, H, W)`."""
         features = self.convs(images)
         marks = self.marks(features.permute(0, 2, 3, 1).flatten(1, 2)).float()
         rows, columns = features.shape[2:]
         shifts = marks[..., 1:].tanh() * marks.new_tensor([3 / columns, 3 / rows])
-        return Spots(marks[..., 0].log_softmax(dim=1), _lattice(rows, columns, marks) + shifts)
+        return PointMixture(
+            marks[..., 0].log_softmax(dim=1), _lattice(rows, columns, marks) + shifts
+        )
 
 
 class Glimpse(nn.Module):
-    """Says which item lies at a point, from the pixels around it. One network serves every point.
+    """Classifies the item at a point, from a crop around it. One network serves every point.
 
     Args:
-        size: The height and width of what it sees, in pixels.
-        width: That of its hidden layers.
+        size: The crop's height and width, in pixels.
+        width: The width of its hidden layers.
         outputs: How many numbers it gives for a point.
     """
 
     def __init__(self, size: Sequence[int], width: int, outputs: int) -> None:
         super().__init__()
         self.rows, self.columns = size
-        self.network = perceptron(3 * self.rows * self.columns, width, outputs)
+        self.network = mlp(3 * self.rows * self.columns, width, outputs)
 
     def forward(self, images: Tensor, points: Tensor) -> Tensor:
         """Look at `points` `(N, K, 2)` of `images` `(N, 3, H, W)`: `(N, K, outputs)`."""
@@ -87,7 +89,7 @@ class Glimpse(nn.Module):
         return outputs.float()
 
 
-def perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
+def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
     layers = nn.Linear(inputs, width), nn.ReLU(True), nn.Linear(width, width), nn.ReLU(True)
     return nn.Sequential(*layers, nn.Linear(width, outputs))
 

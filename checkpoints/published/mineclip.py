@@ -1,26 +1,27 @@
-"""MineCLIP as published, in either variant. The file has no settings, so shapes give them."""
+"""MineCLIP and STEVE-1's prior. Their files have no settings, so the tensors' shapes give them."""
 
 import math
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from craftzoo.checkpoints.published import Published
+from craftzoo.checkpoints.published.files import Published
+from craftzoo.checkpoints.published.keys import Renames, count_layers, rename
 from craftzoo.checkpoints.tensors import assemble
 from craftzoo.errors import InputError
 from craftzoo.io.documents import expecting
-from craftzoo.zoo.mineclip import MineCLIP
+from craftzoo.zoo.mineclip import MineCLIP, Prior
 
 _IMAGE, _TEXT = "clip_model.vision_model.", "clip_model.text_model."
 _VIDEO = "temporal_encoder.attn.model."
 _ALIASES = {"image_encoder.": _IMAGE, "reward_head.clip_model.": "clip_model."}
 _ASPECT = 256 / 160
 
-# Our names and theirs, applied in order.
-_NAMES = (
+_RENAMES: Renames = (
     (r"^encoder\.", _IMAGE),
     (r"^text\.", _TEXT),
     (r"^pool\.positions", f"{_VIDEO}pos_emb.emb.weight"),
@@ -53,7 +54,16 @@ _VIDEO_NAMES = {
 }
 
 
-def build(found: Published) -> MineCLIP:
+def build_prior(found: Published) -> Prior:
+    with expecting(found.source, "the weights of STEVE-1's prior", "Download them again."):
+        width, hidden = found.state["decoder.6.weight"].shape
+        latent_width = len(found.state["encoder.6.weight"]) // 2
+    settings = {"width": width, "hidden": hidden, "latent_width": latent_width}
+    file_key = partial(rename, renames=((r"^posterior\.", "encoder."),))
+    return assemble(Prior, settings, found.state, found.source, file_key)
+
+
+def build_mineclip(found: Published) -> MineCLIP:
     """The frame size is the config's `resolution`, if there is one."""
     state = _without_aliases(found.state, found.source)
     with expecting(found.source, "the weights of MineCLIP", "Download them again."):
@@ -78,16 +88,11 @@ def _without_aliases(published: Mapping[str, Tensor], source: str) -> dict[str, 
 
 
 def _settings(state: Mapping[str, Tensor], resolution: Any) -> dict[str, Any]:
-    def count(prefix: str) -> int:
-        return len(
-            {key.removeprefix(prefix).split(".")[0] for key in state if key.startswith(prefix)}
-        )
-
     image_width, _, patch, _ = state[f"{_IMAGE}conv1.weight"].shape
     text_width, width = state[f"{_TEXT}projection"].shape
     rows, columns = _grid(len(state[f"{_IMAGE}pos_embed"]) - 1)
     pool: dict[str, Any] = {"kind": "avg"}
-    if layers := count(f"{_VIDEO}attn_layers.layers."):
+    if layers := count_layers(state, f"{_VIDEO}attn_layers.layers."):
         positions = len(state[f"{_VIDEO}pos_emb.emb.weight"])
         pool = {"kind": "attn", "blocks": layers // 2, "positions": positions}
     return {
@@ -97,12 +102,12 @@ def _settings(state: Mapping[str, Tensor], resolution: Any) -> dict[str, Any]:
             "size": list(resolution or (rows * patch, columns * patch)),
             "patch": patch,
             "width": image_width,
-            "blocks": count(f"{_IMAGE}blocks."),
+            "blocks": count_layers(state, f"{_IMAGE}blocks."),
             "features": width,
         },
         "pool": pool,
         "text_width": text_width,
-        "text_blocks": count(f"{_TEXT}blocks."),
+        "text_blocks": count_layers(state, f"{_TEXT}blocks."),
     }
 
 
@@ -116,6 +121,4 @@ def _file_key(key: str) -> str:
     if block := re.fullmatch(r"pool\.blocks\.(\d+)\.(\w+)\.(\w+)", key):
         half, name = _VIDEO_NAMES[block[2]]
         return f"{_VIDEO}attn_layers.layers.{2 * int(block[1]) + half}.{name}.{block[3]}"
-    for ours, theirs in _NAMES:
-        key = re.sub(ours, theirs, key)
-    return key
+    return rename(key, _RENAMES)

@@ -7,9 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from craftzoo.checkpoints.published import Published
+from craftzoo.checkpoints.published.files import Published
+from craftzoo.checkpoints.published.keys import (
+    BLOCK_RENAMES,
+    HEAD_RENAMES,
+    Renames,
+    count_layers,
+    rename,
+)
 from craftzoo.checkpoints.tensors import assemble
-from craftzoo.checkpoints.vpt_layout import BLOCK_RENAMES, HEAD_RENAMES, OWN_CONFIG, Renames, rename
 from craftzoo.io.documents import expecting
 from craftzoo.zoo.groot import GROOT
 
@@ -70,17 +76,16 @@ def _vit_sizes(name: str, state: Mapping[str, Tensor]) -> dict[str, int]:
     if not {f"{_VIT}cls_token", f"{_VIT}pos_embed"} <= state.keys():
         return {}
     _, tokens, width = state[f"{_VIT}pos_embed"].shape
-    blocks = {key.split(".")[3] for key in state if key.startswith(f"{_VIT}blocks.")}
     return {
         "embed_dim": width,
-        "depth": len(blocks),
+        "depth": count_layers(state, f"{_VIT}blocks."),
         "num_heads": width // _head_size(name, width),
         "img_size": isqrt(tokens) * state[f"{_VIT}patch_embed.proj.weight"].shape[-1],
     }
 
 
 def _head_size(name: str, width: int) -> int:
-    """No tensor shows it, so it is that of the named model: 80 in a ViT-H, and 64 in most."""
+    """No tensor shows the size of an attention head, so ask `timm`: 80 in a ViT-H, 64 in most."""
     import timm
 
     if not timm.is_model(name):
@@ -90,7 +95,8 @@ def _head_size(name: str, width: int) -> int:
     return int(named.blocks[0].attn.head_dim) if named.embed_dim == width else _VIT_HEAD_SIZE
 
 
-def build(found: Published) -> GROOT:
-    with expecting(found.source, "the settings of a GROOT policy", OWN_CONFIG):
+def build_groot(found: Published) -> GROOT:
+    remedy = "Give the config that was published with the weights."
+    with expecting(found.source, "the settings of a GROOT policy", remedy):
         arguments = groot_arguments(found.config, found.state)
     return assemble(GROOT, arguments, found.state, found.source, published_key)

@@ -1,4 +1,4 @@
-"""From the features of a clip's frames, `(B, T, *shape)`, to the clip's embedding, `(B, G)`."""
+"""Temporal pooling: from frame features `(B, T, *shape)` to a clip's embedding `(B, G)`."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,7 +13,7 @@ Shape = tuple[int, ...]
 
 
 class MeanPool(nn.Module):
-    """The `avg` variant. It is blind to the order of frames."""
+    """The `avg` variant. It ignores the order of the frames."""
 
     def __init__(self, shape: Shape, width: int, clip_length: int) -> None:
         super().__init__()
@@ -33,7 +33,9 @@ class AttentionPool(nn.Module):
         _require_vectors(shape, width)
         check_width(width)
         if clip_length > positions:
-            raise InputError(f"clip_length is {clip_length}, and the pool has {positions} places.")
+            raise InputError(
+                f"clip_length is {clip_length}, and the pool has {positions} positions."
+            )
         self.positions = normal(positions, width, std=1.0)
         self.blocks = nn.Sequential(*(_GatedBlock(width) for _ in range(blocks)))
         self.norm = nn.LayerNorm(width)
@@ -61,9 +63,9 @@ class _GatedBlock(nn.Module):
 
 
 class ChangePool(nn.Module):
-    """Sees what changed between a clip's first and last frame, in an encoder's grid of cells.
+    """Embeds the change in the encoder's grid between a clip's first and last frame.
 
-    It leaves out the scenery, so that a deed has nearly the same embedding wherever it is done.
+    It leaves out the scenery, so a skill has nearly the same embedding wherever it is done.
 
     Args:
         strip_rows: The rows at the bottom that show the inventory. Only their change is seen. At

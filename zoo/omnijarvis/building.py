@@ -1,14 +1,14 @@
-"""Making a `Writer`: anew for a fit, or again from the plain values that describe one."""
+"""Building OmniJARVIS's network, for a new fit or from a checkpoint's settings."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from craftzoo.zoo.groot import GROOT
-from craftzoo.zoo.layers.parts import build_part
+from craftzoo.zoo.layers.settings import build_component
 from craftzoo.zoo.mineclip.tokenizers import Tokenizer
 from craftzoo.zoo.omnijarvis.language import TOKENIZERS, new_model, pretrained_model, settings_of
 from craftzoo.zoo.omnijarvis.layout import Layout
-from craftzoo.zoo.omnijarvis.observers import OBSERVERS
+from craftzoo.zoo.omnijarvis.projectors import OBSERVERS
 from craftzoo.zoo.omnijarvis.writer import Writer
 
 _SMALL = {
@@ -20,8 +20,8 @@ _SMALL = {
 }
 
 
-def first_writer(settings: Mapping[str, Any], policy: GROOT) -> tuple[Writer, dict[str, Any]]:
-    """The writer that `OmniJARVIS`'s arguments ask for, and the parts that describe it."""
+def new_writer(settings: Mapping[str, Any], policy: GROOT) -> tuple[Writer, dict[str, Any]]:
+    """The network for `OmniJARVIS`'s arguments, and the settings that can rebuild it."""
     tokenizer: Tokenizer
     kind: dict[str, Any]
     if name := settings["pretrained"]:
@@ -29,7 +29,7 @@ def first_writer(settings: Mapping[str, Any], policy: GROOT) -> tuple[Writer, di
         kind = {"kind": "stored", "size": len(tokenizer.source)}
     else:
         kind = (settings["tokenizer"] or {}) | {"kind": "words"}
-        tokenizer = build_part("tokenizer", TOKENIZERS, kind)
+        tokenizer = build_component("tokenizer", TOKENIZERS, kind)
         language = new_model((settings["language"] or _SMALL) | {"vocab_size": 1})
     size = Layout(tokenizer.tokens, policy.levels, 0).size
     language.resize_token_embeddings(size, mean_resizing=bool(name))
@@ -41,19 +41,14 @@ def first_writer(settings: Mapping[str, Any], policy: GROOT) -> tuple[Writer, di
     return _joined(language, tokenizer, parts, policy), parts
 
 
-def described_writer(parts: Mapping[str, Any], policy: GROOT) -> Writer:
-    """With random weights. Nothing is downloaded."""
-    tokenizer = build_part("tokenizer", TOKENIZERS, parts["tokenizer"])
+def rebuilt_writer(parts: Mapping[str, Any], policy: GROOT) -> Writer:
+    """The network that `parts` describes, with random weights. Nothing is downloaded."""
+    tokenizer = build_component("tokenizer", TOKENIZERS, parts["tokenizer"])
     return _joined(new_model(parts["language"]), tokenizer, parts, policy)
-
-
-def frozen_groot(settings: Mapping[str, Any]) -> GROOT:
-    """Outside any constructor, whose arguments Lightning would save as GROOT's too."""
-    return GROOT(**settings).requires_grad_(False).eval()
 
 
 def _joined(language: Any, tokenizer: Tokenizer, parts: Mapping[str, Any], policy: GROOT) -> Writer:
     grid, width = (*policy.encoder.shape, 1, 1)[:3], language.config.hidden_size
-    observer = build_part("observer", OBSERVERS, parts["observer"], grid, width)
+    observer = build_component("observer", OBSERVERS, parts["observer"], grid, width)
     layout = Layout(tokenizer.tokens, policy.levels, observer.tokens)
     return Writer(language, tokenizer, observer, layout)

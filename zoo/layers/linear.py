@@ -1,4 +1,4 @@
-"""VPT's building block (normalise, transform, ReLU) and its initialisation."""
+"""Linear layers with VPT's initialisation."""
 
 from math import gcd
 
@@ -10,7 +10,7 @@ _LARGE = 2**19  # weights, beyond which reading them takes longer than starting 
 
 
 class Linear(nn.Linear):
-    """Shares the product for a single step among a CPU's threads, which MKL on AMD does not."""
+    """A linear layer that uses all CPU threads for a single input row, as MKL on AMD does not."""
 
     def forward(self, input: Tensor) -> Tensor:
         single = input.is_cpu and input.numel() == self.in_features and not torch.is_grad_enabled()
@@ -51,5 +51,5 @@ class LinearUnit(nn.Module):
 
 
 def zero_linear(inputs: int, outputs: int) -> nn.Linear:
-    """For a branch that is added to a trained network, and must not change it at first."""
+    """A layer that outputs zeros at first, so adding it to a trained network changes nothing."""
     return scaled_linear(inputs, outputs, 0.0)

@@ -1,0 +1,1 @@
+"""Weights as OpenAI, MineStudio and the other authors publish them, mapped to our models."""

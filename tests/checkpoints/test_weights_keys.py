@@ -1,0 +1,36 @@
+"""Stored labels and libraries hold `weights_key`, which hashes a model's repr, keys and tensors.
+
+If this fails, an `nn.Module` or one of its attributes was renamed. Undo that. Keep these values.
+"""
+
+import pytest
+
+import craftzoo
+from craftzoo.checkpoints import registry
+from craftzoo.inference.devices import weights_key
+from tests.paths import STORED
+
+KEYS = {
+    "crafter-groot": "230ce64e817cdcc58a82babfbd023b27",
+    "crafter-steve1": "eaec118089516366a6103c5757af5530",
+    "crafter-steve1-long": "935848cec61fe401041f2ac372a9be99",
+    "crafter-tokens": "f3a20156d9d4fddec05ba29e4816d530",
+    "crafter-vpt": "04732e17bb4c7ef56a6170dbbe91b60b",
+    "crafting-task1": "9baac8b647f569527776aa465150e174",
+    "crafting-task2": "9baac8b647f569527776aa465150e174",
+    "crafting-task3": "db0a22965f8494b860bca5014a31cf87",
+    "crafting-task4": "db0a22965f8494b860bca5014a31cf87",
+    "crafting-task5": "db0a22965f8494b860bca5014a31cf87",
+    "checkpoints/groot-1.ckpt": "b3f36520e3353c7bcaf4ec5d55356bfd",
+    "checkpoints/vpt-1.ckpt": "4e2d0c401ee2427024006cf34b28f933",
+    "export-1": "4e2d0c401ee2427024006cf34b28f933",
+    "format_2/export": "e1a6d4a5cd03c9c7c090ce35db75d3e5",
+    "format_2/vpt.ckpt": "e1a6d4a5cd03c9c7c090ce35db75d3e5",
+    "mineclip/mineclip-1.ckpt": "2f598b7e32c403eca9ab3b823fb937f5",
+}
+BUNDLED = {entry.name for entry in registry.entries().values() if not entry.files}
+
+
+@pytest.mark.parametrize("name", sorted(KEYS.keys() | BUNDLED))
+def test_a_released_checkpoint_keeps_its_key(name):
+    assert weights_key(craftzoo.load(name if name in BUNDLED else STORED / name)) == KEYS[name]
