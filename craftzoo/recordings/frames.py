@@ -20,7 +20,7 @@ class Frames(ABC):
     `frames[t]` is one frame, and `frames[a:b]` an array `(T, H, W, 3)`.
 
     Attributes:
-        timestamps: When a player shows each frame, and last when it ends, in seconds from 0,
+        timestamps: When a player shows each frame, and last when it ends, in seconds,
             `(T + 1,)`. None if the frames have no clock of their own. Use `Episode.times`.
         pixel_aspect: How many times wider than tall a player shows each pixel.
     """
@@ -103,8 +103,7 @@ class PickedFrames(Frames):
         self._source, self._picks = source, picks
         self.pixel_aspect = source.pixel_aspect
         if source.timestamps is not None and len(picks) and np.diff(picks).all():
-            times = source.timestamps[np.append(picks, picks[-1] + 1)]
-            self.timestamps = times - times[0]
+            self.timestamps = source.timestamps[np.append(picks, picks[-1] + 1)]
 
     def __len__(self) -> int:
         return len(self._picks)

@@ -23,7 +23,7 @@ def choose_steps(video: Episode, fps: float | None, *, resample: bool) -> Steps:
     every = np.arange(len(video))
     if fps is None or not resample:
         return Steps(every, fps or video.fps)
-    times, gaps = video.times[:-1], np.diff(video.times)
+    times, gaps = video.times[:-1] - video.times[0], np.diff(video.times)
     steady = np.ptp(gaps) <= np.median(gaps) / 3
     # Only ticks next to a frame are made, so a long pause in the timestamps costs nothing.
     ticks = np.unique(np.rint(times * fps)) / fps
@@ -37,6 +37,6 @@ def choose_steps(video: Episode, fps: float | None, *, resample: bool) -> Steps:
         return Steps(every, video.fps, (f"{rates}, {effect}",))
     effect = (
         f"so {len(frames):,} of its {len(video):,} frames are steps. If each frame is one of the "
-        "game's steps and the rate is wrong, give --resample false."
+        "game's steps and the rate is wrong, set `resample=False`."
     )
     return Steps(frames, fps, (f"{rates}, {effect}",))

@@ -73,6 +73,24 @@ def encode(
     return path
 
 
+def with_sound(path, delay, frames=120, b_frames=0):
+    """A video whose first picture comes `delay` seconds after its sound starts."""
+    with av.open(str(path), "w") as file:
+        video = file.add_stream("libx264", FPS, _options("libx264", b_frames, False, ""))
+        video.height, video.width, video.thread_count = 48, 64, 1
+        audio, packets = file.add_stream("aac", 48_000, layout="mono"), []
+        for place, image in enumerate(moving_frames(frames)):
+            frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+            frame.pts, frame.time_base = place + round(delay * FPS), Fraction(1, FPS)
+            packets += video.encode(frame)
+        silence = np.zeros((1, round(48_000 * (delay + frames / FPS))), np.float32)
+        sound = av.AudioFrame.from_ndarray(silence, "fltp", "mono")
+        sound.sample_rate, sound.pts = 48_000, 0
+        packets += [*video.encode(), *audio.encode(sound), *audio.encode()]
+        file.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return path
+
+
 def from_keyframe(packets):
     """An editor's trim without re-encoding: all from the second keyframe on."""
     return packets[[place for place, p in enumerate(packets) if p.is_keyframe][1] :]

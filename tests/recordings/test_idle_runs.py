@@ -66,6 +66,18 @@ def test_motion_in_a_part_of_the_picture_is_a_warning():
     assert "1,000 steps from 10 to 1009" in checked(frames)[0]
 
 
+@pytest.mark.parametrize(("moves", "warnings"), [(True, 1), (False, 0)], ids=["sprite", "caret"])
+def test_a_small_sprite_is_reported_and_a_blinking_caret_is_not(tmp_path, moves, warnings):
+    def frames():
+        scenery = (STILL[0] // 2).repeat(6, 0).repeat(10, 1)
+        for step in range(STEPS):
+            frame, x = scenery.copy(), step % 300 if moves else 50
+            frame[90:94, x : x + 4] = 255 * (moves or step // 10 % 2)
+            yield frame
+
+    assert len(craftzoo.read(table(tmp_path, frames())).warnings) == warnings
+
+
 def test_actions_that_craftzoo_stored_open_with_a_warning():
     assert "1,000 steps from 10 to 1009" in checked(MOVING, remedy=None)[0]
 

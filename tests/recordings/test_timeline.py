@@ -22,6 +22,7 @@ from tests.recordings.encoding import (
     moving_frames,
     played,
     shown,
+    with_sound,
 )
 
 EVERY = list(range(120))
@@ -86,6 +87,9 @@ def test_frames_keep_their_times_when_the_rate_varies(tmp_path, codec, suffix, b
     ("name", "codec", "container"),
     [
         ("a.m4v", "libx264", "mp4"),
+        ("raw H.264.m4v", "libx264", "h264"),
+        ("raw H.265.m4v", "libx265", "hevc"),
+        ("raw MPEG-4.m4v", "mpeg4", "m4v"),
         ("a.3gp", "libx264", None),
         ("a.MTS", "libx264", "mpegts"),
         ("a.m2ts", "libx264", None),
@@ -230,8 +234,54 @@ def test_an_mpeg4_packet_without_a_picture_is_no_frame(tmp_path):
     assert_seeking_is_exact(episode.frames)
 
 
-def test_transport_streams_that_were_joined_play_on(tmp_path):
-    parts = [encode(tmp_path / f"{n}.ts", moving_frames(60, n), b_frames=2) for n in (0, 60)]
+@pytest.mark.parametrize("name", ["a.mpg", "a.vob"])
+@pytest.mark.parametrize("b_frames", [0, 2])
+@pytest.mark.parametrize("cut", ["between packets", "anywhere"])
+def test_a_program_stream_that_starts_mid_gop_starts_at_a_keyframe(tmp_path, name, b_frames, cut):
+    edit = iter if cut == "anywhere" else lambda packets: packets[9:]
+    path = encode(tmp_path / name, 200, "mpeg2video", b_frames=b_frames, edit=edit)
+    path.write_bytes(path.read_bytes()[path.stat().st_size // 3 * (cut == "anywhere") :])
+
+    episode = craftzoo.read(path)
+
+    first = 200 - len(episode)
+    assert first in (24, 72, 96)  # Frames this small share a timestamp, so one may be a frame off.
+    assert shown(episode.frames) == list(range(first, 200))
+    np.testing.assert_allclose(episode.times, np.arange(201 - first) / FPS, atol=1.01 / FPS)
+    assert_seeking_is_exact(episode.frames)
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "b_frames"),
+    [("a.ts", 12, 0), ("a.ts", 12, 2), ("a.m2ts", 300, 0), ("a.mpg", 12, 0)],
+)
+def test_a_long_still_screen_keeps_its_time(tmp_path, name, seconds, b_frames):
+    times = EVEN + seconds * (np.arange(121) >= 48)
+    frames = moving_frames(120, size=(240, 320) if name == "a.mpg" else (48, 64))
+    codec = "mpeg2video" if name == "a.mpg" else "libx264"
+
+    episode = craftzoo.read(encode(tmp_path / name, frames, codec, times=times, b_frames=b_frames))
+
+    np.testing.assert_allclose(episode.times, times, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.flv"])
+@pytest.mark.parametrize(("delay", "b_frames"), [(0, 2), (2, 0), (2, 2), (12, 0)])
+def test_a_picture_that_starts_after_its_sound_has_the_players_times(
+    tmp_path, name, delay, b_frames
+):
+    episode = craftzoo.read(with_sound(tmp_path / name, delay, b_frames=b_frames))
+
+    assert (shown(episode.frames), episode.fps) == (EVERY, FPS)
+    np.testing.assert_allclose(episode.times, delay + EVEN, atol=0.025 * bool(delay))
+
+
+@pytest.mark.parametrize("later", [0, 500])
+def test_transport_streams_that_were_joined_play_on(tmp_path, later):
+    parts = [
+        encode(tmp_path / f"{n}.ts", moving_frames(60, n), b_frames=2, times=start + EVEN)
+        for n, start in ((0, 0), (60, later))
+    ]
     (tmp_path / "a.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
 
     episode = craftzoo.read(tmp_path / "a.ts")

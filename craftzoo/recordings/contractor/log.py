@@ -1,4 +1,4 @@
-"""An OpenAI contractor log: a JSON line for each frame (docs/recordings.md)."""
+"""An OpenAI contractor log: a JSON line for each frame."""
 
 import re
 from array import array
@@ -192,7 +192,7 @@ def read_log(path: Path, lengths: Sequence[int] = ()) -> Log:
         )
         raise InputError(
             f"{path}: not a contractor log ({found}). It needs a JSON object on each line. If it "
-            "is of another game, describe that in a game.yaml with `heads` (docs/your_game.md)."
+            "is of another game, describe that game in a game.yaml with `heads`."
         )
     places, placed, warnings = ledger.places(lengths, reader.is_opening)
     steps, rows = np.unique(places, return_index=True)

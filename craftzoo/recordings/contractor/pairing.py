@@ -34,7 +34,7 @@ def pair(
         return video, ()
     counts = f"{video.path}: the video has {frames} frames and its log {rows} lines"
     if steps and by_time < by_place and by_time <= MOST_ROUNDED:
-        picks = _on_show(video.timestamps[:-1], min(steps, rows), rate)
+        picks = _on_show(video.timestamps[:-1] - video.timestamps[0], min(steps, rows), rate)
         repeats = np.count_nonzero(np.diff(picks) == 0)
         picked = PickedFrames(video, picks)
         picked.timestamps = None  # The steps are on the game's clock.

@@ -20,9 +20,13 @@ from craftzoo.recordings.video.jpeg import has_hole
 Packet: TypeAlias = "av.Packet[Any]"
 
 # A file named .mp4 could be a playlist, which FFmpeg would follow to other files or hosts.
+_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,mxf,ivf,nut,dv"
+_RAW_STREAMS = "mpegvideo,m4v,h264,hevc"
 _OPEN_OPTIONS = {
-    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,live_flv,asf,ogg,mxf",
+    "format_whitelist": f"{_CONTAINERS},{_RAW_STREAMS}",
     "protocol_whitelist": "file",
+    "max_pixels": str(FRAME_PIXELS),
+    "analyzeduration": str(3600 * 10**6),  # microseconds, as the picture may start after the sound
 }
 # PyAV 18 must be told to accept a title that is not UTF-8. Later ones do, and lack the option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
@@ -138,10 +142,14 @@ def _opened(path: Path) -> Iterator[InputContainer]:
     try:
         if path.stat().st_size == 0:
             raise damaged(path, "the file is empty")
-        options = _OPEN_OPTIONS | {"max_pixels": str(FRAME_PIXELS)}
-        with av.open(str(path.absolute()), options=options, **_ANY_TAGS) as container:
+        with av.open(str(path.absolute()), options=_OPEN_OPTIONS, **_ANY_TAGS) as container:
             yield container
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+    except av.ArgumentError as error:  # FFmpeg's answer to a format outside the whitelist
+        raise InputError(
+            f"{path}: it is damaged, or in a format that craftzoo does not read, such as a "
+            "playlist or a GIF. Copy it again, or convert it to MP4."
+        ) from error
     except (av.FFmpegError, OSError) as error:
         raise damaged(path, f"FFmpeg: {error.strerror}") from error

@@ -33,7 +33,7 @@ SUFFIXES = (
     *(".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".3gp", ".3g2", ".f4v", ".flv", ".ogv"),
     *(".ts", ".mts", ".m2ts", ".m2t", ".mpg", ".mpeg", ".m2v", ".vob", ".wmv", ".asf", ".mxf"),
 )
-VERSION = 2  # Raise it when a video can give other frames or times than before.
+VERSION = 3  # Raise it when a video can give other frames or times than before.
 _SEEK_BEYOND = 64  # frames; over a shorter gap, decoding on is as quick
 _TRIED_KEYFRAMES = 3  # If so many in a row are no place to start, the video has none.
 

@@ -29,8 +29,11 @@ _PACKET = np.dtype(
 _ONE_PICTURE_A_PACKET = ("h264", "hevc", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4")
 _PLACEHOLDER_BYTES = 19  # at most, of an MPEG-4 packet that stands for no picture
 _ROUNDING = 0.0011  # seconds. Matroska and FLV round timestamps to milliseconds.
-_RESTART = 10  # seconds. To FFmpeg's player, a longer gap in an MPEG stream is a new clock.
+_SPLICE_GAP = 10  # seconds. A longer gap where two MPEG streams were joined is a new clock.
+_LONGEST_STILL = 3600  # seconds. Any longer gap in an MPEG stream is a new clock.
+_ENCODER_DELAY = 0.1  # seconds by which an encoder may start the sound early
 _REORDERED = 32  # packets, at most, between a picture's place in the file and on the screen
+_NEARBY = 4  # pictures between a join and the packet that FFmpeg flags for it
 _DEFAULT_RATE = 20.0
 
 
@@ -81,7 +84,8 @@ def indexed_clock(track: Track, first: av.VideoFrame) -> Clock | None:
         if min(head) < head[0] or abs((last - head[0]) * unit - times[-1]) > _ROUNDING:
             return None
         clock = _clock(times, duration * unit, stream)
-        return clock if np.array_equal(clock.times, _even(len(times), clock.fps)) else None
+        is_even = np.array_equal(clock.times, _even(len(times), clock.fps))
+        return _after_sound(clock, head[0] * unit, container) if is_even else None
 
 
 @lru_cache(maxsize=16)
@@ -103,9 +107,12 @@ def read_timeline(track: Track, fingerprint: str) -> Timeline:
             stamps = packets["pts"][order]
         unit = float(stream.time_base or 0)
         restarts = container.format.name in ("mpegts", "mpeg", "ogg")
-        times = _mended(stamps * unit, _rates(stream)[0], _RESTART if restarts else np.inf)
+        longest = _longest_gaps(packets["corrupt"][order]) if restarts else np.inf
+        times = _mended(stamps * unit, _rates(stream)[0], longest)
         has_durations = "mp4" in container.format.name and order[-1] == order.max()
         clock = _clock(times, packets["duration"][order[-1]] * unit * has_durations, stream)
+        start = np.fmax(packets["pts"][order[0]], packets["dts"][order[0]])
+        clock = _after_sound(clock, start * unit, container)
     keyframes = np.flatnonzero(packets["key"][order] & ~packets["setup"].any())
     return Timeline(packets, order, keyframes, clock)
 
@@ -132,7 +139,8 @@ def _list_packets(track: Track, container: InputContainer, stream: VideoStream) 
         raise damaged(track.path, fault)
     if len(packets) < indexed:
         raise damaged(track.path, f"{len(packets)} of the {indexed} frames in its index are there")
-    if len(index) and index[0].timestamp in (packets["pts"][0], packets["dts"][0]):
+    lists_keyframes = len(index) and container.format.name != "mpeg"  # That lists every packet.
+    if lists_keyframes and index[0].timestamp in (packets["pts"][0], packets["dts"][0]):
         packets["key"][0] |= index[0].is_keyframe  # FFmpeg takes the flag off a damaged packet.
     if packets["corrupt"][-1]:
         raise damaged(track.path, "it ends in the middle of a frame")
@@ -177,20 +185,43 @@ def _order_by_decoding(track: Track, packets: NDArray[Any]) -> tuple[NDArray[np.
     return order, max(shown, decoded, key=lambda stamps: np.count_nonzero(np.diff(stamps) > 0))
 
 
-def _mended(times: Times, fps: float, longest: float) -> Times:
+def _longest_gaps(flagged: NDArray[np.bool_]) -> Times:
+    """The longest that each picture of an MPEG stream but the last can stay on the screen.
+
+    A recorder writes no frames while the screen is still. The clock also jumps where two files
+    were joined, but there FFmpeg has `flagged` a packet nearby, as their numbering breaks.
+    """
+    is_join = np.convolve(flagged, np.ones(2 * _NEARBY + 1))[_NEARBY : -_NEARBY - 1] > 0
+    return np.where(is_join, float(_SPLICE_GAP), _LONGEST_STILL)
+
+
+def _after_sound(clock: Clock, start: float, container: InputContainer) -> Clock:
+    """A player counts from the start of the sound, if the first picture's `start` is later."""
+    sounds = [
+        float(sound.start_time * sound.time_base)
+        for sound in container.streams.audio
+        if sound.start_time is not None and sound.time_base
+    ]
+    delay = round(start - min(sounds, default=start), 6)
+    return (
+        Clock(clock.fps, clock.times + delay) if _ENCODER_DELAY < delay < _LONGEST_STILL else clock
+    )
+
+
+def _mended(times: Times, fps: float, longest: Times | float) -> Times:
     """Seconds from 0. Missing times are filled in, and a clock that restarts is continued."""
     every, known = np.arange(len(times)), np.flatnonzero(~np.isnan(times))
     if len(known) < 2:
         return every / fps
     gaps = np.diff(np.interp(every, known, times[known], np.nan, np.nan))
-    sound = (gaps >= 0) & (gaps <= longest)
-    if not gaps[sound].any():
+    valid = (gaps >= 0) & (gaps <= longest)
+    if not gaps[valid].any():
         return every / fps
-    if sound.all() and len(known) == len(times):
+    if valid.all() and len(known) == len(times):
         return np.asarray(times - times[0])
-    latest_sound = np.maximum.accumulate(np.where(sound, every[:-1], sound.argmax()))
-    guesses = np.where(np.isnan(gaps), gaps[latest_sound], np.median(gaps[sound]))
-    return np.concatenate([[0], np.where(sound, gaps, guesses).cumsum()])
+    latest_valid = np.maximum.accumulate(np.where(valid, every[:-1], valid.argmax()))
+    guesses = np.where(np.isnan(gaps), gaps[latest_valid], np.median(gaps[valid]))
+    return np.concatenate([[0], np.where(valid, gaps, guesses).cumsum()])
 
 
 def _clock(times: Times, last_duration: float, stream: VideoStream) -> Clock:
