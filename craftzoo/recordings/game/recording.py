@@ -1,4 +1,4 @@
-"""A recording of a user's own game: a video, and a table of actions (docs/your_game.md)."""
+"""A recording of a user's own game: a video, and a table of actions."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +13,18 @@ from craftzoo.recordings.game.settings import FIRST, Game, load_game
 from craftzoo.recordings.game.table import Table
 from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.video import VideoFrames, read_video
+from craftzoo.recordings.video.timeline import Times
 
 Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
-_FEW = 3  # So many lost frames or spare rows are always borne.
+_FEW = 3  # This many lost frames or spare rows are always accepted.
 _MOST_LOST, _MOST_SPARE = 0.05, 0.25  # as shares of the frames, and of the rows
 _ODD = 4  # times: a gap longer than any other, or rows more than their distinct times
 _CROWDED = 0.1  # Rows that pile up in this share of the frames have times in another unit.
 _ROUNDED = 0.0009  # seconds. A frame's time in whole milliseconds can lie this far before it.
+_SHIFTS = np.linspace(-1, 0.5, 31)  # in frames: a row may be one late, or half of one early
+_MOST_LATE = 0.25  # If more of the rows than this seem late, they belong to the later frames.
 
 
 def read_game(path: Path, game_file: Path) -> Episode:
@@ -38,7 +42,7 @@ def read_game(path: Path, game_file: Path) -> Episode:
             f"away, or choose with `table` in {game_file}."
         )
     video, table = VideoFrames(path), Table(tables[0], game)
-    frames = _frames_of_rows(table, game, video)
+    frames, mid_frame = _frames_of_rows(table, game, video)
     inside = np.flatnonzero((frames >= 0) & (frames < len(video)))
     own = np.full(len(video), -1)  # each frame's last row
     np.maximum.at(own, frames[inside], inside)
@@ -49,7 +53,7 @@ def read_game(path: Path, game_file: Path) -> Episode:
     unknown = missing & (game.gaps is None)
     resting = missing & ((game.gaps != "repeat") | (np.arange(len(video)) < frames[0]))
     actions = {head: np.array(column, np.int64)[latest] for head, column in table.actions.items()}
-    for head, indices in _merged(table, game, frames, inside).items():
+    for head, indices in _merged(table, game, frames, inside, mid_frame).items():
         actions[head][~missing] = indices
     for head, index in game.space.idle.items():
         actions[head][resting] = index
@@ -73,30 +77,44 @@ def read_game(path: Path, game_file: Path) -> Episode:
     return check_idle_runs(episode, table.path, remedy, game.longest_idle)
 
 
-def _merged(table: Table, game: Game, frames: Indices, inside: Indices) -> Actions:
+def _merged(table: Table, game: Game, frames: Indices, inside: Indices, mid_frame: Mask) -> Actions:
     """One action for each frame that has rows, from the rows that are `inside` the video.
 
     Motion adds up. Any other head takes the row that shows a press: one that is not idle, then
-    one that differs from what was held as the frame came up, then the last.
+    one that differs from what was held as the frame came up, then the last. With `gaps: repeat`,
+    a press also counts for the frame in the middle of which it is released.
     """
     _, firsts, counts = np.unique(frames[inside], return_index=True, return_counts=True)
-    before = np.maximum(inside[firsts] - 1, 0).repeat(counts)
+    before, several = np.maximum(inside[firsts] - 1, 0), counts > 1
+    still_held = mid_frame[inside[firsts]] & (game.gaps == "repeat")
     merged = {}
     for head, column in table.actions.items():
-        indices = np.array(column, np.int64)
-        rank = 2 * (indices[inside] != game.space.idle.get(head))
-        rank += indices[inside] != indices[before]
-        rows = np.maximum.reduceat(rank * len(indices) + inside, firsts) % len(indices)
-        merged[head] = indices[rows]
-    for head, numbers in table.motions.items():
-        sums = np.add.reduceat(np.array(numbers)[inside].clip(-1e300, 1e300), firsts)[counts > 1]
-        # Rounded, as ten times 0.05 would fall just short of an edge at 0.5.
-        merged[head][counts > 1] = [game.space.index(head, round(x, 12)) for x in sums.tolist()]
+        indices, idle = np.array(column, np.int64), game.space.idle.get(head)
+        rank = 2 * (indices[inside] != idle) + (indices[inside] != indices[before].repeat(counts))
+        chosen = indices[np.maximum.reduceat(rank * len(indices) + inside, firsts) % len(indices)]
+        if not game.is_motion(head):
+            chosen = np.where(still_held & (chosen == idle), indices[before], chosen)
+        if head in table.motions:
+            numbers = np.array(table.motions[head])[inside].clip(-1e300, 1e300)
+            sums = np.add.reduceat(numbers, firsts)[several].tolist()
+            # Rounded, as ten times 0.05 would fall just short of an edge at 0.5.
+            summed = [game.space.index(head, round(total, 12)) for total in sums]
+            if game.is_motion(head) is None and summed != chosen[several].tolist():
+                raise InputError(
+                    f"{table.path}: several rows fall on one frame, and {head!r} could be motion, "
+                    f"which adds up, or a position, which does not. In {game.path}, write "
+                    f"`positions: [{head}]` for a stick or pointer, or `positions: []` for motion."
+                )
+            chosen[several] = summed
+        merged[head] = chosen
     return merged
 
 
-def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> Indices:
-    """The frame of each sound row. Those outside the video get -1, or its length."""
+def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> tuple[Indices, Mask]:
+    """The frame of each intact row, and whether the row came after that frame had begun.
+
+    A row outside the video gets -1, or the video's length.
+    """
     clock = np.array(table.clock)
     if game.clock is None:
         _check_count(table, game, len(video))
@@ -111,6 +129,7 @@ def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> Indices:
             "are placed by it. Mend that line."
         )
     clock -= clock[0] if game.start == FIRST else float(game.start or 0)
+    mid_frame = np.zeros(len(clock), np.bool_)
     if "time" in game.columns:
         distinct = np.unique(clock * game.seconds)
         if len(clock) > _ODD * len(distinct) and not any(np.diff(distinct) < 0.9 / video.fps):
@@ -119,7 +138,9 @@ def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> Indices:
                 f"{game.clock} value(s), too few to place them. A spreadsheet may have rounded "
                 "them: save the table with all their digits."
             )
-        clock = _frames_at(clock * game.seconds, video)
+        # `start` is the time of the first frame. Without it, times are those that a player shows.
+        origin = 0 if game.start is None else video.timestamps[0]
+        clock, mid_frame = _frames_at(origin + clock * game.seconds, video.timestamps)
     frames = clock.clip(-1, len(video)).astype(np.int64)
     spare = len(video) - 1 - frames[-1]
     if game.start == FIRST and game.gaps is None and spare > game.extra_frames:
@@ -128,22 +149,39 @@ def _frames_of_rows(table: Table, game: Game, video: VideoFrames) -> Indices:
             f"does, so its first rows may be lost. In {game.path}, give the {game.clock} of the "
             f"first frame as `start`, or write `extra_frames: {spare}` if the two begin together."
         )
-    return frames
+    return frames, mid_frame
 
 
-def _frames_at(seconds: NDArray[np.float64], video: VideoFrames) -> Indices:
-    """The frame that was on the screen at each time.
+def _frames_at(seconds: Times, timestamps: Times) -> tuple[Indices, Mask]:
+    """The frame that was on the screen at each time, and whether it had begun before that time.
 
-    A logger that writes one row for each frame may stamp some a little early, which would put
-    them with the row before. Each row of such a table takes the frame that it was written for.
+    A logger that writes one row for each frame may stamp some rows a little early or late, so that
+    two share a frame. If moving all times by less than a frame parts most of those, they are moved,
+    in the way that begins at frame 0 and changes the frames of the fewest rows.
     """
-    shown, nearest = (
-        video.timestamps.searchsorted(seconds + early, "right").astype(np.int64) - 1
-        for early in (_ROUNDED, np.median(np.diff(video.timestamps)) / 2)
-    )
-    one_each = len(seconds) >= len(video) - max(_FEW, _MOST_LOST * len(video))
-    is_early = np.diff(nearest).all() and not np.diff(shown).all()
-    return nearest if one_each and is_early else shown
+    length = len(timestamps) - 1
+
+    def placed(shift: float) -> Indices:
+        return timestamps.searchsorted(seconds + _ROUNDED + shift, "right").astype(np.int64) - 1
+
+    def shared(frames: Indices) -> int:
+        return int(np.count_nonzero(np.diff(frames[(frames >= 0) & (frames < length)]) == 0))
+
+    shown, few = placed(0), max(_FEW, _MOST_LOST * length)
+    if abs(len(seconds) - length) <= few:
+        better = (
+            frames
+            for frames in map(placed, _SHIFTS * np.median(np.diff(timestamps)))
+            if 2 * shared(frames) < shared(shown) and np.mean(frames < shown) <= _MOST_LATE
+        )
+        best = min(
+            better,
+            key=lambda frames: (shared(frames), frames[0] != 0, np.count_nonzero(frames != shown)),
+            default=shown,
+        )
+        if shared(best) <= few:
+            return best, np.zeros(len(seconds), np.bool_)
+    return shown, seconds - timestamps[shown] > _ROUNDED
 
 
 def _check_count(table: Table, game: Game, frames: int) -> None:
@@ -197,15 +235,10 @@ def _verdict(table: Table, game: Game, own: Indices, inside: int) -> tuple[str, 
     )
     shared = inside - int(np.count_nonzero(own >= 0))
     reach = int(np.flatnonzero(own >= 0)[-1]) + 1
-    crowded = reach < _CROWDED * len(own) and shared > rows / 2
-    if crowded or (game.motions and game.positions is None):
-        note(
-            shared,
-            0 if crowded else rows,
-            f"{shared:,} row(s) share a frame with a later one",
-            f"Their {', '.join(game.motions)} are added up, as motion. List any that is a stick's "
-            f"or a pointer's position under `positions` in {game.path}, or write `positions: []`.",
-            f"None is past frame {reach - 1} of {len(own):,}. Check `time_unit` in {game.path}.",
+    if reach < _CROWDED * len(own) and shared > rows / 2:
+        raise InputError(
+            f"{table.path}: {shared:,} row(s) share a frame with a later one. None is past frame "
+            f"{reach - 1} of {len(own):,}. Check `time_unit` in {game.path}."
         )
     return (*warnings, *_odd_gap(table, game, acting))
 

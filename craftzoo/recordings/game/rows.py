@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 
 def read_rows(
-    path: Path, encoding: str, columns: Sequence[str], sparse: Sequence[str]
+    path: Path, encoding: str | None, columns: Sequence[str], sparse: Sequence[str]
 ) -> Iterator[Row]:
     """The rows that are not blank.
 
@@ -64,7 +64,7 @@ def _no_column(path: Path, column: str, found: Sequence[str]) -> InputError:
     )
 
 
-def _csv_rows(path: Path, encoding: str, columns: Sequence[str]) -> Iterator[Row]:
+def _csv_rows(path: Path, encoding: str | None, columns: Sequence[str]) -> Iterator[Row]:
     sheet = Sheet(path, columns, encoding)
     if not sheet.names:
         raise InputError(f"{path}: it is empty. It needs a header, and a row for each frame.")
@@ -83,7 +83,7 @@ def _csv_rows(path: Path, encoding: str, columns: Sequence[str]) -> Iterator[Row
 
 
 def _json_rows(
-    path: Path, encoding: str, columns: Sequence[str], sparse: Sequence[str]
+    path: Path, encoding: str | None, columns: Sequence[str], sparse: Sequence[str]
 ) -> Iterator[Row]:
     absent, others, fault = list(columns), dict[str, int](), ""
     counts = Counter[str]()
@@ -113,7 +113,7 @@ def _json_rows(
             yield Row(line, wanted, fault)
 
 
-def _objects(path: Path, encoding: str) -> Iterator[Row]:
+def _objects(path: Path, encoding: str | None) -> Iterator[Row]:
     """From the first line that begins as an object or a list does. Those above are a title."""
     lines = text_lines(path, encoding)
     for line, text in dropwhile(lambda one: one[1].lstrip()[:1] not in "{[", lines):

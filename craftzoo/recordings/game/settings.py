@@ -1,5 +1,6 @@
-"""`game.yaml`: a game's action space, and how its tables are laid out (docs/your_game.md)."""
+"""`game.yaml`: a game's action space, and how its tables are laid out."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,8 +10,6 @@ from functools import lru_cache
 from os.path import abspath, isfile
 from pathlib import Path
 from typing import Any
-
-import webencodings
 
 from craftzoo.actions import custom
 from craftzoo.actions.cells import token
@@ -33,6 +32,12 @@ _ROLES = ("frame", "time", "events", "rewards", "menu")
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _GAPS = ("idle", "repeat")
 _ALIKE = 0.8  # `haeds` is this much like `heads`, and `headless` is not.
+_MOTION = re.compile(
+    r"\b(d ?[xyz]|dyaw|dpitch|[xy]?rel|relative)\b|mouse ?d ?[xy]\b|delta|motion|scroll"
+)
+_POSITION = re.compile(
+    r"\b(pos|abs|[lr][xyt])\b|position|stick|thumb|axis|trigger|throttle|pointer|cursor"
+)
 FIRST = "first"
 
 
@@ -48,8 +53,8 @@ class Game:
         gaps: What a frame without a row means. None if there should be no such frames.
         extra_frames: How many frames a video goes on for after its last action.
         longest_idle: The most idle steps in a row that a sound table has while the picture moves.
-        encoding: That of a table with no byte-order mark.
-        positions: The heads in bins that are no motion, if the file says which those are.
+        encoding: That of the tables that are not in Unicode, by Python's name for it.
+        positions: The heads with `edges` that hold a position, if the file lists them.
     """
 
     path: Path
@@ -61,19 +66,24 @@ class Game:
     gaps: str | None
     extra_frames: int
     longest_idle: int
-    encoding: str
+    encoding: str | None
     positions: tuple[str, ...] | None
 
-    @property
-    def motions(self) -> list[str]:
-        """The heads whose numbers add up over a frame. Motion is 0 at rest."""
-        return [
-            head
-            for head, kind in self.space.kinds.items()
-            if isinstance(kind, Bins)
-            and self.space.idle[head] == kind.index(0)
-            and head not in (self.positions or ())
-        ]
+    def is_motion(self, head: str) -> bool | None:
+        """Whether a head's numbers add up over a frame, as a mouse's motion does. None if unknown.
+
+        Motion is 0 at rest. If the file has no `positions`, a name such as `mouse_dx` or
+        `left_stick` tells, and edges that are all above 0 are those of a position.
+        """
+        kind = self.space.kinds[head]
+        if not isinstance(kind, Bins) or self.space.idle[head] != kind.index(0):
+            return False
+        if self.positions is not None:
+            return head not in self.positions
+        words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+", head)).lower()
+        if _MOTION.search(words):
+            return True
+        return False if _POSITION.search(words) or kind.edges[0] > 0 else None
 
     @property
     def clock(self) -> str | None:
@@ -156,8 +166,6 @@ def _parse(path: Path, document: Mapping[str, Any]) -> Game:
         raise InputError(f"`gaps: idle` needs an idle action. Give {min(busy)!r} one under `idle`.")
     if not isinstance(table := given.get("table"), str | None):
         raise InputError("`table` must be a file's name, such as NAME_actions.csv.")
-    if webencodings.lookup(encoding := str(given.get("encoding", "utf-8"))) is None:
-        raise InputError(f"`encoding` is {encoding!r:.60}. Give one such as cp1252 or shift_jis.")
     return Game(
         path=path,
         space=space,
@@ -168,7 +176,7 @@ def _parse(path: Path, document: Mapping[str, Any]) -> Game:
         gaps=given.get("gaps"),
         extra_frames=_count(given, "extra_frames", 0),
         longest_idle=_count(given, "longest_idle", LONGEST_IDLE),
-        encoding=encoding,
+        encoding=_encoding(str(given["encoding"])) if "encoding" in given else None,
         positions=_positions(given["positions"], space) if "positions" in given else None,
     )
 
@@ -177,6 +185,14 @@ def _count(given: Mapping[str, Any], key: str, default: int) -> int:
     if type(count := given.get(key, default)) is not int or count < 0:
         raise InputError(f"`{key}` is {count!r:.60}. Give a whole number of frames.")
     return count
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)  # `codecs` also knows names, such as zip, that are not for text.
+    except (LookupError, ValueError):
+        raise InputError(f"`encoding` is {name!r:.60}. Give one such as cp1252 or cp932.") from None
+    return codecs.lookup(name).name
 
 
 def _positions(given: object, space: CustomSpace) -> tuple[str, ...]:

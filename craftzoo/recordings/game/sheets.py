@@ -24,7 +24,7 @@ class Sheet:
         places: Where each of `columns` is among them, if it is.
     """
 
-    def __init__(self, path: Path, columns: Sequence[str], encoding: str = "utf-8") -> None:
+    def __init__(self, path: Path, columns: Sequence[str], encoding: str | None = None) -> None:
         readings = [
             (line, delimiter, [name.strip() for name in names])
             for line, text in islice(text_lines(path, encoding), _TITLE_LINES)

@@ -18,14 +18,14 @@ _LARGEST_REWARD = 1e38  # They are kept as float32.
 
 
 class Table:
-    """The sound rows of a file.
+    """The intact rows of a file.
 
-    A line whose cells cannot be told apart is damage, and is passed over. A sound line with a
+    A line whose cells cannot be told apart is damage, and is passed over. An intact line with a
     value that the game does not know is refused, unless it is the last, which may be cut short.
 
     Attributes:
         clock: Each row's frame or time. Without such a column, its place among all rows.
-        motions: Each row's number before it was binned, for the heads that are motion.
+        motions: Each row's number before it was binned, for the heads that may be motion.
         events: Those of each row that has any, by its place in `clock`.
         length: The rows, damaged ones included.
         damaged: How many those are. `first_damage` says where and what the first is.
@@ -37,7 +37,9 @@ class Table:
         self.path, self._game = path, game
         self.clock, self.rewards, self.menu = array("d"), array("f"), array("b")
         self.actions = {head: array("i") for head in game.space.heads}
-        self.motions = {head: array("d") for head in game.motions}
+        self.motions = {
+            head: array("d") for head in self.actions if game.is_motion(head) is not False
+        }
         self.events: dict[int, tuple[str, ...]] = {}
         self.length, self.damaged, self.first_damage = 0, 0, ""
         self.starts_damaged = False

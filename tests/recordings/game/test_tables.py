@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo import InputError
+from tests.recordings.encoding import with_sound
 from tests.recordings.game import toy
 from tests.recordings.variants.forms import film, log_lines, with_log
 
@@ -207,7 +208,26 @@ def test_rows_of_one_frame_pool_their_rewards_and_events(read):
     assert actions(episode) == toy.indices(ROWS)
     assert episode.rewards[10] == 2 + ROWS[10]["reward"]
     assert episode.events[11][:2] == ("a", "b")
-    assert "mouse.dx are added up" in episode.warnings[0]
+    assert episode.warnings == ()
+
+
+@pytest.mark.parametrize("phase", [0, 0.2, 0.5, 0.6, 0.9])
+@pytest.mark.parametrize("late", [{30: 0.95}, {0: 0.5}, {10: 0.5, 30: 0.7, 50: 0.9}], ids=str)
+def test_late_rows_do_not_shift_a_table_with_a_row_for_each_frame(read, phase, late):
+    rows = [row | {"t": (t + phase + late.get(t, 0)) / toy.FPS} for t, row in enumerate(ROWS)]
+
+    assert_is_the_run(read(rows, TIMED))
+
+
+def test_a_late_row_among_early_ones_moves_no_other(read):
+    errors = np.resize([0, -0.1, 0.1, -0.2], STEPS)
+    errors[29] = 0.95
+    rows = [row | {"t": (t + errors[t]) / toy.FPS} for t, row in enumerate(ROWS)]
+
+    found, expected = actions(read(rows, TIMED)), toy.indices(ROWS)
+
+    for head in expected:
+        assert found[head][:29] + found[head][31:] == expected[head][:29] + expected[head][31:]
 
 
 def fast_log(head, values, rate=100):
@@ -238,6 +258,36 @@ def test_every_row_of_a_fast_logger_counts(read, kind, values, expected):
     assert episode.warnings == ()
 
 
+def binned(head, edges="[-0.5, 0.5]"):
+    return f"name: g\ncolumns: {{time: t}}\nheads: {{{head}: {{edges: {edges}}}}}"
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        *((head, 1) for head in ("stick", "leftStickX", "joy_axis_0", "lx", "pointer.x", "pos_y")),
+        *((head, 2) for head in ("dx", "mouse.dy", "mouseDeltaX", "pointer_dx", "mouseDX")),
+    ],
+)
+def test_motion_adds_up_and_a_position_does_not(read, head, expected):
+    episode = read(fast_log(head, [0.2] * 10), binned(head))
+
+    assert (episode.actions[head][20], episode.warnings) == (expected, ())
+
+
+def test_a_head_with_edges_above_zero_is_a_position(read):
+    episode = read(fast_log("mouse_x", [150] * 10), binned("mouse_x", "[100, 200]"))
+
+    assert episode.actions["mouse_x"][20] == 1
+
+
+def test_a_head_that_could_be_either_is_refused_only_if_that_matters(read):
+    with pytest.raises(InputError, match=r"'turn' could be motion.*`positions: \[turn\]`"):
+        read(fast_log("turn", [0.2] * 10), binned("turn"))
+
+    assert read(fast_log("turn", [0.9] * 10), binned("turn")).actions["turn"][20] == 2
+
+
 def test_a_tap_counts_in_a_head_with_no_idle_choice(read):
     text = fast_log("x", [0, 2, 0]).replace(",\n", ",0\n")
 
@@ -253,6 +303,30 @@ def test_a_gap_repeats_the_last_row_and_not_the_tap_before_it(read):
     episode = read("t,jump\n0,0\n2.01,1\n2.05,0\n", TAPS + "repeat")
 
     assert np.flatnonzero(episode.actions["jump"]).tolist() == [20]
+
+
+@pytest.mark.parametrize(("release", "last"), [(2.58, 25), (2.52, 25), (2.5, 24)])
+def test_a_hold_lasts_into_the_frame_in_which_it_is_released(read, release, last):
+    changes = read(f"t,jump\n0,0\n2.01,1\n{release},0\n", TAPS + "repeat")
+    every_row = read(fast_log("jump", [0] + [1] * round(100 * release - 201)), TAPS + "idle")
+
+    assert np.flatnonzero(changes.actions["jump"]).tolist() == list(range(20, last + 1))
+    assert actions(changes) == actions(every_row)
+
+
+def test_repeating_gaps_does_not_lengthen_the_holds_of_a_table_with_none(read):
+    rows = [row | {"t": (row["frame"] + 0.3) / toy.FPS} for row in ROWS]
+
+    assert_is_the_run(read(rows, TIMED + "gaps: repeat"))
+
+
+@pytest.mark.parametrize(("start", "frame"), [("", 25), ("\nstart: first", 75)])
+def test_times_are_a_players_where_the_picture_starts_after_the_sound(read, tmp_path, start, frame):
+    with_sound(tmp_path / "run.mp4", delay=2)
+
+    episode = read("t,jump\n0,0\n3.01,1\n", TAPS + "idle" + start)
+
+    assert np.flatnonzero(episode.actions["jump"]).tolist() == [frame]
 
 
 def test_rows_count_where_the_loggers_clock_is_coarse_but_finer_than_the_frames(read):
@@ -288,7 +362,10 @@ def test_a_table_placed_by_its_first_row_may_not_be_short(read):
 
 
 @pytest.mark.parametrize("name", ["run.csv", "run.jsonl"])
-@pytest.mark.parametrize(("encoding", "names"), [("cp1252", "épée èpée"), ("cp1251", "меч щит")])
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [("cp1252", "épée èpée"), ("latin-1", "épée èpée"), ("cp1251", "меч щит"), ("cp932", "剣① 盾")],
+)
 def test_names_in_a_windows_encoding_are_read_as_stated_or_refused(read, name, encoding, names):
     red, blue = names.split()
     rows = [row | {"event": {58: blue, 9: red}.get(row["frame"], "")} for row in ROWS]
@@ -299,8 +376,13 @@ def test_names_in_a_windows_encoding_are_read_as_stated_or_refused(read, name, e
 
     with pytest.raises(InputError, match=rf"{name}: line 11: .*CSV UTF-8.*`encoding: "):
         read(text.encode(encoding), name=name)
-    for saved in (encoding, "utf-8-sig", "utf-16"):
+    for saved in (encoding, "utf-8", "utf-8-sig", "utf-16"):
         assert read(text.encode(saved), game, name).events == {10: (red,), 59: (blue,)}
+
+
+def test_no_other_encoding_is_guessed_than_the_one_that_is_named(read, text):
+    with pytest.raises(InputError, match="neither UTF-8 nor cp1252"):
+        read(text.encode().replace(b"got", b"\x81\xe9"), toy.GAME + "encoding: cp1252")
 
 
 def test_a_windows_encoding_matters_only_in_the_columns_that_are_read(read, text):
@@ -313,6 +395,7 @@ def test_a_windows_encoding_matters_only_in_the_columns_that_are_read(read, text
     ("line", "message"),
     [
         ("encoding: ansi", "`encoding` is 'ansi'"),
+        ("encoding: zip", "`encoding` is 'zip'"),
         ("positions: [mouse.dy]", "Did you mean 'mouse.dx'"),
         ("longest_idle: -1", "`longest_idle` is -1"),
     ],
