@@ -20,8 +20,8 @@ def find_space(definition: Definition) -> ActionSpace:
         return CustomSpace.parse(definition)
     if definition == AUTO:
         raise InputError(
-            f"The action space {AUTO!r} needs shards to take it from. Give `craftzoo fit` a "
-            "--data.root, or in Python pass `Shards(root).action_space.definition`."
+            f"The action space {AUTO!r} needs shards to take it from. Set `data.root`, "
+            "or in Python pass `Shards(root).action_space.definition`."
         )
     check_keys([definition], [*SPACES, AUTO], noun="action space")
     return SPACES[definition]

@@ -1,4 +1,4 @@
-"""The action space of a user's own game, made of plain data (docs/your_game.md)."""
+"""The action space of a user's own game, made of plain data."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -3,27 +3,35 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NoReturn
 
 from craftzoo.datamodules.manifest import holds_shards
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.io.files import digest, stamp, write_json_lines, write_text
+from craftzoo.io.files import write_json_lines, write_text
 from craftzoo.io.ownership import is_ours, remove
 from craftzoo.io.urls import without_secrets
-from craftzoo.recordings.contractor.cursor import load_cursor
 from craftzoo.recordings.episode import Source
-from craftzoo.recordings.reading import SUFFIXES, VERSION, companions, is_recording, read
+from craftzoo.recordings.readers import (
+    ReadOptions,
+    RecordingReader,
+    all_readers,
+    file_suffixes,
+    reader_of,
+    unrecognised,
+)
 
 FAILURES_NAME = "failures.jsonl"
 OUTPUT_MARK = ".craftzoo-output"
 _OF_THE_DRIVE = ("lost+found", "$RECYCLE.BIN", "System Volume Information")
 
 Inputs = str | Path | Sequence[str | Path]
+Found = tuple[str, RecordingReader | None]
 
 
 @dataclass(frozen=True)
@@ -51,26 +59,41 @@ def mark_output(folder: Path) -> None:
         write_text(folder / OUTPUT_MARK, "The videos that craftzoo wrote here are not inputs.\n")
 
 
+class ShardReader(RecordingReader):
+    """The shards that `craftzoo pack` or `craftzoo record` wrote, in a folder or at a URL."""
+
+    holds_copies = True
+
+    def recognises(self, path: str) -> bool:
+        return holds_shards(path)
+
+    def sources(self, path: str) -> list[Source]:
+        return Shards(path).sources()
+
+
 def find_sources(inputs: Inputs, cursor: str | Path | None = None) -> list[Source]:
     """List the recordings under `inputs` in name order, without opening any.
 
-    A path that is missing or of the wrong kind is listed too, and fails when it is opened. A
-    folder or URL of shards stands for the recordings in it, whose cursor was drawn in packing.
+    A path that is missing or unreadable is listed too, and fails when it is opened.
+
+    Args:
+        inputs: Anything that a `RecordingReader` recognises, or folders to search for such things.
+        cursor: As in `ReadOptions`. In shards, the cursor was drawn when they were packed.
     """
     given = [inputs] if isinstance(inputs, str | Path) else list(inputs)
-    packed = [path for path in given if holds_shards(path)]
-    found = (
-        file for path in given if path not in packed for file in _files(Path(path).expanduser())
-    )
-    files = list({Path(os.path.abspath(file)): None for file in found})  # noqa: PTH100
-    cursor_key = digest(load_cursor(cursor).tobytes())
-    sources = [_source(file, name, cursor, cursor_key) for file, name in _names(files).items()]
-    for shards in {shards.root: shards for shards in map(Shards, packed)}.values():
-        sources += shards.sources()
+    readers = all_readers(ReadOptions(cursor))
+    originals: dict[Path, list[Source]] = {}
+    copies: dict[tuple[str, str], Source] = {}
+    for path, reader in (found for one in given for found in _paths(os.fspath(one), readers)):
+        if reader and reader.holds_copies:
+            copies |= {(source.location, source.name): source for source in reader.sources(path)}
+        else:
+            originals[Path(os.path.abspath(path))] = _listed(path, reader, readers)  # noqa: PTH100
+    sources = [*_named_apart(originals), *copies.values()]
     if not sources:
         raise InputError(
-            f"No recordings in {', '.join(map(str, given)) or 'an empty list of inputs'}. "
-            f"Give files ending in {', '.join(SUFFIXES)}, folders that hold them, or shards."
+            f"No recordings in {', '.join(map(str, given)) or 'an empty list of inputs'}. Give "
+            f"files ending in {', '.join(file_suffixes(readers))}, folders of them, or shards."
         )
     sources.sort(key=lambda source: source.name)
     for one, other in pairwise(sources):
@@ -82,11 +105,19 @@ def find_sources(inputs: Inputs, cursor: str | Path | None = None) -> list[Sourc
     return sources
 
 
-def _files(path: Path) -> Iterator[Path]:
-    """`path`, or the recordings under it and the folders that cannot be searched for them."""
-    if not os.path.isdir(path):  # noqa: PTH112
-        yield path
-        return
+def _paths(path: str, readers: Sequence[RecordingReader]) -> Iterator[Found]:
+    """What one of the user's inputs stands for: itself, or what a search of that folder finds."""
+    path = os.path.expanduser(path)  # noqa: PTH111
+    if os.path.lexists(path):  # A URL or an id stays as it is.
+        path = os.path.abspath(path)  # noqa: PTH100
+    if (reader := reader_of(path, readers)) or not os.path.isdir(path):  # noqa: PTH112
+        yield path, reader
+    else:
+        yield from _search(Path(path), [one for one in readers if not one.holds_copies])
+
+
+def _search(path: Path, readers: Sequence[RecordingReader]) -> Iterator[Found]:
+    """The files and datasets under `path`, and the folders that cannot be searched for them."""
     visited = set(path.resolve().parents)  # A link that leads up is a loop, too.
     closed: list[OSError] = []
     marks: dict[Path, Path | None] = {}
@@ -97,13 +128,18 @@ def _files(path: Path) -> Iterator[Path]:
             folders.clear()
             continue
         visited.add(real)
+        if reader := reader_of(name, readers):
+            folders.clear()
+            yield name, reader
+            continue
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _OF_THE_DRIVE)
         is_marked = OUTPUT_MARK in names and folder != path
         mark = marks[folder] = folder / OUTPUT_MARK if is_marked else marks.get(folder.parent)
-        visible = (name for name in sorted(names) if not name.startswith("."))
-        files = [folder / name for name in visible if is_recording(folder / name)]
-        yield from _without_outputs(files, mark) if mark else files
-    yield from (Path(error.filename) for error in closed)
+        visible = (folder / name for name in sorted(names) if not name.startswith("."))
+        files = {file: reader for file in visible if (reader := reader_of(str(file), readers))}
+        for file in _without_outputs(list(files), mark) if mark else files:
+            yield str(file), files[file]
+    yield from ((error.filename, None) for error in closed)
 
 
 def _without_outputs(files: Sequence[Path], mark: Path) -> list[Path]:
@@ -119,23 +155,32 @@ def _without_outputs(files: Sequence[Path], mark: Path) -> list[Path]:
     return theirs
 
 
-def _names(files: Sequence[Path]) -> dict[Path, str]:
-    """Each file's own name, or where that repeats, its path from the folder that they share."""
-    namesakes = defaultdict(list)
-    for file in files:
-        namesakes[file.name].append(file)
-    names: dict[Path, str] = {}
-    for group in namesakes.values():
-        shared = os.path.commonpath([file.parent for file in group])
-        names |= {file: file.relative_to(shared).as_posix() for file in group}
-    return names
-
-
-def _source(file: Path, name: str, cursor: str | Path | None, cursor_key: str) -> Source:
+def _listed(
+    path: str, reader: RecordingReader | None, readers: Sequence[RecordingReader]
+) -> list[Source]:
+    """The recordings at `path`. If they cannot be listed, one source that fails with the cause."""
     try:
-        stamps = [stamp(part) for part in (file, *companions(file))]
-        weight = file.stat().st_size
-    except OSError:
-        stamps, weight = [], 0
-    key = digest(VERSION, str(file), stamps, cursor_key)
-    return Source(name, str(file), key, weight, partial(read, file, cursor=cursor))
+        if reader is None:
+            raise unrecognised(path, readers)
+        return list(reader.sources(path))
+    except InputError as error:
+        shown = without_secrets(path)
+        return [Source(Path(shown).name, shown, "", 0, partial(_fail, str(error)))]
+
+
+def _fail(message: str) -> NoReturn:
+    raise InputError(message)
+
+
+def _named_apart(found: Mapping[Path, Sequence[Source]]) -> Iterator[Source]:
+    """Where a name repeats, it gets the path of its folder or dataset from the one they share."""
+    namesakes = defaultdict(list)
+    for path, sources in found.items():
+        for source in sources:
+            namesakes[source.name].append(
+                (path.parent if path.name == source.name else path, source)
+            )
+    for name, group in namesakes.items():
+        shared = os.path.commonpath([folder for folder, _ in group])
+        for folder, source in group:
+            yield replace(source, name=(folder / name).relative_to(shared).as_posix())

@@ -28,7 +28,6 @@ from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.resize import Image, Size
 
-SUFFIXES = (".npz",)
 STEPS_PER_SECOND = 5.0  # The game has no clock. This is the pace of its window for human players.
 _COUNTER = "achievement_"
 _HEADER_BYTES = 4096

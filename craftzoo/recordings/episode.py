@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from craftzoo.actions.space import Actions, ActionSpace
 from craftzoo.recordings.frames import Frames
 
-__all__ = ["Episode"]
+__all__ = ["Episode", "Source"]
 
 Events = Mapping[int, tuple[str, ...]]
 """The sorted names of what happened, such as `mine_block:oak_log`, by step. Few steps have any."""
@@ -59,9 +59,9 @@ class Episode:
 
     @property
     def times(self) -> NDArray[np.float64]:
-        """When a player shows each frame, and last when it ends, in seconds from 0, `(T + 1,)`.
+        """When a player shows each frame, and last when it ends, in seconds, `(T + 1,)`.
 
-        They never decrease. At an even rate they are `arange(T + 1) / fps`.
+        They never decrease. They start at 0, unless a video's picture starts after its sound.
         """
         if self.frames.timestamps is None:
             return np.arange(len(self) + 1, dtype=np.float64) / self.fps
@@ -73,10 +73,10 @@ class Source:
     """A recording that has been found but not opened. Cheap to make, and can be pickled.
 
     Attributes:
-        name: Unique in its corpus: the `file` of segment tables.
-        location: The file or shard that holds it, for messages.
-        stamp: Changes whenever the recording does.
-        weight: Proportional to its length, for sharing work. Bytes will do.
+        name: The `file` of segment tables. It is a relative path, unique in its corpus.
+        location: The file or URL that holds it, for messages.
+        stamp: A key that changes whenever the recording does. Cached results depend on it.
+        weight: A number proportional to its length, for sharing work. Its bytes will do.
         open: Reads it, or raises `InputError`.
     """
 

@@ -1,4 +1,4 @@
-"""Actions that a model inferred for a video: `VIDEO.labels.json` beside it (docs/formats.md)."""
+"""Actions that a model inferred for a video: `VIDEO.labels.json` beside it."""
 
 import json
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from craftzoo.recordings.frames import PickedFrames
 from craftzoo.recordings.idle_runs import check_idle_runs
 from craftzoo.recordings.video import VideoFrames
 
-FORMAT = 2  # Labels of a built-in game need only format 1, and are written so.
+FORMAT = 2  # In format 1, `action_space` is always a name.
 SUFFIX = ".labels.json"
 _KIND = "craftzoo-labels"
 
@@ -63,9 +63,8 @@ def labels_path(video: Path) -> Path:
 
 
 def write_labels(path: Path, labels: Labels) -> None:
-    space = labels.action_space.definition
-    row = {"kind": _KIND, "format": 1 if isinstance(space, str) else FORMAT} | vars(labels)
-    row["action_space"] = space
+    row = {"kind": _KIND, "format": FORMAT} | vars(labels)
+    row["action_space"] = labels.action_space.definition
     row["frames"] = None if len(labels.frames) == labels.video_frames else labels.frames.tolist()
     row["actions"] = {head: indices.tolist() for head, indices in labels.actions.items()}
     write_text(path, json.dumps(row) + "\n")

@@ -1,4 +1,4 @@
-"""A saved rollout: a video, and `VIDEO.play.json` with its actions (docs/minecraft.md)."""
+"""A saved rollout: a video, and `VIDEO.play.json` with its actions."""
 
 import json
 from collections.abc import Mapping

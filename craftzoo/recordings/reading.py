@@ -1,13 +1,13 @@
-"""Opening one recording, whatever its format."""
+"""Opening one recording, whatever its format, and the readers of Crafter episodes and videos."""
 
 import os
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from stat import S_ISREG
 
 from craftzoo.errors import InputError
+from craftzoo.io.urls import without_secrets
+from craftzoo.plugins import find_class
 from craftzoo.recordings import crafter, video
 from craftzoo.recordings.contractor.cursor import load_cursor
 from craftzoo.recordings.contractor.recording import find_log, read_contractor
@@ -16,61 +16,102 @@ from craftzoo.recordings.game.recording import read_game
 from craftzoo.recordings.game.settings import find_game, game_files
 from craftzoo.recordings.labels import labels_path, read_labelled
 from craftzoo.recordings.played import play_log_path, read_played
+from craftzoo.recordings.readers import (
+    READERS,
+    FileReader,
+    ReadOptions,
+    RecordingReader,
+    all_readers,
+    reader_of,
+    unrecognised,
+)
+from craftzoo.suggestions import check_keys, suggestion
 
-SUFFIXES = video.SUFFIXES + crafter.SUFFIXES
-VERSION = 1 + video.VERSION
-"""Raise it when a file can read otherwise than before, so that no kept result is taken on trust."""
 
-
-def read(path: str | Path, *, cursor: str | Path | None = None) -> Episode:
+def read(
+    path: str | Path,
+    *,
+    name: str | None = None,
+    reader: str | type[RecordingReader] | None = None,
+    cursor: str | Path | None = None,
+) -> Episode:
     """Open a recording. Its frames are decoded only when they are asked for.
 
     Args:
-        path: A Crafter `.npz`, or a video. A video's log, or its labels, are found by name;
-            without either, the episode has no actions.
+        path: A video, a Crafter `.npz`, a folder or URL of shards, or anything that an installed
+            reader recognises. A video's log, table or labels are found by name. Without any of
+            them, the episode has no actions.
+        name: Which recording to open, if `path` holds several.
+        reader: The reader to use, as a class, a short name or `module.Class`. By default it is the
+            first that recognises `path`.
         cursor: A PNG to draw as the mouse cursor in menus, in place of our own arrow.
 
     Raises:
         InputError: The recording is missing or damaged, or its log does not match it.
     """
-    path = Path(path).expanduser()
-    check_recording(path, SUFFIXES)
-    if path.suffix.lower() in crafter.SUFFIXES:
-        return crafter.read_crafter(path)
-    found = _our_own(path)
-    if labels_path(path) in found:
-        return read_labelled(path)
-    if play_log_path(path) in found:
-        return read_played(path)
-    if game := find_game(path):
-        return read_game(path, game)
-    if log := find_log(path):
-        return read_contractor(path, log, load_cursor(cursor))
-    return video.read_video(path)
-
-
-def check_recording(path: Path, suffixes: Sequence[str]) -> None:
-    """Refuse a path that is not a file with one of `suffixes`."""
-    try:
-        is_file = S_ISREG(path.stat().st_mode)
-        if path.is_dir():
-            os.scandir(path).close()  # A search lists a folder that it may not enter.
-    except FileNotFoundError:
-        cause = "This link leads nowhere" if path.is_symlink() else "No such file or folder"
-        raise InputError(f"{path}: {cause}. Check the path.") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-    if not is_file or path.suffix.lower() not in suffixes:
-        kind = "recording" if crafter.SUFFIXES[0] in suffixes else "video"
-        raise InputError(f"{path}: not a {kind}. Give a file ending in {', '.join(suffixes)}.")
-    if path.name.startswith("._"):
+    path, options = os.path.expanduser(path), ReadOptions(cursor)  # noqa: PTH111
+    if isinstance(reader, str):
+        reader = find_class(reader, "reader", READERS, RecordingReader)
+    chosen = reader(options) if reader else reader_of(path, all_readers(options))
+    if chosen is None:
+        raise unrecognised(path, all_readers(options))
+    sources, shown = {source.name: source for source in chosen.sources(path)}, without_secrets(path)
+    if name is None and len(sources) != 1:
         raise InputError(
-            f"{path}: this is macOS's note on {path.name[2:]}. Give that file instead."
+            f"{shown}: it holds {len(sources):,} recordings. Choose one with `name`. "
+            + suggestion("", sources)
         )
+    name = next(iter(sources)) if name is None else name
+    check_keys([name], sources, shown, noun="recording")
+    return sources[name].open()
+
+
+class CrafterReader(FileReader):
+    """An episode of Crafter, as `crafter.Recorder` writes it."""
+
+    suffixes = (".npz",)
+
+    def read(self, path: Path) -> Episode:
+        return crafter.read_crafter(path)
+
+
+class VideoReader(FileReader):
+    """A video, with the actions of its labels, rollout log, table or contractor log."""
+
+    suffixes = video.SUFFIXES
+    version = 1 + video.VERSION
+
+    def __init__(self, options: ReadOptions | None = None) -> None:
+        super().__init__(options)
+        self._cursor = load_cursor(self.options.cursor)
+
+    def recognises(self, path: str) -> bool:
+        """TypeScript shares its suffixes with MPEG transport streams, which are never text."""
+        if path.lower().endswith((".ts", ".mts")) and os.path.isfile(path):  # noqa: PTH113
+            with suppress(OSError), Path(path).open("rb") as file:
+                start = file.read(4096)
+                return b"\0" in start and not start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+        return super().recognises(path)
+
+    def dependencies(self, path: Path) -> list[Path]:
+        cursor = [Path(self.options.cursor)] if self.options.cursor else []
+        return [*companions(path), *cursor]
+
+    def read(self, path: Path) -> Episode:
+        found = _our_own(path)
+        if labels_path(path) in found:
+            return read_labelled(path)
+        if play_log_path(path) in found:
+            return read_played(path)
+        if game := find_game(path):
+            return read_game(path, game)
+        if log := find_log(path):
+            return read_contractor(path, log, self._cursor)
+        return video.read_video(path)
 
 
 def companions(path: Path) -> list[Path]:
-    """The other files on which `read` of the video `path` depends."""
+    """The files that give the video `path` its actions, or describe them."""
     logs = game_files(path) or [log for log in [find_log(path)] if log]
     return [*logs, *_our_own(path)]
 
@@ -83,16 +124,3 @@ def _our_own(path: Path) -> list[Path]:
 def has_actions(path: Path) -> bool:
     """Whether a file gives the video `path` its actions. A game's description alone does not."""
     return bool(set(companions(path)) - {find_game(path)})
-
-
-def is_recording(path: Path) -> bool:
-    """Whether a file that a search of a folder finds is meant as a recording.
-
-    TypeScript shares its suffixes with MPEG transport streams, which are never text.
-    """
-    suffix = path.suffix.lower()
-    if suffix in (".ts", ".mts") and os.path.isfile(path):  # noqa: PTH113
-        with suppress(OSError), path.open("rb") as file:
-            start = file.read(4096)
-            return b"\0" in start and not start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    return suffix in SUFFIXES

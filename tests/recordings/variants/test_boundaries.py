@@ -47,7 +47,7 @@ def test_what_was_kept_of_sideways_frames_is_not_reused(segment, tmp_path, monke
     clean, turned = exact(tmp_path / "clean.mp4"), exact(tmp_path / "a.mov", SIDEWAYS, turn=(90,))
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(Orientation, "of", lambda frame: Orientation())
-        earlier_release.setattr("craftzoo.corpus.inputs.VERSION", 1)
+        earlier_release.setattr("craftzoo.recordings.reading.VideoReader.version", 1)
         sideways = segment(turned, out=tmp_path / "out").segments["a.mov"]
 
     upright = segment(turned, out=tmp_path / "out").segments["a.mov"]

@@ -246,7 +246,7 @@ def test_kept_results_depend_on_a_gzipped_log_and_on_the_readers(plain, tmp_path
 
     (tmp_path / "plain.jsonl.gz").write_bytes(gzip.compress(json.dumps({"mouse": None}).encode()))
     stamps.append(find_sources(video)[0].stamp)
-    monkeypatch.setattr("craftzoo.corpus.inputs.VERSION", reading.VERSION + 1)
+    monkeypatch.setattr(reading.VideoReader, "version", reading.VideoReader.version + 1)
     stamps.append(find_sources(video)[0].stamp)
 
     assert len(set(stamps)) == 3

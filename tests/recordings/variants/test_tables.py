@@ -10,8 +10,8 @@ import craftzoo
 from craftzoo import InputError
 from craftzoo.corpus.download import Index, read_index
 from craftzoo.segmentation.table import Segment, read_table, spelt_as
-from craftzoo.segmentation.timings import read_timings
 from tests.paths import STORED
+from tests.segmentation.sheets import read_timings
 
 SHEET = "file,first,last,label\ncafé 1.mp4,0,14,dig down\ncafé 1.mp4,15,1499,\n"
 TIMED = {"café 1.mp4": [Segment(0, 14, label="dig down"), Segment(15, 1499)]}
