@@ -47,7 +47,7 @@ def moments(
 
 
 class CaptionDataModule(ShardDataModule):
-    """A clip for each event of each segment, with one of the event's captions, drawn anew.
+    """A clip for each event of each segment, with a caption that is drawn anew in each epoch.
 
     The model's `clip_length` and `captions` say how long clips are and how events are worded.
 
@@ -55,13 +55,8 @@ class CaptionDataModule(ShardDataModule):
         root: A folder of shards, or its URL.
         table: A `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote.
             Without one, every event is used, and an uneventful clip may end every 16 steps.
-        batch_size: Pairs in a batch, on each device. Those of all devices are contrasted.
-        num_workers: Decoding processes for each device. The batches do not depend on it.
-        seed: For the order of training. The splits do not depend on it.
-        val_fraction: The share of recordings held out for validation.
-        test_fraction: The share held out for testing.
-        group_by: A regular expression. Recordings in whose names it finds the same text, such as
-            a player or a level, share a split. OpenAI's recordings are grouped by sitting.
+        batch_size: Pairs in a batch, on each device. The loss contrasts those of all devices.
+        **settings: The workers, the splits and so on. See `ShardDataModule`.
     """
 
     _family = "mineclip"
@@ -72,15 +67,9 @@ class CaptionDataModule(ShardDataModule):
         table: str | Path | None = None,
         *,
         batch_size: int = 64,
-        num_workers: int = 0,
-        seed: int = 0,
-        val_fraction: float = 0.05,
-        test_fraction: float = 0.0,
-        group_by: str | None = None,
+        **settings: Any,
     ) -> None:
-        super().__init__(
-            root, batch_size, num_workers, seed, val_fraction, test_fraction, False, group_by
-        )
+        super().__init__(root, batch_size=batch_size, mask_idle=False, **settings)
         self.table = table
 
     @property
@@ -132,7 +121,7 @@ class CaptionDataModule(ShardDataModule):
         return self._pairs[0]["recording"]
 
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
-        # Scoring is shuffled too, but always alike: a batch of one event has nothing to contrast.
+        # Scoring uses a fixed shuffle, because a batch of a single event has nothing to contrast.
         random = random or np.random.default_rng(0)
         rows, captions = self._pairs
         rows = random.permutation(rows[np.isin(rows["recording"], recordings)])
@@ -147,7 +136,7 @@ class CaptionDataModule(ShardDataModule):
 
 
 class EmbeddingDataModule(CaptionDataModule):
-    """The pairs of `CaptionDataModule`, as the embeddings that `craftzoo embed` kept.
+    """The pairs of `CaptionDataModule`, as the embeddings that `craftzoo embed` stored.
 
     Args:
         root: A folder of shards, or its URL. No frame is read.

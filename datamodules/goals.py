@@ -36,11 +36,11 @@ class GoalDataModule(WindowDataModule):
         embeddings: What `craftzoo embed` wrote for those shards.
         table: A `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote.
             Without one, segments have random lengths, drawn anew each epoch, as in the original.
-        min_length: A shorter segment joins those after it. The default is Minecraft's.
-        max_length: A longer segment is cut. The default is Minecraft's.
+        min_length: A shorter segment is merged with those after it. The default suits Minecraft.
+        max_length: A longer segment is cut. The default suits Minecraft.
         goal_dropout: The share of training steps whose goal is all zeros, which guidance needs.
-        dropout_span: Goals are dropped or kept for this many steps together, so that the memory
-            is that of a policy with no goal.
+        dropout_span: Goals are dropped for this many steps at a time, so that the policy's memory
+            holds no trace of a goal either.
         **windows: The other settings. See `WindowDataModule`.
     """
 

@@ -33,13 +33,7 @@ class InstructionDataModule(ShardDataModule):
         stride: How far apart they are. Neighbouring frames are nearly the same, so a policy with
             no memory learns more from a batch with a stride above 1.
         annotations: Add what the demonstrator knew at each step, for a model that trains on it.
-        batch_size: Rows in a batch, on each device.
-        num_workers: Decoding processes for each device. The batches do not depend on it.
-        seed: For the order of training. The splits do not depend on it.
-        val_fraction: The share of recordings held out for validation.
-        test_fraction: The share held out for testing.
-        group_by: A regular expression. Recordings in whose names it finds the same text, such as
-            a player or a level, share a split. OpenAI's recordings are grouped by sitting.
+        **settings: The batch size, the splits and so on. See `ShardDataModule`.
     """
 
     def __init__(
@@ -49,16 +43,9 @@ class InstructionDataModule(ShardDataModule):
         window: int = 8,
         stride: int = 1,
         annotations: bool = False,
-        batch_size: int = 8,
-        num_workers: int = 0,
-        seed: int = 0,
-        val_fraction: float = 0.05,
-        test_fraction: float = 0.0,
-        group_by: str | None = None,
+        **settings: Any,
     ) -> None:
-        super().__init__(
-            root, batch_size, num_workers, seed, val_fraction, test_fraction, False, group_by
-        )
+        super().__init__(root, mask_idle=False, **settings)
         require_at_least(1, window=window, stride=stride)
         self.window, self.stride, self.annotations = window, stride, annotations
 

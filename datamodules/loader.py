@@ -130,7 +130,7 @@ class Loader:
         plan: Makes the plan of the pass that began after this many batches.
         position: The batches consumed before this pass and in it, if a Trainer is counting.
             Otherwise each iteration is a new pass.
-        remembers: Whether the model has its memory of the batch before, when a pass is resumed.
+        remembers: Says whether the model has restored its memory, when a pass is resumed.
     """
 
     def __init__(

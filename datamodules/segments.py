@@ -28,14 +28,7 @@ class SegmentDataModule(ShardDataModule):
         max_length: Steps in a row, at most. A longer segment becomes several rows of about equal
             length, which all have the clip of the whole segment.
         clip_length: Frames in a clip, at most. By default the model's `clip_length`, or 16.
-        batch_size: Rows in a batch, on each device.
-        num_workers: Decoding processes for each device. The batches do not depend on it.
-        seed: For the order of training. The splits do not depend on it.
-        val_fraction: The share of recordings held out for validation.
-        test_fraction: The share held out for testing.
-        group_by: A regular expression. Recordings in whose names it finds the same text, such as
-            a player or a level, share a split. OpenAI's recordings are grouped by sitting.
-        mask_idle: Leave steps without input out of the loss. The model still sees their frames.
+        **settings: The batch size, the splits and so on. See `ShardDataModule`.
     """
 
     def __init__(
@@ -45,17 +38,9 @@ class SegmentDataModule(ShardDataModule):
         *,
         max_length: int = 128,
         clip_length: int | None = None,
-        batch_size: int = 8,
-        num_workers: int = 0,
-        seed: int = 0,
-        val_fraction: float = 0.05,
-        test_fraction: float = 0.0,
-        group_by: str | None = None,
-        mask_idle: bool = False,
+        **settings: Any,
     ) -> None:
-        super().__init__(
-            root, batch_size, num_workers, seed, val_fraction, test_fraction, mask_idle, group_by
-        )
+        super().__init__(root, **settings)
         require_at_least(
             1, max_length=max_length, clip_length=1 if clip_length is None else clip_length
         )

@@ -161,8 +161,8 @@ def block_checksums(episode: Episode) -> list[tuple[int, int]]:
 def _same_video(store: Store, entries: Sequence[Entry]) -> dict[str, str]:
     """For each of `entries` that shows the video of an earlier one, the name of the first.
 
-    Their logs may differ, and with those the cursor in menus, so it is enough that most blocks of
-    frames are equal. It reads the index of each shard that is as long as another, and no frames.
+    Two logs of one video can draw the cursor in different places, so most blocks of frames must be
+    equal, not all. Only the indexes of recordings of equal length are read, and no frames.
     """
 
     def checksums(entry: Entry) -> list[tuple[int, int]]:

@@ -45,7 +45,7 @@ def check_steps(episode: Episode) -> None:
         if not (step % 1 == 0 <= step and all(isinstance(name, str) for name in names)):
             faults.append(f"the events {names!r:.60} at step {step}")
     if faults:
-        raise InputError(f"{episode.name}: the recording has {faults[0]}. Mend it or leave it out.")
+        raise InputError(f"{episode.name}: the recording has {faults[0]}. Fix it or leave it out.")
 
 
 def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:

@@ -17,40 +17,22 @@ from craftzoo.segmentation.words.narration import Narrator, final_goal
 
 
 class TurnDataModule(ShardDataModule):
-    """For `OmniJARVIS`, whose `turns`, `horizon` and `text` say how rows are cut and worded.
+    """Rows of consecutive segments, with texts, for `OmniJARVIS`.
 
-    A recording's instruction names the last event that happens in it for the first time. What
-    comes after that is left out, and so are recordings without events. A segment longer than the
-    horizon gives several turns, which all have the clip of the whole segment.
+    The model's `turns`, `horizon` and `text` say how rows are cut and worded. A recording's
+    instruction names the last new kind of event in it. Later steps are left out, and so are
+    recordings without events. A segment longer than the horizon gives several turns, which all
+    have the clip of the whole segment.
 
     Args:
         root: A folder of shards, or its URL.
         table: The segments that the behaviour tokenizer was trained on, in any form that
             `SegmentDataModule` takes. Without one, recordings are cut at every horizon.
-        batch_size: Rows in a batch, on each device.
-        num_workers: Decoding processes for each device. The batches do not depend on it.
-        seed: For the order of training. The splits do not depend on it.
-        val_fraction: The share of recordings held out for validation.
-        test_fraction: The share held out for testing.
-        group_by: A regular expression. Recordings in whose names it finds the same text, such as
-            a player or a level, share a split. OpenAI's recordings are grouped by sitting.
+        **settings: The batch size, the splits and so on. See `ShardDataModule`.
     """
 
-    def __init__(
-        self,
-        root: str | Path,
-        table: str | Path | None = None,
-        *,
-        batch_size: int = 8,
-        num_workers: int = 0,
-        seed: int = 0,
-        val_fraction: float = 0.05,
-        test_fraction: float = 0.0,
-        group_by: str | None = None,
-    ) -> None:
-        super().__init__(
-            root, batch_size, num_workers, seed, val_fraction, test_fraction, False, group_by
-        )
+    def __init__(self, root: str | Path, table: str | Path | None = None, **settings: Any) -> None:
+        super().__init__(root, mask_idle=False, **settings)
         self.table = table
 
     @property
@@ -89,7 +71,7 @@ class TurnDataModule(ShardDataModule):
         pieces, model = self._survey[0], self._model
         spans = []
         for first, stop in np.searchsorted(pieces["recording"], recordings[:, None] + [0, 1]):
-            # Rows begin at other turns in each epoch, as far as that keeps their number.
+            # Each epoch shifts where rows begin, but never by enough to add a row.
             early = random.integers((first - stop) % model.turns + 1) if random else 0
             starts = range(first - early, stop, model.turns)
             spans += [(max(start, first), min(start + model.turns, stop)) for start in starts]

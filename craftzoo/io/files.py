@@ -120,7 +120,7 @@ def stamp(path: Path) -> str:
 
 
 def fingerprint(path: Path) -> str:
-    """A `stamp` with samples of the content, which tells apart namesakes in other folders too."""
+    """A `stamp` plus samples of the content, to tell apart two files of one name and size."""
     return digest(stamp(path), *_samples(path))
 
 

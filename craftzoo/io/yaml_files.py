@@ -27,7 +27,7 @@ _PLAIN_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "str", "
 
 def read_yaml(path: Path) -> dict[Any, Any]:
     """The mapping in a YAML file, or an `InputError` that names the file and the line."""
-    with expecting(path, "valid YAML", "Mend the file."):
+    with expecting(path, "valid YAML", "Fix the file."):
         document = parse_yaml(read_bytes(path, limits.SETTINGS_BYTES))
         if not isinstance(document, dict):
             raise ValueError("it must be lines of `name: value`")

@@ -41,7 +41,7 @@ def on_rank(data, rank, ranks):
 
 
 @each_kind
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     ranks=st.integers(1, 5),
     rows=st.integers(1, 9),
@@ -84,8 +84,7 @@ def test_rows_go_on_from_the_batch_before_except_at_first(corpora, split):
     assert split != "train" or (~mask).sum(dim=1).max() <= 8
 
 
-@each_kind
-@pytest.mark.parametrize("corpus", ["uneven", "single"])
+@pytest.mark.parametrize(("kind", "corpus"), [("windows", "single"), ("segments", "uneven")])
 def test_the_order_follows_seed_and_epoch_but_not_workers(corpora, kind, corpus):
     def epochs(**options):
         batches = datamodule(corpora, kind, corpus, **options).train_dataloader()

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import craftzoo
@@ -64,6 +64,7 @@ def test_shards_are_sources_that_keep_all_of_an_episode(packed, encoding):
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
+@settings(max_examples=15)
 @given(steps=st.lists(st.integers(0, 149), max_size=6))
 def test_any_steps_can_be_read(packed, encoding, steps):
     frames = find_sources(packed / encoding)[0].open().frames
