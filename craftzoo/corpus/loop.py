@@ -171,8 +171,9 @@ class CorpusJob:
                 name, result = (item.file, item) if isinstance(item, Failure) else item
                 made[name] = result
                 tally.finish(name)
-        for part in [reused, *self.group.gather(made)]:
+        for part in self.group.gather(made):
             made.update(part)
+        made.update(reused)
         ordered = {source.name: made[source.name] for source in sources}
         results = {name: one for name, one in ordered.items() if not isinstance(one, Failure)}
         return Outcome(

@@ -1,7 +1,6 @@
 """Features for recordings that have no predictor: a pretrained `timm` backbone's, or pixels."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from math import prod
 from pathlib import Path
 
@@ -9,25 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from craftzoo.corpus.inputs import Failure
 from craftzoo.corpus.process_group import ProcessGroup
 from craftzoo.errors import InputError
 from craftzoo.inference.backend import EncoderBackend
-from craftzoo.inference.decoding import Decoder, Ready
-from craftzoo.inference.devices import (
-    PRECISIONS,
-    check_speed_settings,
-    count_workers,
-    find_device,
-    weights_key,
-)
-from craftzoo.inference.encoding import BatchEncoder, keep_features
 from craftzoo.inference.extraction import FeatureExtractor
-from craftzoo.inference.features import FeatureStore, projection
+from craftzoo.inference.features import projection
 from craftzoo.io.downloads.connection import is_offline
-from craftzoo.io.files import digest
-from craftzoo.recordings.episode import Source
-from craftzoo.segmentation.method import Method
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 
@@ -54,7 +40,7 @@ class PooledBackbone(FrameEncoder):
 
 
 class Thumbnails(FrameEncoder):
-    """The frame at 8x8 pixels, less a middle grey. It needs no weights."""
+    """The frame at 8x8 pixels, minus a middle grey. It needs no weights."""
 
     size, shape = (64, 64), (3 * 8 * 8,)
 
@@ -67,7 +53,7 @@ class Thumbnails(FrameEncoder):
 
 
 def pretrained_encoder(name: str | None = None) -> FrameEncoder:
-    """Frames to vectors, in eval mode. `name` is a model's in `timm`, or `pixels`."""
+    """An encoder of frames as vectors, in eval mode. `name` is a `timm` model, or `pixels`."""
     if name == PIXELS:
         return Thumbnails().eval()
     from huggingface_hub import try_to_load_from_cache
@@ -109,37 +95,3 @@ def backbone_extractor(
     if problem := next(filter(None, group.gather(problem)), None):
         raise problem
     return FeatureExtractor(encoder, backend, cache, workers, cpu_pixels=_CPU_PIXELS)
-
-
-class Backbone:
-    """Encodes recordings with no predictor, and keeps their features as a predictor does.
-
-    Attributes:
-        identity: Its `name`, and a digest of its `weights`.
-        key: Changes with anything that changes the features.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        encoder: FrameEncoder,
-        cache: Path,
-        device: str | None,
-        precision: str,
-        compile: bool,
-        workers: int | None,
-    ) -> None:
-        place = find_device(device)
-        check_speed_settings(place, precision, compile)
-        self.identity = {"name": name, "weights": weights_key(encoder)}
-        self.key = digest(self.identity["weights"], precision)
-        self._store = FeatureStore(cache, self.key, encoder.size, encoder.shape)
-        self._encoder = BatchEncoder(encoder, place, PRECISIONS[precision], compile, _CPU_PIXELS)
-        self._workers, self._on_gpu = count_workers(workers, place), place.type == "cuda"
-
-    def encode(
-        self, sources: Sequence[Source], method: Method, advance: Callable[[str, float], None]
-    ) -> Generator[Ready | Failure]:
-        decoder = Decoder(sources, method, None, self._store, self._encoder.batch)
-        with closing(decoder.in_background(self._workers, pin=self._on_gpu)) as messages:
-            yield from keep_features(messages, self._encoder, advance)

@@ -1,4 +1,4 @@
-"""Where and how a model runs, and a key for its weights. It does not wait for Lightning."""
+"""Choosing a device and a number of decoding workers, and a key for a model's weights."""
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
@@ -11,22 +11,11 @@ from craftzoo.corpus.workers import core_count
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
 
-PRECISIONS = {"float32": torch.float32, "float16": torch.float16}
 _MOST_WORKERS = 16
 
 
-def check_speed_settings(device: torch.device, precision: str, compile: bool) -> None:
-    if precision not in PRECISIONS or (precision != "float32" and device.type != "cuda"):
-        raise InputError(
-            f"The precision {precision} is not available on {device}. Use float32, or float16 on a "
-            "CUDA GPU."
-        )
-    if compile and device.type != "cuda":
-        raise InputError(f"--compile is for a CUDA GPU, not {device}. Leave it out.")
-
-
 def find_device(name: str | None) -> torch.device:
-    """By default, a GPU if there is one."""
+    """The device called `name`. By default, a GPU if there is one."""
     name = name or ("cuda" if torch.cuda.is_available() else "cpu")
     try:
         device = torch.empty(0, device=name).device
@@ -49,6 +38,8 @@ def count_workers(asked: int | None, device: torch.device) -> int:
 
 
 def weights_key(module: nn.Module) -> str:
+    """A digest of a module's `repr` and tensors. Stored labels and libraries depend on it."""
+
     def hashed(tensor: torch.Tensor) -> str:
         data = np.asarray(tensor.cpu().reshape(-1).view(torch.uint8)).data
         return f"{tensor.shape} {tensor.dtype} {hashlib.sha256(data).hexdigest()}"

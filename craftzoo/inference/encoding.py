@@ -1,17 +1,14 @@
 """Running the frame encoder as fast as the device allows."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from copy import deepcopy
-from typing import BinaryIO
 
 import torch
 from torch import Tensor
 
-from craftzoo.corpus.inputs import Failure
 from craftzoo.errors import InputError
-from craftzoo.inference.decoding import Message, Pixels, Ready
 from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.layers.encoder import FrameEncoder
 
@@ -115,47 +112,3 @@ class WinogradEncoder(BatchEncoder):
 def _use_one_core() -> None:
     torch.get_num_threads()  # PyTorch sets a thread up at first use, which would undo what follows.
     torch.set_num_threads(1)
-
-
-class _AbandonedError(Exception):
-    """Unwinds the writing of a file whose recording failed."""
-
-
-def keep_features(
-    messages: Iterable[Message], encoder: BatchEncoder, advance: Callable[[str, float], None]
-) -> Generator[Ready | Failure]:
-    """Turn `Pixels` into features on disk, and pass on the other messages once theirs are there.
-
-    `advance` is told each recording's name and the share of it that a batch held.
-    """
-    open_files: dict[str, tuple[ExitStack, BinaryIO]] = {}
-    running: list[tuple[BinaryIO, Callable[[], Tensor]]] = []
-
-    def write_all_but(count: int) -> None:
-        while len(running) > count:
-            file, wait = running.pop(0)
-            file.write(wait().numpy().tobytes())
-
-    def abandon(name: str) -> None:
-        with suppress(_AbandonedError, OSError), open_files.pop(name)[0]:
-            raise _AbandonedError
-
-    try:
-        for message in messages:
-            if isinstance(message, Pixels):
-                if message.name not in open_files:
-                    stack = ExitStack()
-                    open_files[message.name] = stack, stack.enter_context(message.file.writing())
-                running.append((open_files[message.name][1], encoder.start(message.frames)))
-                write_all_but(encoder.ahead)
-                advance(message.name, len(message.frames) / message.file.shape[0])
-                continue
-            write_all_but(0)
-            if isinstance(message, Ready) and message.job.name in open_files:
-                open_files.pop(message.job.name)[0].close()
-            elif isinstance(message, Failure) and message.file in open_files:
-                abandon(message.file)
-            yield message
-    finally:
-        for name in list(open_files):
-            abandon(name)
