@@ -100,7 +100,10 @@ def command_modules() -> dict[str, ModuleType]:
 def build_parser() -> CommandParser:
     """The parser of all commands. One that has `run_raw` is listed, but parses its own flags."""
     parser = CommandParser(
-        "craftzoo", description="Cut recorded play into skills, and train agents that follow them."
+        "craftzoo",
+        description="Cut recorded play into skills, and train agents that follow them.",
+        epilog="For a command's options, run `craftzoo COMMAND --help`. For a first result that "
+        "needs no data, run `craftzoo run demo --out runs/demo`.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from itertools import zip_longest
 
 from craftzoo.datamodules.clips import clip_steps
-from craftzoo.inference.segmenting.preview import spread
 from craftzoo.io.urls import without_secrets
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Episode
 from craftzoo.reports.gallery import Clip
 from craftzoo.reports.pictures import animation, data_uri
+from craftzoo.reports.previews import spread
 from craftzoo.segmentation.table import Segment
 from craftzoo.skills.stored import Library
 

@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from craftzoo.corpus.inputs import find_sources
 from craftzoo.datamodules.manifest import MANIFEST_NAME
-from craftzoo.inference.segmenting.preview import make_previews
 from craftzoo.inference.segmenting.summary import SUMMARY_NAME
 from craftzoo.io.documents import expecting, parse_json, read_json, text_lines
 from craftzoo.io.files import write_json
@@ -25,6 +24,7 @@ from craftzoo.reports import (
     success_table,
 )
 from craftzoo.reports.page import REPORT_NAME, write_report
+from craftzoo.reports.previews import make_previews
 from craftzoo.segmentation.table import TRUTH_NAME, Identities, read_identities, read_table
 
 _RECORDINGS_SHOWN, _SEGMENTS_SHOWN = 2, 12
