@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from craftzoo.cli.console import print_problems, progress_bars
+from craftzoo.cli.corpus_jobs import report_failures
 from craftzoo.cli.options import positive_int, settings
 
 _COUNT: dict[str, Any] = {"type": positive_int, "metavar": "N"}
@@ -79,7 +80,6 @@ def run(args: Namespace) -> int:
 
 
 def _build(options: dict[str, Any]) -> int:
-    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.pipelines.skills import build_library
     from craftzoo.reports.page import REPORT_NAME
 
@@ -87,7 +87,7 @@ def _build(options: dict[str, Any]) -> int:
         built = build_library(**options, progress=progress)
     out = options["out"]
     print_problems("warning", built.warnings, out / REPORT_NAME)
-    print_problems("failed", [failure.error for failure in built.failures], out / FAILURES_NAME)
+    status = report_failures(built.failures, out)
     print("segments  frames  skill")
     for skill in built.library.skills:
         print(f"{skill.segments:8,}  {skill.mean_length:6.1f}  {skill.name}")
@@ -96,7 +96,7 @@ def _build(options: dict[str, Any]) -> int:
             f"{run.times:,} times, {run.lift:.1f}x as often as by chance: {' > '.join(run.skills)}"
         )
     print(f"Gallery: {out / REPORT_NAME}")
-    return 1 if built.failures else 0
+    return status
 
 
 def _like(options: dict[str, Any]) -> int:
