@@ -20,9 +20,9 @@ class CoreMinutes(Callback):
     checkpoint had used. Loading counts unless workers do it. Start-up and validation do not count.
 
     Args:
-        minutes: The budget.
-        threads: How many PyTorch may use meanwhile. Threads that wait for each other use up time,
-            so only with one does a budget buy the same on any number of cores. Null is no change.
+        minutes: The budget, in minutes of processor time.
+        threads: The number of PyTorch threads during training. Waiting threads use processor time,
+            so only 1 makes the budget independent of the number of cores. Null changes nothing.
     """
 
     def __init__(self, minutes: float, *, threads: int | None = 1) -> None:

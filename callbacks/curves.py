@@ -1,4 +1,4 @@
-"""A fit's metrics as lines of JSON, for whatever has no reader of TensorBoard's files."""
+"""A fit's metrics as lines of JSON, for tools that cannot read TensorBoard's files."""
 
 import json
 import math

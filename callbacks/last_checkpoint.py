@@ -43,8 +43,8 @@ class WholeFiles(TorchCheckpointIO):
 class LastCheckpoint(Checkpoint):
     """Replaces `path` now and then, when the process is told to end, and when training does.
 
-    It takes SIGTERM over from Lightning, whose ranks can stop at different steps, and at steps that
-    cannot be resumed from. Here all go on to the next that can, save it, and then stop.
+    It handles SIGTERM in place of Lightning, whose ranks can stop at different steps. Here all
+    ranks continue to the next step that can be resumed from, save it, and then stop.
 
     Args:
         path: The file.
@@ -73,8 +73,8 @@ class LastCheckpoint(Checkpoint):
             signal.signal(signal.SIGTERM, self._note_signal)  # until Lightning's teardown
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        # Gradients that are still accumulating would be lost. After an epoch's last batch, resuming
-        # would skip its validation and the hooks at its end. After the fit's, those of its end too.
+        # Do not save while gradients are accumulating, because they would be lost. Do not save
+        # after the last batch of an epoch or of the fit, or resuming would skip its validation.
         stepped, self._step = trainer.global_step > self._step, trainer.global_step
         if stepped and not trainer.is_last_batch and not _is_ending(trainer):
             self._save_if_due(trainer)

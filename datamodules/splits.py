@@ -63,9 +63,9 @@ def split_groups(
 ) -> dict[str, str]:
     """The split of each recording, given its group.
 
-    Each group hashes to a point in [0, 1). Validation takes the low end and test the high end. In
-    a corpus so small that a wanted split gets nothing, training comes first, and then lends the
-    group nearest to that end. As the corpus grows, a loan can only go back to training.
+    Each group hashes to a point in [0, 1). Validation takes the low end and test the high end.
+    With `lend`, a split that would be empty borrows the nearest group from another. Training is
+    served first, and never gives away its last group.
     """
     if not (val_fraction >= 0 and test_fraction >= 0 and val_fraction + test_fraction <= 1):
         raise InputError(

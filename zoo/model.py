@@ -140,13 +140,14 @@ class Model(LightningModule):
             if isinstance(part, TimmEncoder):
                 part.fetch_pretrained()
 
-    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+    def on_train_batch_start(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
         if missing := [key for key in self.batch_keys if key not in batch]:
             raise InputError(
                 f"{type(self).__name__} needs {missing[0]!r} in its batches, and these have none. "
                 f"Use the datamodule {self.datamodule_class}."
             )
-        return batch
+
+    on_validation_batch_start = on_test_batch_start = on_predict_batch_start = on_train_batch_start
 
     def on_train_start(self) -> None:
         self._clock, self._logged_step = time.perf_counter(), self.global_step

@@ -20,9 +20,9 @@ def use_configured_optimizer(model: Model, config: Any) -> None:
     """
     optimizer, scheduler = config.get("optimizer"), config.get("lr_scheduler")
     if optimizer or scheduler:
-        unused = "learning_rate, weight_decay, " * bool(optimizer) + "warmup_steps and decay_to"
-        replacement = "optimizer" if optimizer else "lr_scheduler"
-        rank_zero_warn(f"`{replacement}` is given, so the model's {unused} are not used.")
+        given = "`optimizer`" if optimizer else "`lr_scheduler`"
+        unused = "learning_rate, weight_decay, warmup_steps" if optimizer else "warmup_steps"
+        rank_zero_warn(f"{given} is given, so the model's {unused} and decay_to are not used.")
         model.configure_optimizers = partial(_configure, model, optimizer, scheduler)  # type: ignore[method-assign]
 
 
@@ -56,5 +56,5 @@ class NewLearningRate(Callback):
             if hasattr(schedule, "base_lrs"):
                 schedule.base_lrs = [self._scaled(rate) for rate in schedule.base_lrs]
 
-    def _scaled(self, rate: float) -> float:
+    def _scaled(self, rate: Any) -> Any:
         return rate / self.old * self.new if self.old else self.new

@@ -55,7 +55,7 @@ class _ConfigParser(LightningArgumentParser):
             return self.parse_string(text, file.name, *args, **options)
 
     def dump(self, *args: Any, **options: Any) -> str:
-        text = super().dump(*args, **options)
+        text: str = super().dump(*args, **options)
         return without_secrets(text) if hasattr(self, "print_config") else text
 
 
@@ -138,8 +138,9 @@ class Parser(LightningCLI):
         has_bar = any(isinstance(callback, ProgressBar) for callback in callbacks)
         if not (has_bar or sys.stdout.isatty() or options["enable_progress_bar"] is False):
             callbacks.append(ProgressLines())
+        options.update(callbacks=callbacks, plugins=_plugins(options))
         with refusing("The trainer's settings"):
-            trainer = Trainer(**options | {"callbacks": callbacks, "plugins": _plugins(options)})
+            trainer = Trainer(**options)
         if cluster := getattr(trainer.strategy, "cluster_environment", None):
             check_cluster(cluster, trainer.num_devices, trainer.num_nodes, prefix="trainer.")
         return trainer

@@ -75,7 +75,7 @@ def _resume(
     earlier, there, here = stored_origin(saved), saved["craftzoo"], model.header
     _require_same({"family": there["family"]}, here, path, anew)
     if SPLIT_KEY in saved:  # A checkpoint without it does not name a user's class either.
-        _require_same(*({"class": _class_name(header)} for header in (there, here)), path, anew)
+        _require_same({"class": _class_name(there)}, {"class": _class_name(here)}, path, anew)
     before = build_native(saved, path, type(model))
     model.resume_from(before)
     _require_same(before.hparams, model.hparams, path, anew)
@@ -92,8 +92,8 @@ def _resume(
 
 
 def _require_same(there: Mapping[str, Any], here: Mapping[str, Any], path: Path, anew: str) -> None:
-    for change in differences(there, here).values():
-        raise InputError(f"{path} was trained with other settings: {change}. {anew}")
+    if changes := list(differences(there, here).values()):
+        raise InputError(f"{path} was trained with other settings: {changes[0]}. {anew}")
 
 
 def _class_name(header: Mapping[str, Any]) -> str:

@@ -35,17 +35,16 @@ def checkpoint_in(folders: Sequence[Path], ckpt_path: str | None) -> str | None:
     """What `ckpt_path` means. `best`, `last` and None are in the first folder that has a fit."""
     if ckpt_path not in _IN_FOLDER:
         return ckpt_path
-    folder = next((folder for folder in folders if (folder / LAST_NAME).exists()), None)
-    if ckpt_path != "best":
-        return folder and str(folder / LAST_NAME)
-    for path in (one / BEST_NAME for one in ([folder] if folder else folders)):
-        if path.exists():
-            return str(path)
-    raise InputError(
-        f"{folder or (folders or ['.'])[0]}: there is no {BEST_NAME} here. A fit saves one only "
-        "if it has validation recordings. Check `trainer.default_root_dir`, or give another "
-        "`ckpt_path`."
-    )
+    names = (LAST_NAME, BEST_NAME) if ckpt_path == "best" else (LAST_NAME,)
+    paths = [one / names[-1] for one in folders if any((one / name).exists() for name in names)]
+    if paths and paths[0].exists():
+        return str(paths[0])
+    if ckpt_path == "best":
+        raise InputError(
+            f"The run's folder has no {BEST_NAME}. A fit saves one only if it has validation "
+            "recordings. Check `trainer.default_root_dir`, or give another `ckpt_path`."
+        )
+    return None
 
 
 def following_moved_runs(arguments: Arguments, *, fitting: bool) -> Arguments:

@@ -225,6 +225,7 @@ def test_two_processes_score_as_one_does(family, program, corpus, tmp_path):
         ("fit --config {config} --trainer.val_check_interval 900", "val_check_interval"),
         ("fit --config {config} --model.width 4 --init_from {last}", "the same sizes"),
         ("fit --config {config} --model_class mine.Reflex", "give it as --model"),
+        ("fit --config groot/crafter --data WindowDataModule --data.root {corpus}", "SegmentData"),
         ("fit --config {config} --prior {last}", "VPT takes no prior"),
         ("fit --config {config} --optimizer SGD --optimizer.lr -1", "Invalid learning rate"),
         ("test --config {config} --ckpt_path best", "no best.ckpt"),
