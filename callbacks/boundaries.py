@@ -9,11 +9,13 @@ from lightning.pytorch.utilities import rank_zero_info, rank_zero_warn
 from craftzoo.corpus.inputs import FAILURES_NAME, find_sources
 from craftzoo.datamodules import SegmentDataModule
 from craftzoo.errors import InputError, folded
-from craftzoo.inference.devices import check_speed_settings
+from craftzoo.inference.backend import EncoderBackend
 from craftzoo.inference.features import delete_features
 from craftzoo.pipelines.segment import FEATURES_FOLDER, Segmentation, segment
 from craftzoo.progress import ProgressLines, silent
-from craftzoo.segmentation.method import Method
+from craftzoo.segmentation.catalogue import WITH_PREDICTOR
+from craftzoo.segmentation.detector import Detector
+from craftzoo.segmentation.methods import make_detector
 from craftzoo.segmentation.table import TABLE_NAME
 from craftzoo.zoo.policy import Policy
 
@@ -23,8 +25,8 @@ __all__ = ["SkillBoundaries"]
 class SkillBoundaries(Callback):
     """Segments the training data with the predictor's weights when its fit ends.
 
-    It calls `craftzoo.segment`, and all ranks share the work. A fit that is run again takes up an
-    unfinished segmentation, or finds it done.
+    It calls `craftzoo.segment`, and all ranks share the work. Running the fit again resumes an
+    unfinished segmentation.
 
     Args:
         out: The folder for the tables and the report. By default, `segments` in the trainer's
@@ -32,7 +34,7 @@ class SkillBoundaries(Callback):
         inputs: The recordings or shards to segment. By default, the datamodule's `root`.
         every_n_epochs: Segment after every N epochs too, replacing the table before.
         next_data: The next stage's datamodule, which is given each new table.
-        method: How to cut: `sbd`, or another of those in docs/methods.md.
+        method: How to cut: a name from `craftzoo list`, a class path, or a `Detector`.
         gap: The threshold. For `sbd`, how many nats above its running mean a loss must be to cut.
             By default, twice the standard deviation of the predictor's losses.
         mean_length: Find the gap that gives segments this many frames long.
@@ -42,9 +44,9 @@ class SkillBoundaries(Callback):
         truncate_camera: Whether camera motion is cut to whole degrees before it is binned.
         min_length: Merge shorter segments into those that follow.
         max_length: Split longer segments.
-        cache: The folder for kept features. By default, `features` in `out`.
+        cache: The folder for cached features. By default, `features` in `out`.
         report: Whether to write `report.html`.
-        precision: Of the frame encoder: `float32`, or `float16` on a GPU.
+        precision: The frame encoder's precision: `float32`, or `float16` on a GPU.
 
     Attributes:
         result: What was last found, or None.
@@ -57,7 +59,7 @@ class SkillBoundaries(Callback):
         inputs: list[str] | None = None,
         every_n_epochs: int | None = None,
         next_data: SegmentDataModule | None = None,
-        method: str = "sbd",
+        method: str | Detector = WITH_PREDICTOR,
         gap: float | None = None,
         mean_length: float | None = None,
         events: bool = True,
@@ -85,7 +87,7 @@ class SkillBoundaries(Callback):
             "min_length": min_length,
             "max_length": max_length,
         }
-        if Method(name=method, **cutting).needs("labels"):  # Refused now, not after the training.
+        if "labels" in make_detector(method, **cutting).needs:  # Fail before the training.
             raise InputError("Labels need no predictor. Use `craftzoo segment --labels FILE`.")
         self._options: dict[str, Any] = cutting | {
             "method": method,
@@ -102,7 +104,7 @@ class SkillBoundaries(Callback):
                 "SkillBoundaries needs a policy that takes no goal, such as VPT, not "
                 f"{type(pl_module).__name__}. Give it to the predictor's trainer."
             )
-        check_speed_settings(trainer.strategy.root_device, self._options["precision"], False)
+        EncoderBackend(trainer.strategy.root_device, self._options["precision"])  # checks them
         sources = find_sources(self._find_inputs(trainer))
         if not any(source.weight for source in sources):
             sources[0].open()  # Raises now what a missing path would raise after the training.

@@ -12,8 +12,8 @@ from random import Random
 import numpy as np
 
 from craftzoo.actions.crafter import CRAFTER, NAMES, NOOP
+from craftzoo.corpus.packing import write_shards
 from craftzoo.io.files import digest
-from craftzoo.pipelines.pack import write_shards
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.frames import ArrayFrames
 from craftzoo.segmentation.table import Segment, write_table

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.actions.crafter import CRAFTER
-from craftzoo.segmentation.detector import Signals
+from craftzoo.segmentation.detector import Signals, as_detection
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
 from craftzoo.segmentation.detectors.sbd import SBD
 from craftzoo.segmentation.scores import count_matches
@@ -81,18 +81,14 @@ def found(played: Run) -> dict[str, tuple[float, float]]:
     steps, losses = np.arange(len(played.skills)), played.losses.astype(np.float32)
     actions = {"action": played.actions}
     signals = Signals(len(steps), steps, {}, action_space=CRAFTER, actions=actions, losses=losses)
-    search, answer = SBD((CALM_BOUND + SWITCH_BOUND) / 2).search(signals), None
-    try:
-        while True:
-            start, stop, _ = search.send(answer)  # type: ignore[arg-type]
-            answer = played.losses[start : min(start + 64, stop)].tolist()
-    except StopIteration as ended:
-        cuts = {"sbd": ended.value.cuts}
-    cuts["sbd-plus"] = (
-        SBDPlus(length=1 / SWITCH).learn([signals]).prepare(signals)(SBDPlus.gap).cuts
-    )
+    detectors = {
+        "sbd": SBD().configured(gap=(CALM_BOUND + SWITCH_BOUND) / 2),
+        "sbd-plus": SBDPlus().configured(mean_length=1 / SWITCH),
+    }
     scores = {}
-    for name, made in cuts.items():
+    for name, detector in detectors.items():
+        detector.fit([signals])
+        made = as_detection(detector.detect(signals), signals).cuts
         hits = count_matches([cut.frame for cut in made], played.switches, 0)
         scores[name] = hits / len(made), hits / len(played.switches)
     return scores

@@ -15,12 +15,12 @@ from tempfile import TemporaryDirectory
 import craftzoo
 from benchmarks.speed.shared import alone, compared, make_corpus, narrow
 from craftzoo.corpus.inputs import find_sources
-from craftzoo.corpus.process_group import ProcessGroup
-from craftzoo.inference.predictor import Predictor
-from craftzoo.inference.segmenting.predictive_cutter import PredictiveCutter
-from craftzoo.inference.segmenting.results import ResultStore, load_timeline
-from craftzoo.progress import silent
-from craftzoo.segmentation.method import Method
+from craftzoo.corpus.loop import CorpusJob
+from craftzoo.inference.segmenting import results
+from craftzoo.inference.segmenting.cutter import Cutter
+from craftzoo.inference.segmenting.models import Models
+from craftzoo.inference.segmenting.signal_reader import SignalReader
+from craftzoo.segmentation.methods import make_detector
 
 COUNTS = (20_000, 2_000)
 FRAMES, SEGMENTS = 445, 7
@@ -49,13 +49,17 @@ def keep_results(folder: Path) -> float:
     one = craftzoo.segment(
         sources[0].location, checkpoint=policy, mean_length=FRAMES / SEGMENTS, out=out, report=False
     )
-    gap, timeline = one.summary["method"]["gap"], load_timeline(out, sources[0].name)
-    predictor = Predictor(policy, out / "features", "float32", compile=False, workers=0)
-    store = ResultStore(
-        out, PredictiveCutter(Method(gap=gap), out, ProcessGroup(), silent, predictor).key
+    gap, timeline = one.summary["method"]["gap"], results.load_timeline(out, sources[0].name)
+    models, job = (
+        Models(policy, None, None, None, "cpu", "float32", False, False, 0),
+        CorpusJob(out),
     )
+    with models.serving(SignalReader(make_detector("sbd", gap=gap)), out, job.group) as reader:
+        cutter = Cutter(reader, sources, job, inferred=False)
     for source in sources:
-        store.save(source, replace(one.recordings[0], file=source.name), *timeline)
+        results.save(
+            out, cutter.key(source), replace(one.recordings[0], file=source.name), *timeline
+        )
     return float(gap)
 
 

@@ -16,7 +16,7 @@ MEAN_LENGTH = 12
 
 def measure(args: Namespace) -> Iterator[str]:
     if not (args.predictor and args.shards):
-        yield "Rounding: left out. It needs --predictor and --shards (docs/speed.md)."
+        yield "Rounding: left out. It needs --predictor and --shards."
         return
     # Events would cut at the same frames whatever the losses, and so flatter the agreement.
     options = {"checkpoint": args.predictor, "events": False, "device": "cpu", "report": False}

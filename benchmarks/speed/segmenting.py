@@ -23,11 +23,11 @@ import craftzoo
 from benchmarks.common import timed
 from benchmarks.speed.shared import build, compared, make_corpus
 from craftzoo.corpus.inputs import find_sources
-from craftzoo.inference.segmenting.job import make_job
+from craftzoo.inference.segmenting.job import JobPlan
 from craftzoo.recordings.contractor.recording import find_log
 from craftzoo.segmentation.detectors.upstream import UpstreamSBD
-from craftzoo.segmentation.method import Method
-from craftzoo.zoo.layers.unit import Linear
+from craftzoo.segmentation.settings import Settings
+from craftzoo.zoo.layers.linear import Linear
 from craftzoo.zoo.vpt import VPT
 
 TOGETHER = 8  # One short recording fills the transformer badly, and pays for hashing the weights.
@@ -47,11 +47,14 @@ def upstream_method(policy: VPT, recording: Path, gap: float, most: int) -> tupl
     """The frames of the cuts, and how many frames it went through in `most` scored steps."""
     (source,) = find_sources(recording)
     episode = source.open()
-    job = make_job(source, episode, Method(), None)
+    job, _ = JobPlan(Settings())(source, episode)
     steps = job.signals.steps[:most]
     reached = len(episode) if len(steps) == len(job.signals.steps) else int(steps[-1]) + 1
     frames = episode.frames.read(steps.tolist(), policy.encoder.size)
-    search = UpstreamSBD(gap, events=False).search(replace(job.signals, steps=steps))
+    actions = {head: taken[steps] for head, taken in episode.actions.items()}
+    search = (
+        UpstreamSBD().configured(gap=gap, events=False).search(replace(job.signals, steps=steps))
+    )
     query, memory = next(search), None
     try:
         while True:
@@ -59,7 +62,7 @@ def upstream_method(policy: VPT, recording: Path, gap: float, most: int) -> tupl
             image = (pixels.permute(2, 0, 1) / 255).contiguous()[None]
             features = policy.encoder.encode(image)[None]
             log_probs, _, memory = policy.predict(features, None, None if query.fresh else memory)
-            loss = -sum(log_probs[h][0, 0, a[query.start]] for h, a in job.actions.items())
+            loss = -sum(log_probs[h][0, 0, a[query.start]] for h, a in actions.items())
             query = search.send([float(loss) * job.discount[query.start]])
     except StopIteration as ended:
         return [cut.frame for cut in ended.value.cuts], reached

@@ -12,10 +12,11 @@ from benchmarks.speed.shared import build, compared, make_corpus
 from craftzoo.actions import MINECRAFT
 from craftzoo.corpus.inputs import find_sources
 from craftzoo.corpus.workers import core_count
-from craftzoo.inference.decoding import Decoder
 from craftzoo.inference.encoding import BatchEncoder, WinogradEncoder
+from craftzoo.inference.extraction import Decoder
 from craftzoo.inference.features import FeatureStore
-from craftzoo.segmentation.method import Method
+from craftzoo.inference.segmenting.job import JobPlan
+from craftzoo.segmentation.settings import Settings
 
 BATCHES = {"cpu": 4, "cuda": 20}
 FRAMES = {"cpu": 1_000, "cuda": 6_000}  # for each decoder
@@ -37,7 +38,9 @@ def decoding_rate(recording: Path, device: str) -> float:
     with TemporaryDirectory() as folder:
         sources = find_sources(make_corpus(recording, FRAMES[device], workers, Path(folder)))
         store = FeatureStore(Path(folder), "none", (128, 128), (256,))
-        decoder = Decoder(sources, Method(), MINECRAFT, store, 128 if on_gpu else 4)
+        decoder = Decoder(
+            sources, JobPlan(Settings(), space=MINECRAFT), store, 128 if on_gpu else 4
+        )
         seconds, _ = timed(lambda: sum(1 for _ in decoder.in_background(workers, on_gpu)))
     return workers * FRAMES[device] / seconds
 

@@ -1,4 +1,4 @@
-"""A segment table against the truth, with intervals and a page."""
+"""`craftzoo.score`: how well a segment table agrees with the true segments."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,41 +11,54 @@ from craftzoo.io.files import owning, write_json
 from craftzoo.io.metrics_file import FORMAT, METRICS_NAME
 from craftzoo.io.ownership import refuse_overwriting
 from craftzoo.limits import FRAMES
-from craftzoo.pipelines.record import TRUTH_NAME
 from craftzoo.reports import agreement
 from craftzoo.reports.page import REPORT_NAME, write_report
 from craftzoo.segmentation.clock import TIMES_NAME, Clock, read_clocks
-from craftzoo.segmentation.method import checked_number
 from craftzoo.segmentation.scores import TOLERANCE, intervals, named, ratios, tally_table
-from craftzoo.segmentation.table import TABLE_NAME, Table, check_made_from, spelt_as
+from craftzoo.segmentation.settings import checked_number
+from craftzoo.segmentation.table import TABLE_NAME, TRUTH_NAME, Table, check_made_from, spelt_as
 from craftzoo.segmentation.timings import Timings, read_segments
+
+__all__ = ["score"]
 
 _FEWEST_RECORDINGS = 10  # Resampling fewer gives an interval that is far too narrow.
 _TOLERANCES = (0, 1, 2, 3, 5, 10, 20)
 
 
 def score(
-    table: Path,
-    truth: Path,
+    table: str | Path,
+    truth: str | Path,
     *,
-    out: Path | None = None,
+    out: str | Path | None = None,
     tolerance: int = TOLERANCE,
     fps: float | None = None,
 ) -> dict[str, Any]:
-    """Score the recordings that are in both. With `out`, write `metrics.json` and a page.
+    """Score the recordings that both `table` and `truth` list.
 
-    Seconds become frames by the timestamps that `segment` stored, or else by `fps`.
+    Args:
+        table: A segment table, or the folder that `craftzoo.segment` wrote.
+        truth: A folder from `craftzoo record`, a segment table, or a CSV file of timings.
+        out: A folder for `metrics.json` and `report.html`. None writes nothing.
+        tolerance: The frames by which a boundary may miss a true one.
+        fps: The rate for a CSV file in seconds, if no timestamps were stored beside the table.
+
+    Returns:
+        The contents of `metrics.json`. For example, `["scores"]["f1"]` has the `mean`, and with ten
+        or more recordings a 95% `interval`.
+
+    Raises:
+        InputError: A file or a setting is unusable, or the two share no recording.
     """
+    table, truth = Path(table).expanduser(), Path(truth).expanduser()
     tolerance = checked_number("tolerance", tolerance, int, 0, FRAMES)
     if fps is not None and not 0 < fps < inf:
-        raise InputError(f"--fps must be a number above 0, not {fps}.")
+        raise InputError(f"`fps` must be a number above 0, not {fps}.")
     if out is not None:
-        out = out.expanduser()
-        if out.resolve() in (table.expanduser().resolve(), truth.expanduser().resolve()):
-            raise InputError(f"{out}: its own report would be replaced. Choose another --out.")
+        out = Path(out).expanduser()
+        if out.resolve() in (table.resolve(), truth.resolve()):
+            raise InputError(f"{out}: its own report would be replaced. Choose another `out`.")
         refuse_overwriting([table, truth], [out / METRICS_NAME, out / REPORT_NAME])
-    folder = truth.expanduser()
-    if folder.is_dir() and not any((folder / name).is_file() for name in (TRUTH_NAME, TABLE_NAME)):
+    if truth.is_dir() and not any((truth / name).is_file() for name in (TRUTH_NAME, TABLE_NAME)):
         raise InputError(
             f"{truth}: it has no {TRUTH_NAME}. Give a folder from `craftzoo record`, a segment "
             "table, or a .csv."
@@ -62,12 +75,12 @@ def score(
         check_made_from(table, name, given.identities.get(name), identity, truth)
     clocks, even = _stored_clocks(given, correct), Clock(fps) if fps else None
     found, true = (
-        {name: timings.exactly_in_frames(name, clocks.get(name, even)) for name in names}
+        {name: timings.in_frames(name, clocks.get(name, even)) for name in names}
         for timings in (given, correct)
     )
     warnings = _warnings({**given.table, **found}, {**correct.table, **true}, table, truth)
     warnings += [
-        f"{name}: its own timestamps were used, and not --fps {fps:g}."
+        f"{name}: its own timestamps were used, and not `fps={fps:g}`."
         for name, clock in clocks.items()
         if fps and name in found and (clock.times or not isclose(clock.fps, fps, rel_tol=1e-4))
     ]
@@ -99,8 +112,7 @@ def score(
 
 
 def _read(path: Path) -> Timings:
-    file = path.expanduser()
-    timings = read_segments(file / TRUTH_NAME if (file / TRUTH_NAME).is_file() else file)
+    timings = read_segments(path / TRUTH_NAME if (path / TRUTH_NAME).is_file() else path)
     if not timings.table:
         raise InputError(f"{path}: it lists no segments. Check that this is the right file.")
     return timings

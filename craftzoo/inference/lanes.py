@@ -1,36 +1,28 @@
 """Answering the detectors of several recordings with one pass of the transformer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from craftzoo.inference.decoding import Ready
 from craftzoo.inference.segmenting.job import Job
-from craftzoo.segmentation.detector import Detection, PredictiveDetector, Query
+from craftzoo.segmentation.detector import Detection, OnlineDetector, Query, as_detection
 from craftzoo.zoo.layers.heads import head_losses
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.policy import Policy
 
 
-@dataclass(frozen=True)
-class Found:
-    """A recording's cuts, and each head's mean loss over its scored steps, without discount."""
-
-    job: Job
-    detection: Detection
-    head_loss: dict[str, float]
-
-
 class _Lane:
     """One recording's search. `query` is what it waits for, or None once `found` is there."""
 
-    def __init__(self, ready: Ready, detector: PredictiveDetector) -> None:
-        self.job, self.file = ready.job, ready.file
-        self._search = detector.search(self.job.signals)
-        self._losses = np.zeros((len(self.job.actions), len(self.job.discount)), np.float32)
+    def __init__(self, job: Job, detector: OnlineDetector) -> None:
+        assert job.file is not None
+        self.job, self.file = job, job.file
+        self.actions = {head: a[job.signals.steps] for head, a in job.signals.actions.items()}
+        self._search = detector.search(job.signals)
+        self._losses = np.zeros((len(self.actions), len(job.discount)), np.float32)
         self.query: Query | None = None
         self._resume(None)
 
@@ -45,15 +37,15 @@ class _Lane:
             self.query = next(self._search) if losses is None else self._search.send(losses)
         except StopIteration as ended:
             means = self._losses.sum(axis=1, dtype=np.float64) / max(self._losses.shape[1], 1)
-            head_loss = dict(zip(self.job.actions, means.tolist(), strict=True))
-            self.query, self.found = None, Found(self.job, ended.value, head_loss)
+            job = replace(self.job, head_loss=dict(zip(self.actions, means.tolist(), strict=True)))
+            self.query, self.found = None, (job, as_detection(ended.value, job.signals))
 
 
 def search_together(
-    policy: Policy, group: Sequence[Ready], detector: PredictiveDetector
-) -> Iterator[Found]:
+    policy: Policy, jobs: Sequence[Job], detector: OnlineDetector
+) -> Iterator[tuple[Job, Detection]]:
     """Run a search for each recording, with a row of the batch each, and yield them as they end."""
-    lanes = [_Lane(ready, detector) for ready in group]
+    lanes = [_Lane(job, detector) for job in jobs]
     memory: Memory | None = None
     while True:
         yield from (lane.found for lane in lanes if lane.query is None)
@@ -71,13 +63,12 @@ def chunk_length(device: torch.device, rows: int) -> int:
     return max(64, 128 // rows) if device.type == "cuda" else max(16, 48 // rows)
 
 
-@torch.inference_mode()
 def _advance(policy: Policy, lanes: Sequence[_Lane], memory: Memory | None) -> Memory:
     """Answer each lane's query once. Padding spoils a row's memory, but it is then due a reset."""
     queries = [lane.query for lane in lanes if lane.query]
     chunk = chunk_length(policy.device, len(lanes))
     counts = [min(chunk, query.stop - query.start) for query in queries]
-    heads = list(lanes[0].job.actions)
+    heads = list(lanes[0].actions)
     features = np.zeros((len(lanes), max(counts), *policy.encoder.shape), np.float32)
     actions = np.zeros((len(heads), *features.shape[:2]), np.int64)
     first = np.zeros(features.shape[:2], np.bool_)
@@ -85,7 +76,7 @@ def _advance(policy: Policy, lanes: Sequence[_Lane], memory: Memory | None) -> M
         zip(lanes, queries, counts, strict=True)
     ):
         features[row, :count] = lane.file.read(start, start + count)
-        actions[:, row, :count] = [lane.job.actions[head][start : start + count] for head in heads]
+        actions[:, row, :count] = [lane.actions[head][start : start + count] for head in heads]
         first[row, 0] = fresh
 
     device = policy.device

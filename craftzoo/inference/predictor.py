@@ -1,127 +1,113 @@
-"""A policy at work as SBD's predictor: frames to kept features, and features to losses."""
+"""A policy as the predictor of actions: from a recording's cached features to its losses."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
-from copy import deepcopy
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
-import torch
+import numpy as np
 
+from craftzoo.actions import MINECRAFT
 from craftzoo.checkpoints.loading import load_policy
 from craftzoo.corpus.inputs import Failure
 from craftzoo.errors import InputError
-from craftzoo.inference.decoding import Decoder, Ready
-from craftzoo.inference.devices import (
-    PRECISIONS,
-    check_speed_settings,
-    count_workers,
-    find_device,
-    weights_key,
-)
-from craftzoo.inference.encoding import BatchEncoder, WinogradEncoder, keep_features
-from craftzoo.inference.features import FeatureStore
-from craftzoo.inference.lanes import Found, search_together
+from craftzoo.inference.backend import EncoderBackend, evaluating
+from craftzoo.inference.devices import weights_key
+from craftzoo.inference.extraction import FeatureExtractor
+from craftzoo.inference.lanes import search_together
+from craftzoo.inference.segmenting.job import Job
 from craftzoo.io.files import digest
-from craftzoo.recordings.episode import Source
-from craftzoo.segmentation.detector import PredictiveDetector
-from craftzoo.segmentation.method import Method
-from craftzoo.zoo.layers.encoders import settings_to_key
+from craftzoo.segmentation.detector import Detection, OnlineDetector, Query, Search, Signals
+from craftzoo.segmentation.fingerprint import code_key
 from craftzoo.zoo.layers.heads import ActionHeads
-from craftzoo.zoo.layers.modes import eval_mode
-from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
 from craftzoo.zoo.vpt import VPT
 
-M = TypeVar("M", bound=Model)
-
 _LANES = 16
 _CPU_STEPS_WAITING = 4_000  # A CPU gains little from lanes with more, and results would lag.
+_OPENAI_SIZES = [(width, 4, 128) for width in (1024, 2048, 3072)]  # width, blocks and window
 
 
 class Predictor:
-    """Encodes recordings and runs detectors on them, with a policy in eval mode on its device.
+    """Runs online detectors on encoded recordings, with a policy in eval mode on its device.
 
     Attributes:
         weights: A digest of the policy's weights.
-        is_openais: Whether it is a VPT as OpenAI or MineStudio published it.
         key: Changes with anything about the policy that changes its losses.
     """
 
-    def __init__(
-        self,
-        policy: Policy,
-        cache: Path,
-        precision: str,
-        compile: bool,
-        workers: int | None,
-        winograd: bool = False,
-    ) -> None:
-        self._policy = policy
-        self._on_gpu = policy.device.type == "cuda"
-        check_speed_settings(policy.device, precision, compile)
-        if winograd and policy.device.type != "cpu":
-            raise InputError(f"--winograd is for a CPU, not {policy.device}. Leave it out.")
-        self.space = policy.action_space
-        encoder = policy.encoder
-        self.weights = weights_key(policy)
-        self.is_openais = isinstance(policy, VPT) and policy.published
+    def __init__(self, policy: Policy, backend: EncoderBackend) -> None:
+        self._policy, self._backend = policy, backend
+        self.space, self.weights = policy.action_space, weights_key(policy)
+        self.is_openais = is_openais(policy)
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
-        arithmetic = "winograd" if winograd else precision
-        self.key = digest(self.weights, policy.architecture, temperatures, arithmetic)
-        rest = settings_to_key(encoder, policy.hparams)
-        encoder_key = digest(weights_key(encoder), arithmetic, *rest)
-        self._store = FeatureStore(cache, encoder_key, encoder.size, encoder.shape)
-        self._encoder = (
-            WinogradEncoder(encoder)
-            if winograd
-            else BatchEncoder(encoder, policy.device, PRECISIONS[precision], compile)
-        )
-        self._exact = precision == "float32"
-        self._workers = count_workers(workers, policy.device)
+        self.key = digest(self.weights, policy.architecture, temperatures, code_key(type(policy)))
 
-    def encode(
-        self, sources: Sequence[Source], method: Method, advance: Callable[[str, float], None]
-    ) -> Generator[Ready | Failure]:
-        """Make sure that each recording's features are on disk."""
-        decoder = Decoder(sources, method, self.space, self._store, self._encoder.batch)
-        messages = decoder.in_background(self._workers, pin=self._on_gpu)
-        with self._encoder.running(), closing(messages):
-            yield from keep_features(messages, self._encoder, advance)
+    def extractor(self, cache: Path, workers: int | None) -> FeatureExtractor:
+        """What runs the policy's own frame encoder."""
+        encoder = self._policy.encoder
+        settings = [self._policy.hparams.get("encoder"), code_key(type(encoder))]
+        return FeatureExtractor(encoder, self._backend, cache, workers, settings)
 
-    def is_full(self, waiting: Sequence[Ready]) -> bool:
-        """Whether `waiting` is enough to search together."""
-        steps = sum(ready.file.shape[0] for ready in waiting)
-        return len(waiting) >= _LANES or (not self._on_gpu and steps >= _CPU_STEPS_WAITING)
+    def score(self, job: Job) -> Job:
+        """`job` with `signals.losses`. It runs alone, so that they do not depend on the batch."""
+        ((job, found),) = self.search([job], _NeverCut())
+        assert found.trace is not None
+        return replace(job, signals=replace(job.signals, losses=found.trace[:, 0]))
 
-    def search(self, group: Sequence[Ready], detector: PredictiveDetector) -> Iterator[Found]:
-        """Run `detector` on encoded recordings."""
-        for start in range(0, len(group), _LANES):
-            with _matrix_products(exact=self._exact) if self._on_gpu else nullcontext():
-                found = list(search_together(self._policy, group[start : start + _LANES], detector))
+    def search(
+        self, jobs: Sequence[Job], detector: OnlineDetector
+    ) -> Iterator[tuple[Job, Detection]]:
+        """Run `detector` on encoded recordings, several in a batch."""
+        for start in range(0, len(jobs), _LANES):
+            with self._backend.inference():
+                found = list(search_together(self._policy, jobs[start : start + _LANES], detector))
             yield from found
 
+    def search_as_ready(
+        self, jobs: Iterable[Job | Failure], detector: OnlineDetector
+    ) -> Iterator[tuple[Job, Detection] | Failure]:
+        """`search` whenever enough recordings have arrived for a batch. Failures pass through."""
+        waiting: list[Job] = []
+        for job in jobs:
+            if isinstance(job, Failure):
+                yield job
+                continue
+            waiting.append(job)
+            is_long = sum(len(one.signals.steps) for one in waiting) >= _CPU_STEPS_WAITING
+            if len(waiting) >= _LANES or (is_long and not self._backend.on_gpu):
+                yield from self.search(waiting, detector)
+                waiting = []
+        yield from self.search(waiting, detector)
 
-@contextmanager
-def _matrix_products(*, exact: bool) -> Iterator[None]:
-    """Beside a half-precision encoder, the transformer may multiply in TF32, which is as fine."""
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("highest" if exact else "high")
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision(before)
+
+class _NeverCut(OnlineDetector):
+    """Asks for every loss with the memory intact, and returns them as a trace by step."""
+
+    def search(self, signals: Signals) -> Search:
+        losses: list[float] = []
+        while len(losses) < len(signals.steps):
+            losses += yield Query(len(losses), len(signals.steps), not losses)
+        return Detection([], signals.length, {}, np.array(losses, np.float32)[:, None])
+
+
+def is_openais(policy: Policy) -> bool:
+    """Whether it is a Minecraft VPT of one of OpenAI's three sizes that craftzoo did not train."""
+    size = tuple(policy.hparams.get(name) for name in ("width", "blocks", "window"))
+    is_alike = policy.action_space == MINECRAFT and size in _OPENAI_SIZES
+    return is_alike and isinstance(policy, VPT) and policy.published
 
 
 @contextmanager
 def predicting(
-    checkpoint: str | Path | Policy, model_file: str | Path | None, device: str | None
+    checkpoint: str | Path | Policy, device: str | None, **loading: Any
 ) -> Iterator[Policy]:
-    """The policy in eval mode on `device`. A caller's own module is left as it was."""
+    """Yield the policy in eval mode on `device`. A caller's own module is left as it was."""
     if not isinstance(checkpoint, str | Path | Policy):
         raise InputError(f"A {type(checkpoint).__name__} is no predictor. Give a policy.")
-    with evaluating(checkpoint, partial(load_policy, model_file=model_file), device) as policy:
+    with evaluating(checkpoint, partial(load_policy, **loading), device) as policy:
         if policy.takes_goal and policy.guidance is None:  # One with guidance can act without.
             named = "" if isinstance(checkpoint, Policy) else f"{checkpoint}: "
             raise InputError(
@@ -129,26 +115,3 @@ def predicting(
                 "a VPT checkpoint: `craftzoo list` shows each one's family."
             )
         yield policy
-
-
-@contextmanager
-def evaluating(
-    checkpoint: str | Path | M, load: Callable[[str | Path], M], device: str | None
-) -> Iterator[M]:
-    if isinstance(checkpoint, str | Path):
-        place = find_device(device)
-        yield _moved(load(checkpoint), place)
-    elif device and (place := find_device(device)) != checkpoint.device:
-        yield _moved(deepcopy(checkpoint), place).eval()
-    else:
-        with eval_mode(checkpoint):
-            yield checkpoint
-
-
-def _moved(model: M, device: torch.device) -> M:
-    try:
-        return model.to(device)
-    except torch.OutOfMemoryError as error:
-        raise InputError(
-            f"The model's weights do not fit on {device}. Free its memory, or give --device cpu."
-        ) from error

@@ -31,7 +31,6 @@ _CUT_COLOURS = {
     "label": INK,
     "length": GREY,
 }
-_BY_LOSS = ("sbd", "sbd-upstream")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ def section(
     link: str | None = None,
 ) -> dict[str, Any]:
     """What `segmentation_section.html.jinja` needs. `link` leads to a fuller report."""
-    by_loss, gap = summary["method"]["name"] in _BY_LOSS, summary["method"]["gap"]
+    by_loss, gap = "predictor" in summary["method"].get("needs", ()), summary["method"]["gap"]
     return {
         "kind": "segmentation",
         "summary": summary,
@@ -132,10 +131,10 @@ def timeline(preview: Preview, truth: Sequence[Segment], by_loss: bool = True) -
         )
     else:
         axes.set_yticks([])
-    for reason, colour in _CUT_COLOURS.items():
-        if cuts := [s.last + 1 for s in preview.segments if s.reason == reason]:
-            label = f"cut: {reason}"
-            axes.vlines(cuts, 0, 1, colour, transform=height, linewidth=0.9, label=label, zorder=1)
+    for reason in sorted({s.reason for s in preview.segments if s.reason} - {"end"}):
+        cuts = [s.last + 1 for s in preview.segments if s.reason == reason]
+        colour, label = _CUT_COLOURS.get(reason, BLUE), f"cut: {reason}"
+        axes.vlines(cuts, 0, 1, colour, transform=height, linewidth=0.9, label=label, zorder=1)
     marks = {
         "event": (list(preview.events), 0.97, "v", GREEN),
         "true boundary": ([segment.first for segment in truth[1:]], 0.03, "^", INK),

@@ -22,7 +22,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, losses: NDArray[np.float32]) -> "Moments":
-        """Steps whose loss is NaN were not scored, and do not count."""
+        """Losses that are not finite do not count."""
         scored = losses[np.isfinite(losses)].astype(np.float64)
         return cls(len(scored), float(scored.sum()), float(np.square(scored).sum()))
 
@@ -63,5 +63,5 @@ def find_gap(mean_length: Callable[[float], float], target: float) -> float:
 
 
 def mean(lengths: Sequence[int]) -> float:
-    """1 if there are none, so that it has a logarithm."""
+    """The mean of `lengths`, or 1 if there are none, so that it has a logarithm."""
     return max(sum(lengths), 1) / max(len(lengths), 1)

@@ -1,5 +1,6 @@
 """From seconds to a recording's frames, and the file that keeps each recording's timestamps."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
@@ -14,6 +15,7 @@ from craftzoo.recordings.episode import Episode
 
 FORMAT = 1
 TIMES_NAME = "times.jsonl"
+_SLACK = 0.00099  # seconds. A frame's time that was written to the millisecond means that frame.
 _DECIMALS = 6  # Timestamps are kept to the microsecond.
 
 
@@ -36,20 +38,19 @@ class Clock:
             return cls(episode.fps)
         return cls(episode.fps, times.round(_DECIMALS).tolist())
 
-    def frames_at(self, seconds: Sequence[float]) -> list[int]:
-        """The frame that starts nearest to each of `seconds`, and at most `FRAMES + 1`.
+    def frames_during(self, start: float, end: float) -> tuple[int, int]:
+        """The first and the last frame on screen from the second `start` until just before `end`.
 
-        After the recording's end, frames are counted on at its average rate.
+        After the recording's end, frames are counted at its average rate, up to `FRAMES`.
         """
-        if self.times is None:
-            places = [second * self.fps for second in seconds]
-        else:
-            within = np.interp(seconds, self.times, np.arange(len(self.times))).tolist()
-            places = [
-                place + max(second - self.times[-1], 0) * self.fps
-                for second, place in zip(seconds, within, strict=True)
-            ]
-        return [round(min(place, FRAMES + 1)) for place in places]
+        slack = min(_SLACK, 0.25 / self.fps)
+        first = self._frame_at(start + slack)
+        return first, max(first, self._frame_at(end - slack))
+
+    def _frame_at(self, second: float) -> int:
+        times = self.times or [0.0]
+        beyond = max(second - times[-1], 0) * self.fps
+        return int(min(max(bisect_right(times, second) - 1, 0) + beyond, FRAMES))
 
 
 def write_clocks(path: Path, clocks: Mapping[str, Clock]) -> None:
@@ -68,7 +69,7 @@ def read_clocks(path: Path) -> dict[str, Clock]:
             if not 0 < (fps := float(row["fps"])) < inf:
                 raise ValueError(f"its fps is {fps}")
             times = None if row["times"] is None else list(map(float, row["times"]))
-            if times is not None and not (0 == times[0] <= sum(times) < inf):
+            if times is not None and not (0 <= times[0] <= sum(times) < inf):
                 raise ValueError("its times are not seconds from 0")
             if times and times != sorted(times):
                 raise ValueError("its times are out of order")

@@ -1,8 +1,10 @@
-"""The seam between an episode's signals and its cuts."""
+"""The base classes of all methods: a recording's signals go in, and cuts come out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
+from operator import index
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,26 +12,33 @@ from numpy.typing import NDArray
 
 from craftzoo.actions.space import Actions, ActionSpace
 from craftzoo.recordings.episode import Events
+from craftzoo.segmentation.settings import Settings
 from craftzoo.segmentation.table import Segment
+
+__all__ = ["Cut", "Detection", "Detector", "OnlineDetector", "Query", "Settings", "Signals"]
+
+SIGNALS = ("actions", "events", "rewards", "features", "predictor", "labels")
+"""What a detector can list in `needs` and `uses`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    """What a detector knows of a recording. What it lacks, or the method does not use, is empty.
+    """What a detector knows of a recording. A signal that is not available is None or empty.
 
     Attributes:
         length: The recording's frames.
-        steps: The `(S,)` frames that the predictor sees. Losses are indexed by place in this list.
+        steps: The `(S,)` frames that a model sees. `features` and `losses` have a row for each.
         events: What happened, by frame.
         name: The recording's name in its corpus.
         fps: Its frames per second.
-        action_space: That of its `actions`, which have an index for each frame and head.
+        action_space: The action space of its log.
+        actions: For each head, the `(length,)` actions.
         idle: Where the player gave no input, by frame.
         gui: Where a menu was open.
         rewards: The reward for each frame's action.
         features: `(S, D)`: what the frames of `steps` look like, as vectors of length 1.
-        losses: `(S,)`: the predictor's loss at each step, with its memory never emptied.
-        labels: The segments that a user named.
+        losses: `(S,)`: the predictor's loss at each step, with its memory never reset.
+        labels: The segments that the user marked in this recording, as examples or as answers.
     """
 
     length: int
@@ -47,26 +56,25 @@ class Signals:
     labels: Sequence[Segment] = ()
 
     def head(self, length: int) -> "Signals":
-        """The signals of the first `length` frames, which keep none of the rest in memory."""
+        """A copy of the signals of the first `length` frames, so that the rest can be freed."""
         if length >= self.length:
             return self
         count = int(np.searchsorted(self.steps, length))
+        rows = dict.fromkeys(("idle", "gui", "rewards"), length)
+        rows |= dict.fromkeys(("steps", "features", "losses"), count)
+        arrays = {name: getattr(self, name) for name in rows}
         return replace(
             self,
             length=length,
-            steps=self.steps[:count].copy(),
+            **{name: a[: rows[name]].copy() for name, a in arrays.items() if a is not None},
             events={frame: names for frame, names in self.events.items() if frame < length},
             actions={head: indices[:length].copy() for head, indices in self.actions.items()},
-            idle=None if self.idle is None else self.idle[:length].copy(),
-            gui=None if self.gui is None else self.gui[:length].copy(),
-            rewards=None if self.rewards is None else self.rewards[:length].copy(),
-            features=None if self.features is None else self.features[:count].copy(),
-            losses=None if self.losses is None else self.losses[:count].copy(),
+            labels=[label for label in self.labels if label.last < length],
         )
 
 
 class Cut(NamedTuple):
-    """The first frame of a new segment, why it is one, and the loss above its mean there."""
+    """The first frame of a new segment, the reason for the cut, and any surprise there in nats."""
 
     frame: int
     reason: str
@@ -75,7 +83,7 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """A detector's answer.
+    """A detector's full answer, for one that has more to report than its cuts.
 
     Attributes:
         cuts: In increasing order, after frame 0 and before `end`.
@@ -95,9 +103,9 @@ class Detection:
 class Query(NamedTuple):
     """A request for the predictor's losses from step `start` on.
 
-    The answer holds one loss or more, and none from `stop` on. If `fresh`, the predictor remembers
-    nothing before `start`. Otherwise the query must go on where the last answer ended, and that
-    must have been short of its `stop`.
+    The answer is a list of one or more losses, which ends before step `stop`. With `fresh`, the
+    predictor's memory is reset at `start`. Without it, `start` must be where the last answer ended,
+    and that answer must have ended short of its own `stop`.
     """
 
     start: int
@@ -105,49 +113,131 @@ class Query(NamedTuple):
     fresh: bool
 
 
-Search = Generator[Query, list[float], Detection]
+Cuts = Iterable[int | Cut] | Detection
+"""The frames at which new segments start, in any order. A `Cut` also gives the reason."""
+
+Search = Generator[Query, list[float], Cuts]
 
 
 class Detector(ABC):
-    """Finds cuts without a model."""
+    """A method of finding skill boundaries. A subclass must define `detect`, and nothing else.
 
-    @abstractmethod
-    def detect(self, signals: Signals) -> Detection: ...
+    The typed arguments of its constructor become flags of `craftzoo segment`:
 
+        @dataclass
+        class Pauses(Detector):
+            needs = ("actions",)
+            frames: int = 3
 
-class TunableDetector(ABC):
-    """Finds cuts under a threshold, the gap, and can try many gaps for the price of one.
-
-    A larger gap gives longer segments.
+            def detect(self, signals):
+                idle, n = signals.idle, self.frames
+                resumed = (t for t in range(n, signals.length) if not idle[t])
+                return [t for t in resumed if idle[t - n : t].all()]
 
     Attributes:
-        gap: The threshold to use when none is given. None if it has no natural one: then the gap
-            is found that gives the usual length.
-        learns: Whether `learn` has anything to do.
+        needs: The signals that it cannot work without: any of `actions`, `events`, `rewards`,
+            `features`, `predictor` (for `Signals.losses`) and `labels`.
+        uses: The signals that it reads if they are available.
+        has_gap: Whether it cuts at a threshold, `gap_in_use`. A larger gap must give longer
+            segments. `mean_length` then searches for the gap.
+        default_gap: The gap if the user gives none. If this is None too, the gap is calibrated.
+        reads_mean_length: Whether it applies `settings.mean_length` itself.
+        settings: The settings that all methods share. `craftzoo.segment` sets them on a copy.
     """
 
-    gap: ClassVar[float | None] = None
-    learns: ClassVar[bool] = False
+    needs: ClassVar[tuple[str, ...]] = ()
+    uses: ClassVar[tuple[str, ...]] = ()
+    has_gap: ClassVar[bool] = False
+    default_gap: ClassVar[float | None] = None
+    reads_mean_length: ClassVar[bool] = False
+    settings: Settings = Settings()
 
-    def learn(self, sample: Sequence[Signals]) -> Self:
-        """The detector for the corpus that `sample` was drawn from."""
-        return self
+    @abstractmethod
+    def detect(self, signals: Signals) -> Cuts:
+        """Find one recording's cuts. An `InputError` fails only that recording."""
+
+    def fit(self, sample: Sequence[Signals]) -> None:  # noqa: B027
+        """Learn from a sample of the corpus, before any `detect`. Store the result on `self`.
+
+        If `uses` has `labels`, the recordings that the user marked come whole, with their `labels`.
+        """
 
     def findings(self) -> dict[str, Any]:
-        """What `learn` found out, as JSON values."""
+        """What `fit` found, as JSON values. `notes` maps a heading to a sentence to print."""
         return {}
 
-    @abstractmethod
+    def warnings(self, signals: Signals) -> list[str]:
+        """What the user should know about how this recording was cut."""
+        return []
+
     def prepare(self, signals: Signals) -> Callable[[float], Detection]:
-        """Do the work that is the same for all gaps, and return the function that does the rest."""
+        """A function from a gap to the cuts. Override it to share work among the gaps tried."""
+        return lambda gap: as_detection(self.configured(gap=gap).detect(signals), signals)
+
+    def configured(self, **settings: Any) -> Self:
+        """A copy with some of the shared `settings` changed."""
+        changed = copy(self)
+        object.__setattr__(changed, "settings", replace(self.settings, **settings))
+        return changed
+
+    def reads(self, signal: str) -> bool:
+        """Whether it needs or uses `signal`."""
+        return signal in self.needs or signal in self.uses
+
+    @property
+    def gap_in_use(self) -> float:
+        """The threshold to cut at."""
+        gap = self.default_gap if self.settings.gap is None else self.settings.gap
+        assert gap is not None, "It has no gap yet. Use detector.configured(gap=...)."
+        return gap
+
+    @property
+    def learns(self) -> bool:
+        """Whether it defines `fit`."""
+        return type(self).fit is not Detector.fit
+
+    @property
+    def is_resized(self) -> bool:
+        """Whether its segments are merged or halved to meet `mean_length`, for lack of a gap."""
+        return bool(self.settings.mean_length) and not (self.has_gap or self.reads_mean_length)
 
 
-class PredictiveDetector(ABC):
-    """Finds cuts from a predictor's losses, which depend on the cuts found so far.
+class OnlineDetector(Detector):
+    """A detector that resets a predictor at each cut, so that the losses depend on the cuts.
 
-    It asks for them by yielding queries. So the caller chooses how many steps to compute at once,
-    and can answer the searches of several recordings with one pass of the model.
+    A subclass defines `search`, a generator that yields a `Query`, is sent the losses, and at last
+    returns the cuts. This lets one pass of the model serve the searches of several recordings.
+    Without a `default_gap`, the gap is twice the standard deviation of the losses.
     """
 
+    needs: ClassVar[tuple[str, ...]] = ("predictor", "actions")
+    has_gap: ClassVar[bool] = True
+
     @abstractmethod
-    def search(self, signals: Signals) -> Search: ...
+    def search(self, signals: Signals) -> Search:
+        """Ask for one recording's losses, and return its cuts."""
+
+    def published_gaps(self, for_openai: bool) -> tuple[float, float] | None:
+        """Its authors' gaps for logged and for inferred actions, if they suit this predictor."""
+        return None
+
+    def detect(self, signals: Signals) -> Cuts:
+        """Search with the fixed `signals.losses`, as if the predictor had no memory to reset."""
+        assert signals.losses is not None, "Without a predictor, the signals must hold the losses."
+        search = self.search(signals)
+        try:
+            query = next(search)
+            while True:
+                query = search.send(signals.losses[query.start : query.stop][:256].tolist())
+        except StopIteration as ended:
+            return as_detection(ended.value, signals)
+
+
+def as_detection(found: Cuts, signals: Signals) -> Detection:
+    """Put cuts in order, and drop those that repeat or lie outside the recording."""
+    if isinstance(found, Detection):
+        return found
+    cuts = (cut if isinstance(cut, Cut) else Cut(cut, "change") for cut in found)
+    inside = {index(cut.frame): cut for cut in cuts if 0 < cut.frame < signals.length}
+    ordered = [inside[frame]._replace(frame=frame) for frame in sorted(inside)]
+    return Detection(ordered, signals.length, signals.events)

@@ -1,4 +1,4 @@
-"""The scores of segments as a torchmetrics metric. Apart from them, because it imports torch."""
+"""The scores of `scores.py` as a torchmetrics metric. It is kept apart since it imports torch."""
 
 from collections.abc import Sequence
 from typing import Any

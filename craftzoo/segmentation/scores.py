@@ -1,4 +1,4 @@
-"""How well found segments agree with true ones (docs/skills.md).
+"""How well found segments agree with true ones.
 
 Each score is a total over a count. Both are summed over recordings before they are divided, so the
 result does not depend on how recordings are batched or shared among ranks.

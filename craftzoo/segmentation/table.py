@@ -1,5 +1,6 @@
-"""Segment tables: rows that point into recordings (docs/formats.md)."""
+"""Segment tables: rows that point into recordings."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from craftzoo.io.documents import UNREADABLE, check_format, expecting, parse_jso
 from craftzoo.io.files import write_json_lines
 from craftzoo.io.urls import without_secrets
 from craftzoo.limits import FRAMES, check_limit
+from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.identity import Identity
 
 __all__ = ["Segment", "read_table"]
@@ -19,6 +21,7 @@ __all__ = ["Segment", "read_table"]
 FORMAT = 1
 TABLE_NAME = "segments.jsonl"
 BOUNDARIES_NAME = "boundaries.jsonl"
+TRUTH_NAME = "truth.jsonl"
 _ROW = "Each line needs `file`, and either `first` and `last` or `boundaries`."
 _OPTIONAL: dict[str, type | tuple[type, ...]] = {
     "reason": str,
@@ -112,8 +115,8 @@ def read_table(path: str | Path) -> dict[str, list[Segment]]:
 def read_identities(path: str | Path) -> dict[str, Identity]:
     """What a table tells of the recordings that it was made from.
 
-    Where it holds no identity, a segment that reaches the `end` still tells the length. A
-    `boundaries.jsonl` holds neither, so the `segments.jsonl` beside it speaks for equal rows.
+    Without a stored identity, a segment whose reason is `end` still gives the recording's length.
+    A `boundaries.jsonl` holds neither, so the `segments.jsonl` beside it is used where they agree.
     """
     table, identities = _read(path := table_file(path))
     by_predictor = any(s.surprise is not None for segments in table.values() for s in segments)
@@ -143,6 +146,33 @@ def check_made_from(
         "segmented, or segment these."
         + (by_hand if not known.thumbnails and found.frames > known.frames else "")
     )
+
+
+def check_events(
+    path: str | Path, name: str, segments: Sequence[Segment], episode: Episode, location: object
+) -> None:
+    """Refuse `episode` if it lacks the events that most of the table's `segments` list.
+
+    This is the check for a table without identities. A minority of rows may disagree, because a
+    user who moves a boundary does not move the events with it.
+    """
+    if episode.action_space is None or episode.labelled_by:  # It has no log to compare with.
+        return
+
+    def agrees(segment: Segment) -> bool:
+        frames = range(segment.first, segment.last + 3)  # An event is logged up to 2 frames late.
+        logged = Counter(event for frame in frames for event in episode.events.get(frame, ()))
+        return Counter(segment.events) <= logged
+
+    listing = [segment for segment in segments if segment.events]
+    wrong = [segment for segment in listing if not agrees(segment)]
+    if 2 * len(wrong) > len(listing):
+        raise InputError(
+            f"{path}: the table was made from another {name}. The one in "
+            f"{without_secrets(str(location))} has other events, such as in frames "
+            f"{wrong[0].first:,} to {wrong[0].last:,}. Give the recordings that were segmented, or "
+            'segment these. If you changed the rows yourself, delete their "events".'
+        )
 
 
 def table_file(path: str | Path) -> Path:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 from craftzoo.errors import InputError
@@ -23,6 +24,7 @@ _COLUMNS = "It needs the columns file and either first and last (frames) or star
 _NUMBER = r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?"
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _TIME = re.compile(rf"(\d+:){{0,2}}{_NUMBER}")
+_NO_FRAME = "holds no frame apart from that of the segment before it"
 _LONGEST_NUMBER = 40  # characters
 _MOST_SECONDS = 10**9
 _MICROSECONDS = 10**6
@@ -34,7 +36,7 @@ class Timings:
 
     Attributes:
         in_time: Whether `table` counts microseconds, and not frames.
-        identities: The recordings that it was made from, where it describes their pictures.
+        identities: The identities of its recordings, if it stores them.
     """
 
     path: Path
@@ -42,37 +44,37 @@ class Timings:
     in_time: bool
     identities: Identities = field(default_factory=dict)
 
-    def in_frames(self, segments: Sequence[Segment], clock: Clock) -> list[Segment]:
-        """Some of its `segments`, in frames. One too short to hold a frame has `last < first`."""
-        if not self.in_time:
-            return list(segments)
-        starts = clock.frames_at([one.first / _MICROSECONDS for one in segments])
-        stops = clock.frames_at([(one.last + 1) / _MICROSECONDS for one in segments])
-        return [
-            replace(one, first=start, last=stop - 1)
-            for one, start, stop in zip(segments, starts, stops, strict=True)
-        ]
+    def in_frames(self, file: str, clock: Clock | None) -> list[Segment]:
+        """The segments of one recording, in order and in frames.
 
-    def exactly_in_frames(self, file: str, clock: Clock | None) -> list[Segment]:
-        """The segments of one recording. Each must hold a frame, and no two may be the same."""
+        A segment in seconds gets every frame that is on screen during it. A frame in which one
+        segment ends and the next starts goes to the later, unless the earlier has no other.
+        """
+        given = sorted(self.table[file], key=lambda one: one.first)
         if not self.in_time:
-            return list(self.table[file])
+            return given
         if clock is None:
             raise InputError(
                 f"{self.path}: its times are in seconds, and the timestamps of {file} are not "
-                "known. Give the folder that `segment` wrote, or the videos' rate as --fps."
+                "known. Give the folder that `craftzoo segment` wrote, or the videos' `fps`."
             )
-        segments = self.in_frames(self.table[file], clock)
-        for given, one in zip(self.table[file], segments, strict=True):
-            if not one.first <= one.last < FRAMES:
-                fault = f"ends after frame {FRAMES:,}" if one.last >= FRAMES else "holds no frame"
+        found: list[Segment] = []
+        for before, one in pairwise([None, *given]):
+            assert one is not None
+            start, end = one.first / _MICROSECONDS, (one.last + 1) / _MICROSECONDS
+            first, last = clock.frames_during(start, end)
+            if before is not None and before.last < one.first and first <= found[-1].last:
+                first = max(first, found[-1].first + 1)
+                found[-1] = replace(found[-1], last=first - 1)
+            if not first <= last < FRAMES:
+                fault = f"ends after frame {FRAMES:,}" if last >= FRAMES else _NO_FRAME
                 raise InputError(
-                    f"{self.path}: the segment of {file} from {given.first / _MICROSECONDS:g} to "
-                    f"{(given.last + 1) / _MICROSECONDS:g} seconds {fault}, at {clock.fps:g} "
-                    "frames a second. Correct the row or the rate."
+                    f"{self.path}: the segment of {file} from {start:g} to {end:g} seconds "
+                    f"{fault}, at {clock.fps:g} frames a second. Correct the row or the rate."
                 )
-        refuse_repeats({file: segments}, self.path)
-        return segments
+            found.append(replace(one, first=first, last=last))
+        refuse_repeats({file: found}, self.path)
+        return found
 
 
 def read_segments(path: Path) -> Timings:
@@ -81,12 +83,6 @@ def read_segments(path: Path) -> Timings:
         return read_sheet(path)
     identities = {name: one for name, one in read_identities(path).items() if one.thumbnails}
     return Timings(path, read_table(path), in_time=False, identities=identities)
-
-
-def read_timings(path: Path, fps: float | None = None) -> dict[str, list[Segment]]:
-    """Read a CSV file of timings into frames, for recordings that all have the even rate `fps`."""
-    timings, clock = read_sheet(path), Clock(fps) if fps else None
-    return {file: timings.exactly_in_frames(file, clock) for file in timings.table}
 
 
 def read_sheet(path: Path) -> Timings:

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from craftzoo import score
 from craftzoo.errors import InputError
 from craftzoo.segmentation.table import Segment
-from craftzoo.segmentation.timings import read_timings
+from tests.segmentation.sheets import read_timings
 from tests.synthetic import write_recording
 
 FOUND = {"file": "a.mp4", "boundaries": [[0, 18], [19, 44], [45, 59]]}
@@ -26,6 +27,13 @@ def test_a_recorded_folder_is_its_own_truth(recordings, craftzoo, tmp_path):
     assert by_tolerance["0"] < by_tolerance["2"] == f1["mean"] < by_tolerance["20"]
     assert (tmp_path / "scored/report.html").read_text().count("<img") == 3
     assert "--out" in craftzoo("score", fixed, "--truth", recordings, "--out", fixed, status=2)
+
+
+def test_python_gives_what_the_command_writes(recordings, tmp_path):
+    metrics = score(str(recordings), str(recordings), out=str(tmp_path))
+
+    assert metrics["scores"]["f1"]["mean"] == 1
+    assert json.loads(json.dumps(metrics)) == json.loads((tmp_path / "metrics.json").read_text())
 
 
 def test_accents_match_however_they_are_spelt(craftzoo, tmp_path):
@@ -117,7 +125,7 @@ def test_spreadsheets_are_read_as_people_save_them(text, tmp_path):
         ("file,start,end\na,0,inf", "line 2"),
         ("file,start,end\na,0,1e30", "line 2: its end is '1e30'"),
         ("file,start,end\na,0,1e8", "from 0 to 1e.08 seconds ends after frame 10,000,000"),
-        ("file,start,end\na,1,1.01", "from 1 to 1.01 seconds holds no frame"),
+        ("file,start,end\na,1,1.01\na,1.01,1.02", "1.01 to 1.02 seconds holds no frame"),
         ("file,start,end\na,0,1,5", "line 2: it has more cells"),
         ("file,first,last\n,0,1", "line 2: it has no 'file'"),
         ("file,first,last\na,0,1\na,0,1", "twice"),

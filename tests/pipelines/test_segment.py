@@ -91,7 +91,11 @@ def test_chunks_and_lanes_give_the_cuts_of_algorithm_1(segment, corpus, policy, 
 
 
 @pytest.mark.parametrize(
-    "options", [{"workers": 2}, pytest.param({"device": "cuda"}, marks=needs_gpu)]
+    "options",
+    [
+        pytest.param({"workers": 2}, marks=pytest.mark.slow),
+        pytest.param({"device": "cuda"}, marks=needs_gpu),
+    ],
 )
 def test_workers_and_a_gpu_give_the_same_boundaries(segment, corpus, options):
     (corpus / "empty.mp4").touch()
@@ -274,8 +278,8 @@ def test_fixed_lengths_without_events_need_no_log(corpus):
 def test_the_report_is_one_file_with_a_sample_and_no_markup_of_users(segment, corpus, monkeypatch):
     write_recording(corpus / "<b>.mp4", 40, events={9: "use_item:<script>"})
     (corpus / "<i>.mp4").touch()
-    monkeypatch.setattr("craftzoo.inference.segmenting.output.RECORDINGS_SHOWN", 2)
-    monkeypatch.setattr("craftzoo.inference.segmenting.output.SEGMENTS_SHOWN", 6)
+    monkeypatch.setattr("craftzoo.reports.previews.RECORDINGS_SHOWN", 2)
+    monkeypatch.setattr("craftzoo.reports.previews.SEGMENTS_SHOWN", 6)
 
     segment(out=corpus / "out", report=True, gap=9)
 
@@ -326,6 +330,7 @@ def test_two_runs_cannot_share_a_folder(segment, tmp_path):
         segment(out=tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_two_ranks_give_the_results_of_one(segment, corpus, weights, tmp_path):
     (corpus / "empty.mp4").touch()
     options = f"--checkpoint {weights} --out {tmp_path}/out --mean_length 12 --devices 2"

@@ -3,15 +3,20 @@
 import json
 import subprocess
 import sys
+from importlib.resources import files
 
 import numpy as np
 import pytest
 import torch
+import yaml
 
 import craftzoo
+from craftzoo.checkpoints.exported import export
 from craftzoo.corpus.inputs import find_sources
+from craftzoo.inference import predictor
 from craftzoo.inference.devices import weights_key
 from craftzoo.pipelines.segment import segment
+from craftzoo.zoo.vpt import VPT
 from tests import conformance
 from tests.synthetic import write_recording
 
@@ -87,11 +92,39 @@ def test_upstream_keeps_18_and_says_that_surprise_made_no_cut(recordings, policy
     assert not any("no cut" in text for text in derived[0].summary["warnings"])
 
 
-def test_openais_predictors_keep_18_as_files_and_once_loaded(tmp_path):
+def test_a_small_model_in_openais_format_derives_its_gap_as_its_export_does(tmp_path):
     weights = conformance.publish(conformance.manifest("vpt_tiny"), tmp_path)
     video = write_recording(tmp_path / "a.mp4", 20)
+    export(craftzoo.load(weights), tmp_path / "export")
 
-    for checkpoint, name in ((weights, str(weights)), (craftzoo.load(weights), "in memory")):
-        summary = segment(video, checkpoint=checkpoint).summary
+    one, other = (segment(video, checkpoint=c).summary for c in (weights, tmp_path / "export"))
 
-        assert (summary["method"]["gap"], summary["checkpoint"]["name"]) == (18, name)
+    assert one["method"]["gap"] == other["method"]["gap"] < 18
+    assert "gap" in one["evidence"]
+
+
+@pytest.mark.parametrize("by_the_release", [False, True])
+def test_openais_predictor_keeps_18_once_exported(by_the_release, tmp_path, monkeypatch):
+    weights = conformance.publish(conformance.manifest("vpt_tiny"), tmp_path)
+    video, policy = write_recording(tmp_path / "a.mp4", 20), craftzoo.load(weights)
+    size = tuple(policy.hparams[name] for name in ("width", "blocks", "window"))
+    monkeypatch.setattr(predictor, "_OPENAI_SIZES", [size])  # The real ones take 280 MB or more.
+    export(policy, tmp_path / "export")
+    if by_the_release:
+        config = json.loads((path := tmp_path / "export/config.json").read_text())
+        del config["published"]
+        path.write_text(json.dumps(config))
+
+    for checkpoint in (weights, policy, tmp_path / "export"):
+        assert segment(video, checkpoint=checkpoint).summary["method"]["gap"] == 18
+
+
+@pytest.mark.parametrize("config", ["1x", "2x", "3x"])
+def test_openais_sizes_are_recognised_unless_craftzoo_trained_the_weights(config):
+    text = files("craftzoo.configs").joinpath(f"vpt/{config}.yaml").read_text()
+    with torch.device("meta"):
+        policy = VPT(**yaml.safe_load(text)["model"]["init_args"])
+
+    assert not predictor.is_openais(policy)
+    policy.published = True
+    assert predictor.is_openais(policy)

@@ -13,9 +13,9 @@ import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.inference import backbone
 from craftzoo.inference.devices import weights_key
-from craftzoo.inference.segmenting import tuned_cutter
+from craftzoo.inference.segmenting import sample
 from craftzoo.recordings.video.writing import write_video
-from craftzoo.segmentation.catalogue import KINDS
+from craftzoo.segmentation.catalogue import DETECTORS
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
 from craftzoo.segmentation.table import read_table
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
@@ -59,7 +59,7 @@ def write_scenes(path, lengths, fps=20, size=(48, 64)):
 
 
 @pytest.mark.parametrize(
-    "method", sorted(KINDS.keys() - {"sbd", "sbd-upstream", "reward", "labels"})
+    "method", sorted(DETECTORS.keys() - {"sbd", "sbd-upstream", "reward", "labels"})
 )
 @pytest.mark.parametrize("length", [10, 45])
 def test_every_method_keeps_to_a_mean_length(segment, method, length):
@@ -81,7 +81,8 @@ def test_a_plain_video_is_cut_at_its_scenes_and_the_command_says_how(fps, size, 
 
     assert [s.first for s in read_table(tmp_path / "o")["<b>.mp4"]] == [0, 4 * fps, 11 * fps]
     for text in (capsys.readouterr().out, (tmp_path / "o/report.html").read_text()):
-        assert "no checkpoint: pixels, with no actions" in text
+        assert "pixels (weights " in text
+        assert "Videos without a log are cut where the picture changes." in text
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,7 @@ def test_the_default_backbone_is_used_or_named_as_missing(offline, tmp_path, mon
     video = write_scenes(tmp_path / "a.mp4", [5, 4], fps=2)
     segment = partial(craftzoo.segment, video, out=tmp_path / "out", report=False)
 
-    with pytest.raises(craftzoo.InputError, match=r"could not be downloaded.*--backbone pixels"):
+    with pytest.raises(craftzoo.InputError, match=r"could not be downloaded.*pixels"):
         segment()
     assert not (tmp_path / "out").exists()
     cruder = segment(backbone="pixels").summary
@@ -130,16 +131,16 @@ def test_recordings_with_and_without_logs_are_cut_together(
     assert [failure.file for failure in result.failures] == ["empty.mp4"]
     assert result.boundaries["plain.mp4"] == [[0, 29], [30, 59]]
     assert result.boundaries["one.mp4"] == [[0, 0]]
-    trust = result.summary["evidence"]["games"]["minecraft"]["trust"]
-    assert "events" in trust
-    assert ("surprise" in trust) == with_checkpoint == bool(result.summary["heads"])
+    precision = result.summary["evidence"]["games"]["minecraft"]["precision"]
+    assert "events" in precision
+    assert ("surprise" in precision) == with_checkpoint == bool(result.summary["heads"])
 
 
 def test_what_was_learnt_is_kept_until_the_corpus_changes(corpus, tmp_path, monkeypatch):
     shutil.copytree(corpus, tmp_path / "in")
     segment = partial(craftzoo.segment, tmp_path / "in", out=tmp_path / "out", report=False)
-    learnt, learn = [], SBDPlus.learn
-    monkeypatch.setattr(SBDPlus, "learn", lambda *given: learnt.append(1) or learn(*given))
+    learnt, learn = [], SBDPlus.fit
+    monkeypatch.setattr(SBDPlus, "fit", lambda *given: learnt.append(1) or learn(*given))
 
     first, again = segment(backbone="none"), segment(backbone="none")
     (tmp_path / "in/0.mp4").unlink()
@@ -150,7 +151,7 @@ def test_what_was_learnt_is_kept_until_the_corpus_changes(corpus, tmp_path, monk
 
 
 def test_recordings_longer_than_their_share_of_the_sample_are_cut_whole(segment, monkeypatch):
-    monkeypatch.setattr(tuned_cutter, "SAMPLE_FRAMES", 3 * 80)
+    monkeypatch.setattr(sample, "FRAMES", 3 * 80)
 
     result = segment(backbone="pixels", mean_length=10)
 
@@ -158,6 +159,7 @@ def test_recordings_longer_than_their_share_of_the_sample_are_cut_whole(segment,
     assert result.summary["mean_length"] == pytest.approx(10, rel=0.25)
 
 
+@pytest.mark.slow
 def test_two_ranks_learn_and_cut_as_one_does(segment, corpus, weights, tmp_path):
     options = f"--checkpoint {weights} --method sbd-plus --mean_length 12 --sweep 2 --report false"
     command = f"-m craftzoo segment {corpus} --out {tmp_path} --device cpu --devices 2 {options}"
@@ -218,15 +220,15 @@ def test_labels_that_do_not_fit_are_refused(corpus, rows, message, tmp_path):
     ("options", "message"),
     [
         ({"method": "reward"}, "no rewards"),
-        ({"method": "labels"}, "go together"),
+        ({"method": "labels"}, "needs labels"),
         ({"method": "fixed", "sweep": True}, "no threshold"),
         ({"method": "bpe", "sweep": [-1]}, "0 or more"),
-        ({"method": "bpe", "sweep": [float("nan")]}, "--sweep must be a number"),
-        ({"method": "bpe", "sweep": [10**400]}, "--sweep must be a number"),
-        ({"method": "bpe", "gap": 1e308, "sweep": True}, "--gap must be a number"),
-        ({"backbone": "pixels", "mean_length": 1e12}, "--mean_length .* up to 10,000,000"),
-        ({"method": "fixed", "max_length": 10**400}, "--max_length must be a whole number"),
-        ({"method": "fixed", "gui_discount": 1e300}, "--gui_discount .* up to 1,000,000"),
+        ({"method": "bpe", "sweep": [float("nan")]}, "`sweep` must be a number"),
+        ({"method": "bpe", "sweep": [10**400]}, "`sweep` must be a number"),
+        ({"method": "bpe", "gap": 1e308, "sweep": True}, "`gap` must be a number"),
+        ({"backbone": "pixels", "mean_length": 1e12}, "`mean_length` .* up to 10,000,000"),
+        ({"method": "fixed", "max_length": 10**400}, "`max_length` must be a whole number"),
+        ({"method": "fixed", "gui_discount": 1e300}, "`gui_discount` .* up to 1,000,000"),
         ({"checkpoint": "crafting-task1"}, "crafting-task1: Pointer needs a goal"),
         ({"checkpoint": "crafter-groot", "method": "buds"}, "crafter-groot: GROOT needs a goal"),
         ({"method": "bpe", "backbone": "pixels"}, "uses no backbone"),

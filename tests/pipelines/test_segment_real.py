@@ -90,4 +90,5 @@ def test_bad_recordings_are_named_and_the_good_ones_done(samples, weights, tmp_p
     assert "its log is missing" in failures["river.mp4"]
     assert "truncated or damaged" in failures["truncated.mp4"]
     printed = capsys.readouterr().err
-    assert all(error in printed for error in failures.values())
+    assert all(error.partition("`")[0] in printed for error in failures.values())
+    assert "with --idm" in printed

@@ -1,7 +1,7 @@
 """Seconds go through each recording's own timestamps, in `segment` and in `score`."""
 
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import av
 import pytest
@@ -13,6 +13,7 @@ from craftzoo.evaluation.score import score
 from craftzoo.pipelines.segment import segment
 from craftzoo.recordings.video.writing import write_video
 from craftzoo.segmentation.clock import Clock, read_clocks
+from craftzoo.segmentation.timings import read_sheet
 from tests.synthetic import numbered_frames
 
 # Four seconds at 5 frames a second, then two at 25.
@@ -65,7 +66,7 @@ def test_stored_timestamps_win_over_a_given_rate(labelled, folder):
     metrics = score(folder / "out", folder / "labels.csv", tolerance=0, fps=10)
 
     assert metrics["scores"]["f1"]["mean"] == 1
-    assert metrics["warnings"] == ["varying.mp4: its own timestamps were used, and not --fps 10."]
+    assert metrics["warnings"] == ["varying.mp4: its own timestamps were used, and not `fps=10`."]
 
 
 def test_a_resumed_run_writes_the_same_timestamps(labelled, folder):
@@ -79,8 +80,43 @@ def test_a_resumed_run_writes_the_same_timestamps(labelled, folder):
 @given(st.lists(st.floats(0.001, 10), min_size=1, max_size=50))
 def test_the_time_of_a_frame_leads_back_to_that_frame(durations):
     times = [0.0, *accumulate(durations)]
+    clock = Clock(len(durations) / times[-1], times)
 
-    assert Clock(len(durations) / times[-1], times).frames_at(times) == list(range(len(times)))
+    found = [clock.frames_during(start, end) for start, end in pairwise(times)]
+
+    assert found == [(frame, frame) for frame in range(len(durations))]
+
+
+STILL = Clock(0.6, [0, 0.1, 0.2, 9.7, 9.8, 9.9, 10])  # Frame 2 is on screen for 9.5 seconds.
+
+
+@pytest.mark.parametrize(
+    ("clock", "spans", "frames"),
+    [
+        (STILL, ["3,4"], [(2, 2)]),
+        (STILL, ["8,10"], [(2, 5)]),
+        (STILL, ["0,3"], [(0, 2)]),
+        (STILL, ["0,8", "8,10"], [(0, 1), (2, 5)]),
+        (STILL, ["0,3", "3,4", "4,10"], [(0, 1), (2, 2), (3, 5)]),
+        (Clock(10), ["0,0.18", "0.18,0.5"], [(0, 0), (1, 4)]),
+        (Clock(30), ["0,0.033", "0.033,0.067"], [(0, 0), (1, 1)]),
+        (Clock(10, [0.5, 0.6, 0.7]), ["0,0.7"], [(0, 1)]),
+    ],
+)
+def test_a_time_belongs_to_the_frame_on_screen(clock, spans, frames, tmp_path):
+    (sheet := tmp_path / "a.csv").write_text("file,start,end\na," + "\na,".join(spans))
+
+    assert [(s.first, s.last) for s in read_sheet(sheet).in_frames("a", clock)] == frames
+
+
+def test_a_label_within_one_slow_frame_keeps_it_and_two_are_refused(folder, tmp_path):
+    (sheet := tmp_path / "a.csv").write_text("file,start,end,label\nvarying.mp4,1.12,1.18,look\n")
+    (found,) = segment(folder / "varying.mp4", labels=sheet).segments.values()
+    assert [(s.first, s.last) for s in found if s.label] == [(5, 5)]
+
+    sheet.write_text(sheet.read_text() + "varying.mp4,1.18,1.19,blink\n")
+    with pytest.raises(InputError, match=r"from 1.18 to 1.19 seconds holds no frame"):
+        segment(folder / "varying.mp4", labels=sheet)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from craftzoo.actions import CRAFTER
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.detectors.baselines import EventsAlone, RandomLength, Resized, Rewarded
 from craftzoo.segmentation.detectors.bottom_up import Agglomerative, BytePairs
-from craftzoo.segmentation.detectors.change_points import ChangePoints
+from craftzoo.segmentation.detectors.change_points import ActionChanges, FeatureChanges
 from craftzoo.segmentation.detectors.ranking import choose
 
 
@@ -27,7 +27,8 @@ def signals_of(actions, events=None, **more):
 
 
 def cuts(detector, signals, gap):
-    return [cut.frame for cut in detector.learn([signals]).prepare(signals)(gap).cuts]
+    detector.fit([signals])
+    return [cut.frame for cut in detector.prepare(signals)(gap).cuts]
 
 
 @given(st.lists(st.integers(-4, 4), min_size=1, max_size=9), st.integers(1, 4), st.integers(0, 4))
@@ -47,7 +48,7 @@ def test_the_chosen_cuts_are_the_best_within_the_limits(gains, shortest, spare):
         assert 0 < last < shortest
 
 
-@pytest.mark.parametrize("detector", [Agglomerative(), ChangePoints(True), ChangePoints(False)])
+@pytest.mark.parametrize("detector", [Agglomerative(), ActionChanges(), FeatureChanges()])
 def test_changes_of_habit_are_found_and_a_slip_is_not(detector):
     actions = [1] * 20 + [2] * 14 + [7] + [2] * 15 + [5] * 25
 
@@ -86,13 +87,13 @@ def test_resizing_merges_the_shortest_and_halves_the_longest():
 def test_a_reward_ends_the_segment_that_earned_it():
     signals = signals_of([0] * 6, rewards=np.array([0, 1, 0, -1, 0, 1], np.float32))
 
-    assert [cut.frame for cut in Rewarded().detect(signals).cuts] == [2]
+    assert cuts(Rewarded(), signals, None) == [2]
 
 
 def test_random_lengths_are_steve1s_and_depend_on_the_name_alone():
     one, other = (signals_of([0] * 30_000, name=name) for name in "ab")
 
-    found = cuts(RandomLength(), one, RandomLength.gap)
+    found = cuts(RandomLength(), one, RandomLength.default_gap)
 
     assert 15 <= np.diff(found).min() < 20
     assert 195 < np.diff(found).max() <= 200

@@ -5,14 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from craftzoo.actions import CRAFTER
 from craftzoo.errors import InputError
 from craftzoo.segmentation.calibration import find_gap
-from craftzoo.segmentation.detector import Cut, Signals
+from craftzoo.segmentation.detector import Cut, OnlineDetector, Signals, as_detection
 from craftzoo.segmentation.detectors import upstream
 from craftzoo.segmentation.detectors.sbd import SBD
 from craftzoo.segmentation.events import boundary_frames
-from craftzoo.segmentation.method import Method
+from craftzoo.segmentation.methods import make_detector
 from craftzoo.segmentation.pruning import prune
+from craftzoo.segmentation.segments import to_segments
 
 
 def run(detector, signals, loss, chunk):
@@ -48,7 +50,8 @@ def recordings(draw):
     events = draw(st.dictionaries(st.integers(1, len(idle)), names, max_size=8))
     events.pop(len(idle), None)
     table = np.random.default_rng(draw(st.integers(0, 99))).exponential(size=(80, 80))
-    return Signals(len(idle), np.flatnonzero(~idle), events), lambda begin, t: table[begin, t]
+    signals = Signals(len(idle), np.flatnonzero(~idle), events, action_space=CRAFTER)
+    return signals, lambda begin, t: table[begin, t]
 
 
 @given(recordings(), st.floats(0, 3), st.integers(1, 90))
@@ -57,7 +60,7 @@ def test_chunked_search_equals_algorithm_1_step_by_step(recording, gap, chunk):
     marked = boundary_frames(signals.events)
     external = [any(a < f <= b for f in marked) for a, b in pairwise([-1, *signals.steps])]
 
-    detection = run(SBD(gap), signals, loss, chunk)
+    detection = run(SBD().configured(gap=gap), signals, loss, chunk)
 
     expected = signals.steps[algorithm_1(loss, external, gap)].tolist()
     assert [cut.frame for cut in detection.cuts] == expected
@@ -66,7 +69,7 @@ def test_chunked_search_equals_algorithm_1_step_by_step(recording, gap, chunk):
 @given(recordings(), st.floats(0, 3), st.integers(2, 90))
 def test_upstream_search_does_not_depend_on_the_chunk(recording, gap, chunk):
     signals, loss = recording
-    detector = upstream.UpstreamSBD(gap)
+    detector = upstream.UpstreamSBD().configured(gap=gap)
 
     assert run(detector, signals, loss, chunk).cuts == run(detector, signals, loss, 1).cuts
 
@@ -80,11 +83,11 @@ def test_upstream_search_does_not_depend_on_the_chunk(recording, gap, chunk):
 def test_segments_tile_the_recording_and_hold_every_event(recording, name, shortest, longest):
     signals, loss = recording
     extra = {"fixed": {"mean_length": 7}, "events": {}}.get(name, {"gap": 0.5})
-    method = Method(name=name, min_length=shortest, max_length=longest, **extra)
-    detector = method.detector
+    detector = make_detector(name, min_length=shortest, max_length=longest, **extra)
 
-    found = run(detector, signals, loss, 5) if method.needs_predictor else detector.detect(signals)
-    segments = method.segments(found)
+    is_online = isinstance(detector, OnlineDetector)
+    found = run(detector, signals, loss, 5) if is_online else detector.detect(signals)
+    segments = to_segments(as_detection(found, signals), detector.settings)
 
     end = max(signals.steps, default=-1) + 1 if name == "sbd-upstream" else signals.length
     assert [f for s in segments for f in range(s.first, s.last + 1)] == list(range(end))
@@ -98,7 +101,7 @@ def test_segments_tile_the_recording_and_hold_every_event(recording, name, short
 def test_a_loss_cuts_exactly_when_it_is_above_the_traced_threshold(recording, gap):
     signals, loss = recording
 
-    detection = run(SBD(gap, events=False), signals, loss, 7)
+    detection = run(SBD().configured(gap=gap, events=False), signals, loss, 7)
 
     above = np.flatnonzero(detection.trace[:, 0] > detection.trace[:, 1])
     assert above.tolist() == [cut.frame for cut in detection.cuts]
@@ -139,7 +142,7 @@ def test_pruning_where_the_paper_is_silent(lengths, expected):
 def test_upstream_forces_a_cut_after_12800_steps_and_knows_no_event_after_6000():
     signals = Signals(13_000, np.arange(13_000), {})
 
-    detection = run(upstream.UpstreamSBD(18), signals, lambda begin, t: 1.0, 500)
+    detection = run(upstream.UpstreamSBD().configured(gap=18), signals, lambda begin, t: 1.0, 500)
 
     assert detection.cuts == [Cut(12_800, "length", 0.0)]
     assert upstream.event_frames({10: ("a",), 5_990: ("kill_entity:b",)}) == [9, 6_000]
@@ -147,10 +150,10 @@ def test_upstream_forces_a_cut_after_12800_steps_and_knows_no_event_after_6000()
 
 @pytest.mark.parametrize("name", ["sbd", "sbd-upstream"])
 def test_an_event_belongs_to_the_segment_that_it_ends(name):
-    method = Method(name=name)
+    detector = make_detector(name, gap=18)
     signals = Signals(30, np.arange(30), {10: ("mine_block:log",)})
 
-    first, second = method.segments(run(method.detector, signals, lambda begin, t: 1.0, 8))
+    first, second = to_segments(run(detector, signals, lambda begin, t: 1.0, 8), detector.settings)
 
     assert (first.reason, first.events) == ("event", ("mine_block:log",))
     assert (second.reason, second.events, second.surprise) == ("end", (), None)
@@ -168,15 +171,15 @@ def test_the_gap_search_reaches_a_reachable_length(scale, power, target):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"name": "sdb"}, "Did you mean 'sbd'"),
-        ({"gap": float("nan")}, "--gap must be"),
+        ({"method": "sdb"}, "Did you mean 'sbd'"),
+        ({"gap": float("nan")}, "`gap` must be"),
         ({"max_length": 50.5}, "a whole number"),
         ({"gap": 1, "mean_length": 9}, "not both"),
-        ({"name": "fixed", "gap": 1}, "no threshold"),
-        ({"name": "events", "events": False}, "events alone"),
-        ({"min_length": 9, "max_length": 3}, "more than --max_length"),
+        ({"method": "fixed", "gap": 1}, "no threshold"),
+        ({"method": "events", "events": False}, "needs the log's events"),
+        ({"min_length": 9, "max_length": 3}, "more than `max_length"),
     ],
 )
 def test_settings_that_contradict_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
-        Method(**settings)
+        make_detector(**{"method": "sbd", **settings})

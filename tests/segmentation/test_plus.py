@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from craftzoo.actions import CRAFTER
 from craftzoo.actions.custom import CustomSpace
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.detectors.plus import clues, committee
-from craftzoo.segmentation.detectors.plus.chains import Beliefs, forward_backward
+from craftzoo.segmentation.detectors.plus import ensemble, indicators
+from craftzoo.segmentation.detectors.plus.chains import Posteriors, forward_backward
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
 from craftzoo.segmentation.scores import count_matches
 
@@ -53,8 +53,9 @@ def drag(kind, random):
 
 
 def cuts(signals, **settings):
-    detector = SBDPlus(**settings).learn([signals])
-    return [cut.frame for cut in detector.prepare(signals)(SBDPlus.gap).cuts], detector
+    detector = SBDPlus().configured(**settings)
+    detector.fit([signals])
+    return [cut.frame for cut in detector.prepare(signals)(SBDPlus.default_gap).cuts], detector
 
 
 def f1(found, truth):
@@ -65,7 +66,7 @@ def test_the_sums_are_those_over_every_path():
     random, steps, columns, repeat = np.random.default_rng(0), 4, np.array([[0, 1], [2, 2]]), 0.4
     inside, first, hazard = (random.uniform(0.1, 0.9, (steps, size)) for size in (3, 2, 3))
     entry = random.dirichlet(np.ones(4)).reshape(2, 2)
-    expected = Beliefs(
+    expected = Posteriors(
         np.zeros((steps, 3)), np.zeros((steps, 2)), np.zeros((steps, 3)), 0 * entry, 0
     )
     total = repeats = 0
@@ -97,17 +98,18 @@ def test_the_sums_are_those_over_every_path():
 
 
 @pytest.mark.parametrize(
-    ("skill", "trust", "routine"), [(errand, (0.5, 1), 0), (habit, (0, 0.35), 0), (drag, None, 1)]
+    ("skill", "precision", "cyclic"),
+    [(errand, (0.5, 1), 0), (habit, (0, 0.35), 0), (drag, None, 1)],
 )
-def test_one_set_of_defaults_finds_skills_of_three_kinds(skill, trust, routine):
+def test_one_set_of_defaults_finds_skills_of_three_kinds(skill, precision, cyclic):
     signals, truth = played(skill, 80)
 
-    found, detector = cuts(signals, length=signals.length / 80)
+    found, detector = cuts(signals, mean_length=signals.length / 80)
 
     learnt = detector.findings()["games"]["crafter"]
     assert f1(found, truth) > 0.9
-    assert learnt["routine"] == pytest.approx(routine, abs=0.4)
-    assert trust is None or trust[0] < learnt["trust"]["events"] < trust[1]
+    assert learnt["cyclic"] == pytest.approx(cyclic, abs=0.4)
+    assert precision is None or precision[0] < learnt["precision"]["events"] < precision[1]
 
 
 def test_two_games_of_one_name_are_learnt_apart():
@@ -118,7 +120,8 @@ def test_two_games_of_one_name_are_learnt_apart():
         for space in [CustomSpace.parse({"name": "game", "heads": {head: ["off", "held"]}})]
     ]
 
-    detector = SBDPlus().learn(sample)
+    detector = SBDPlus()
+    detector.fit(sample)
 
     assert list(detector.findings()["games"]) == ["game", "game (2)"]
     one, other = (detector.rank(signals).strength for signals in sample)
@@ -131,7 +134,7 @@ def test_without_events_they_leave_no_trace():
     assert cuts(signals, events=False)[0] == cuts(replace(signals, events={}))[0]
 
 
-def test_where_the_models_are_at_odds_events_and_menus_cut_and_only_once():
+def test_where_the_models_disagree_events_and_menus_cut_and_only_once():
     actions = {"action": np.random.default_rng(0).integers(1, 5, 400).repeat(2)}
     gui = (np.arange(800) >= 300) & (np.arange(800) < 452)
     signals = Signals(800, np.arange(800), {100: ("a",), 450: ("b",)}, "", 20, CRAFTER, actions)
@@ -149,14 +152,14 @@ def test_where_the_models_are_at_odds_events_and_menus_cut_and_only_once():
 def test_a_long_recording_is_cut_in_blocks_as_it_is_whole(monkeypatch):
     signals, _ = played(habit, 80)
     whole, detector = cuts(signals)
-    monkeypatch.setattr(committee, "_BLOCK", 200)
+    monkeypatch.setattr(ensemble, "_BLOCK", 200)
 
-    assert [cut.frame for cut in detector.prepare(signals)(SBDPlus.gap).cuts] == whole
+    assert [cut.frame for cut in detector.prepare(signals)(SBDPlus.default_gap).cuts] == whole
 
 
 @pytest.mark.parametrize("block", [4096, 70])
 def test_still_scenes_are_cut_where_they_change_and_not_at_a_flicker(block, monkeypatch):
-    monkeypatch.setattr(clues, "_BLOCK", block)
+    monkeypatch.setattr(indicators, "_BLOCK", block)
     features = np.eye(8, dtype=np.float32)[np.repeat([0, 1, 2], [400, 350, 500])]
     features += np.random.default_rng(0).normal(0, 0.02, features.shape)
     video = Signals(1250, np.arange(1250), {}, features=features)
@@ -178,6 +181,6 @@ def test_any_play_is_cut_within_the_limits(actions, length, shortest):
         count, np.arange(count), events, "", 5, CRAFTER, {"action": np.array(actions)}
     )
 
-    found, _ = cuts(signals, length=length, shortest=shortest, longest=7)
+    found, _ = cuts(signals, mean_length=length, min_length=shortest, max_length=7)
 
     assert all(min(shortest, count) <= size <= 7 for size in np.diff([0, *found, count]))

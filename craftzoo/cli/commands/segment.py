@@ -1,29 +1,33 @@
 """Find the skill boundaries of recordings.
 
 Writes boundaries.jsonl, segments.jsonl, times.jsonl, summary.json and report.html. Run again, it
-resumes, and another gap reuses the frame features that it kept.
+resumes, and another gap reuses the cached frame features.
 """
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from craftzoo.cli.console import print_problems, progress_bars
-from craftzoo.cli.options import boolean, positive_int
-from craftzoo.training.launch import launch
+from craftzoo.cli.console import print_problems
+from craftzoo.cli.corpus_jobs import report_failures, run_on_ranks
+from craftzoo.cli.detector_flags import add_detector_flags, take_detector
+from craftzoo.cli.options import CommandParser, boolean, positive_int
+from craftzoo.segmentation.catalogue import DETECTORS
 
 _SWITCH: dict[str, Any] = {"type": boolean, "nargs": "?", "const": True, "metavar": "true|false"}
 _COUNT: dict[str, Any] = {"type": positive_int, "metavar": "N"}
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: CommandParser) -> None:
     parser.argument_default = SUPPRESS  # The defaults are those of craftzoo.segment.
+    parser.before_parsing = add_detector_flags
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="recordings, folders of them, or of shards")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
     add("--checkpoint", metavar="C", help="the predictor: a weights file, .ckpt, Hub folder or id")
-    add("--model_file", metavar="FILE", help="OpenAI's .model file, if its stem is another")
+    add("--model_class", metavar="CLASS", help="the checkpoint's class, if it is your own")
+    add("--model_file", metavar="FILE", help="OpenAI's .model file, if it is named differently")
     add("--clips", **_SWITCH, help="write each segment as a video (default: false)")
     add("--report", **_SWITCH, help="write report.html (default: true)")
 
@@ -34,15 +38,15 @@ def configure(parser: ArgumentParser) -> None:
         help="with no checkpoint, a timm model, pixels or none (default: resnet18.a1_in1k)",
     )
     add("--idm", metavar="C", help="the model that infers their actions")
-    add("--idm_model_file", metavar="FILE", help="its .model file, if its stem is another")
-    add("--resample", **_SWITCH, help="pass over frames of a faster video (default: true)")
+    add("--idm_model_file", metavar="FILE", help="its .model file, if it is named differently")
+    add("--resample", **_SWITCH, help="skip frames to match the IDM's rate (default: true)")
 
     add = parser.add_argument_group("where to cut").add_argument
     add(
         "--method",
         metavar="M",
-        help="sbd (the default with --checkpoint or --gap), sbd-plus (without), sbd-upstream, "
-        "events, fixed, random, reward, labels, buds, bpe, ruptures-actions or ruptures-features",
+        help=f"{', '.join(DETECTORS)}, or your own module.Class, whose settings --help then lists "
+        "(default: sbd with --checkpoint or --gap, and otherwise sbd-plus)",
     )
     add("--labels", metavar="FILE", help="for the method labels: a segment table, or a CSV file")
     add(
@@ -69,45 +73,43 @@ def configure(parser: ArgumentParser) -> None:
     add("--min_length", **_COUNT, help="merge shorter segments into those that follow")
     add("--max_length", **_COUNT, help="split longer segments")
 
-    add = parser.add_argument_group("scoring (the gap of 18 goes with the defaults)").add_argument
+    add = parser.add_argument_group(
+        "the predictor's losses (the gap of 18 assumes the defaults)"
+    ).add_argument
     add("--skip_idle", **_SWITCH, help="hide steps without input (default: true)")
     add("--gui_discount", type=float, metavar="X", help="scale the loss in menus (default: 0.75)")
     add("--truncate_camera", **_SWITCH, help="cut camera motion to whole degrees (default: true)")
     add("--cursor", metavar="PNG", help="the mouse cursor to draw in menus (default: our own)")
 
     add = parser.add_argument_group("speed").add_argument
-    add("--cache", metavar="DIR", help="where frame features are kept (default: OUT/features)")
+    add("--cache", metavar="DIR", help="where frame features are cached (default: OUT/features)")
     add("--device", metavar="D", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
     add("--devices", **_COUNT, default=1, help="GPUs, or CPU processes, on each node (default: 1)")
     add("--num_nodes", **_COUNT, default=1, help="nodes, under torchrun or SLURM (default: 1)")
-    add("--precision", metavar="P", help="of the encoder: float32 (default), or float16 on a GPU")
+    add("--precision", metavar="P", help="the encoder's: float32 (default), or float16 on a GPU")
     add("--compile", **_SWITCH, help="compile the encoder, on a GPU (default: false)")
     add("--winograd", **_SWITCH, help="faster convolutions for IMPALA on a CPU (default: false)")
     add("--workers", type=int, metavar="N", help="decoding processes (default: to suit the device)")
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.inference.segmenting.summary import SUMMARY_NAME
     from craftzoo.pipelines.segment import segment
     from craftzoo.reports.page import REPORT_NAME
     from craftzoo.segmentation.table import BOUNDARIES_NAME
 
-    options = {name: value for name, value in vars(args).items() if name != "command"}
-    devices, nodes = options.pop("devices"), options.pop("num_nodes")
-    if options.get("sweep") == []:
-        options["sweep"] = True
-    options["device"], is_first = launch(devices, nodes, options.get("device"))
-    with progress_bars(is_first) as progress:
-        result = segment(**options, distributed=devices * nodes > 1, progress=progress)
-    if not is_first:
-        return 0  # Any other status would have Lightning kill the first rank.
+    if "method" in args:
+        args.method = take_detector(vars(args))
+    if getattr(args, "sweep", None) == []:
+        args.sweep = True
+    if (result := run_on_ranks(segment, args)) is None:
+        return 0
     print_problems("warning", result.summary["warnings"], args.out / SUMMARY_NAME)
-    print_problems("failed", [f.error for f in result.failures], args.out / FAILURES_NAME)
+    status = report_failures(result.failures, args.out)
     print(_describe(result.summary))
     written = [args.out / name for name in (BOUNDARIES_NAME, REPORT_NAME)]
     print("Wrote", " and ".join(str(path) for path in written if path.exists()))
-    return 1 if result.failures else 0
+    return status
 
 
 def _describe(summary: Mapping[str, Any]) -> str:

@@ -1,8 +1,6 @@
 """The parts of `craftzoo.segment`.
 
-A recording is opened as a `job`. Its frames arrive by `decoding`, and `encoding` turns them into
-`features` on disk, with the `predictor` or a `backbone`. A `cutter` drives all that: the predictive
-one for a detector that asks for losses as it goes, in `lanes`, and the tuned one for a detector
-that gets all its signals from the `signal_reader`. It keeps `results`, of which come the `summary`,
-the `sweep`, the `clips`, the report's `preview` and the `output`.
+The `signal_reader` opens each recording as a `job`, with features and losses if the method reads
+them. The `cutter` fits the detector and finds its gap on a `sample`, cuts every recording, and
+caches the `results`. The `summary`, the `clips` and the tables in `output` are made from those.
 """

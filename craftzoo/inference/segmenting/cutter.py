@@ -1,161 +1,183 @@
-"""Cutting a corpus: each rank takes its share of the recordings that are not yet done."""
+"""The corpus step that cuts recordings, and the calibration that comes before it."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
+from itertools import chain
 from math import isfinite
-from pathlib import Path
 from typing import Any
 
 from craftzoo.corpus.inputs import Failure
-from craftzoo.corpus.process_group import ProcessGroup
+from craftzoo.corpus.loop import Advance, BatchedStep, CorpusJob
+from craftzoo.errors import InputError
+from craftzoo.inference.segmenting import results
 from craftzoo.inference.segmenting.job import Job
-from craftzoo.inference.segmenting.results import RESULTS_FOLDER, Recording, ResultStore
+from craftzoo.inference.segmenting.results import RESULTS_FOLDER, Recording
+from craftzoo.inference.segmenting.sample import Sample, prepare
+from craftzoo.inference.segmenting.signal_reader import NOT_FINITE, SignalReader
 from craftzoo.io.documents import MALFORMED, read_json
 from craftzoo.io.files import digest, write_json
-from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Source
-from craftzoo.segmentation.detector import Detection
-from craftzoo.segmentation.method import Method
+from craftzoo.segmentation.calibration import DEVIATIONS, find_gap, gap_from_losses
+from craftzoo.segmentation.detector import (
+    Detection,
+    Detector,
+    OnlineDetector,
+    Signals,
+    as_detection,
+)
+from craftzoo.segmentation.detectors.ranking import usual_length
+from craftzoo.segmentation.fingerprint import detector_key
+from craftzoo.segmentation.segments import to_segments
 
-CALIBRATION_SAMPLE = 128  # recordings
-_GAP_NAME = "gap.json"
-
-Outcome = tuple[Job, Detection, dict[str, float]] | Failure
-
-
-class Tally:
-    """Reports one rank's progress through its recordings, by their weight."""
-
-    def __init__(self, phase: str, sources: Sequence[Source], progress: Progress) -> None:
-        self._phase, self._progress = phase, progress
-        self._weights = {source.name: max(source.weight, 1) for source in sources}
-        self._left = dict(self._weights)
-        self._total, self._done = sum(self._weights.values()), 0
-        if sources:
-            progress(phase, 0, self._total)
-
-    def advance(self, name: str, share: float) -> None:
-        """Count a share of a recording's encoding, which is most of its work."""
-        self._count(name, min(self._left[name], int(0.95 * share * self._weights[name])))
-
-    def finish(self, name: str) -> None:
-        self._count(name, self._left[name])
-
-    def _count(self, name: str, weight: int) -> None:
-        self._left[name] -= weight
-        self._done += weight
-        self._progress(self._phase, self._done, self._total)
+_VERSION = 3  # Raise it when a built-in detector gives other results.
+_CALIBRATION_NAME = "gap.json"
 
 
-class Cutter(ABC):
-    """Cuts recordings, and keeps in `out` the work that a later run can take up.
+class Cutter(BatchedStep[Recording]):
+    """Cuts `sources` with the reader's detector. Constructing it finds the gap, on every rank.
+
+    Args:
+        inferred: Whether an IDM supplied actions in this run.
 
     Attributes:
-        method: What it cuts by. `calibrate` may change it.
-        gap: The threshold that it cuts at, for a method that has one, once it is calibrated.
-        findings: What it learnt of the corpus, as JSON values.
+        gap: The threshold in use, if there is one.
+        findings: What was learnt about the corpus, as JSON values.
     """
 
-    def __init__(self, method: Method, out: Path, team: ProcessGroup, progress: Progress) -> None:
-        self.method, self.out, self.team, self.progress = method, out, team, progress
-        self.gap: float | None = None
+    phase = "Segmenting"
+
+    def __init__(
+        self, reader: SignalReader, sources: Sequence[Source], job: CorpusJob, inferred: bool
+    ) -> None:
+        self._reader, self._job, self._sample = reader, job, Sample(sources, reader, job)
+        self._fitted: Detector | None = None
         self.findings: dict[str, Any] = {}
+        detector = reader.detector
+        self.gap = detector.settings.gap
+        if self.gap is None and detector.settings.mean_length is None:
+            self.gap = self._default_gap(sources, inferred)
+        key = digest(_VERSION, detector_key(detector), reader.key)
+        if sources and (detector.learns or self._lacks_gap):
+            self._calibrate(digest(key, self._sample.key))
+        self._key = digest(key, self.gap, detector.learns and self._sample.key)
 
     @property
-    @abstractmethod
-    def key(self) -> str:
-        """Changes with anything but a recording that changes its cuts."""
+    def _lacks_gap(self) -> bool:
+        detector = self._reader.detector
+        return self.gap is None and (detector.has_gap or detector.is_resized)
 
-    @abstractmethod
-    def calibrate(self, sources: Sequence[Source]) -> None:
-        """Settle what depends on the corpus, such as the gap for a mean length."""
+    def _default_gap(self, sources: Sequence[Source], inferred: bool) -> float | None:
+        detector, predictor = self._reader.detector, self._reader.predictor
+        if isinstance(detector, OnlineDetector) and predictor:
+            gaps = detector.published_gaps(predictor.is_openais)
+            return gaps[inferred or _all_inferred(sources)] if gaps else detector.default_gap
+        return detector.default_gap
 
-    @abstractmethod
-    def lengths(self, sources: Sequence[Source], gap: float) -> list[int]:
-        """Those of the segments that `gap` gives on a sample of `sources`."""
+    def _calibrate(self, key: str) -> None:
+        """Fit the detector and find the gap, unless an earlier run cached what they gave."""
+        path, group = self._job.folder / RESULTS_FOLDER / _CALIBRATION_NAME, self._job.group
 
-    @abstractmethod
-    def _detect(self, sources: Sequence[Source], tally: Tally) -> Iterator[Outcome]: ...
-
-    def _before_cutting(self, sources: Sequence[Source]) -> None:  # noqa: B027
-        """Called on every rank, if any of `sources` is still to be cut."""
-
-    def warnings(self, sources: Sequence[Source]) -> list[str]:
-        """Those about the whole run."""
-        return []
-
-    def cut(self, sources: Sequence[Source]) -> tuple[list[Recording], list[Failure]]:
-        """Every recording's result or failure, in the order of `sources`, on every rank."""
-        store, method = ResultStore(self.out, self.key), self.method
-        kept = self.team.on_first(lambda: [r for source in sources if (r := store.load(source))])
-        results: dict[str, Recording | Failure] = {result.file: result for result in kept}
-        if len(results) < len(sources):
-            self._before_cutting(sources)
-        mine = self.team.mine([source for source in sources if source.name not in results])
-        by_name = {source.name: source for source in mine}
-        tally = Tally("Segmenting", mine, self.progress)
-        made: list[Recording | Failure] = []
-        for outcome in self._detect(mine, tally):
-            if not isinstance(outcome, Failure):
-                made.append(_keep(store, by_name[outcome[0].name], method, *outcome))
-            else:
-                made.append(outcome)
-            tally.finish(made[-1].file)
-        results |= {result.file: result for part in self.team.gather(made) for result in part}
-        ordered = [results[source.name] for source in sources]
-        return (
-            [result for result in ordered if isinstance(result, Recording)],
-            [result for result in ordered if isinstance(result, Failure)],
-        )
-
-    def _kept(self, key: str) -> dict[str, Any] | None:
-        """The calibration that was kept under `key`, on every rank."""
-
-        def load() -> dict[str, Any] | None:
+        def load() -> tuple[float | None, dict[str, Any]] | None:
             with suppress(OSError, *MALFORMED):
-                kept = read_json(self.out / RESULTS_FOLDER / _GAP_NAME)
-                if kept["key"] == key:
-                    return {"gap": float(kept["gap"]), "findings": dict(kept["findings"])}
+                if (kept := read_json(path))["key"] == key:
+                    return kept["gap"] and float(kept["gap"]), dict(kept["findings"])
             return None
 
-        return self.team.on_first(load)
+        if cached := group.on_first(load):
+            self.gap, self.findings = cached
+            return
+        detector, sample = self._detector(), self._sample
+        self.findings, target = detector.findings(), detector.settings.mean_length
+        if self._lacks_gap and isinstance(detector, OnlineDetector) and not target:
+            self.gap = gap_from_losses(sample.loss_moments())
+            self.findings |= {"gap": f"{DEVIATIONS} standard deviations of the checkpoint's losses"}
+        elif self._lacks_gap:
+            target = target or usual_length(sample.rates())
+            self.gap = find_gap(lambda gap: sample.mean_length(detector, gap), target)
+        content = {"key": key, "gap": self.gap, "findings": self.findings}
+        group.on_first(lambda: write_json(path, content, cache=True))
 
-    def _keep_calibration(self, key: str) -> None:
-        kept = {"key": key, "gap": self.gap, "findings": self.findings}
-        path = self.out / RESULTS_FOLDER / _GAP_NAME
-        self.team.on_first(lambda: write_json(path, kept, cache=True))
+    def _detector(self) -> Detector:
+        """The fitted detector. The first rank fits it, so that all ranks cut alike."""
+        if not self._reader.detector.learns:
+            return self._reader.detector
+        if self._fitted is None:
+            signals, detector = self._sample.signals(), deepcopy(self._reader.detector)
+            self._job.progress("Learning", 0, 1)
+            self._fitted = self._job.group.on_first(lambda: _fit(detector, signals))
+            self._job.progress("Learning", 1, 1)
+        return self._fitted
 
+    def lengths(self, gap: float) -> list[int]:
+        """The lengths of the segments that `gap` gives on the sample."""
+        return self._sample.lengths(self._detector(), gap)
 
-def sample_of(sources: Sequence[Source]) -> list[Source]:
-    """The recordings that settings are found on. They depend on nothing but the names."""
-    return sorted(sources, key=lambda source: digest(source.name))[:CALIBRATION_SAMPLE]
+    def key(self, source: Source) -> str:
+        return digest(self._key, source.stamp)
 
+    def load(self, source: Source, key: str) -> Recording | None:
+        return results.load(self._job.folder, source.name, key)
 
-def _keep(
-    store: ResultStore,
-    source: Source,
-    method: Method,
-    job: Job,
-    detection: Detection,
-    head_loss: dict[str, float],
-) -> Recording | Failure:
-    if not all(map(isfinite, head_loss.values())):
-        return Failure(
-            source.name,
-            f"{source.location}: the predictor's losses are not finite. Check the checkpoint's "
-            "weights, and use --precision float32.",
+    def prepare(self, sources: Sequence[Source]) -> None:
+        self._detector()
+
+    def run_many(
+        self, sources: Sequence[Source], advance: Advance
+    ) -> Generator[tuple[str, Recording] | Failure]:
+        whole, keys = self._sample.whole, {source.name: self.key(source) for source in sources}
+        unread = self._reader.read([s for s in sources if s.name not in whole], advance)
+        jobs = chain((whole[name] for name in keys if name in whole), unread)
+        for found in self._detect(jobs) if sources else ():
+            yield found if isinstance(found, Failure) else self._save(*found, keys[found[0].name])
+
+    def _detect(self, jobs: Iterable[Job | Failure]) -> Iterator[tuple[Job, Detection] | Failure]:
+        detector, predictor = self._detector(), self._reader.predictor
+        if isinstance(detector, OnlineDetector) and predictor:
+            yield from predictor.search_as_ready(jobs, detector.configured(gap=self.gap))
+            return
+        for job in jobs:
+            if isinstance(job, Failure):
+                yield job
+                continue
+            try:
+                if self.gap is None:
+                    yield job, as_detection(detector.detect(job.signals), job.signals)
+                else:
+                    yield job, prepare(detector, job.signals)(self.gap)
+            except InputError as error:
+                yield Failure(job.name, f"{job.location}: {error}")
+
+    def _save(self, job: Job, detection: Detection, key: str) -> tuple[str, Recording] | Failure:
+        if not all(map(isfinite, job.head_loss.values())):
+            return Failure(job.name, f"{job.location}: {NOT_FINITE}")
+        detector, signals = self._detector(), job.signals
+        recording = Recording(
+            file=job.name,
+            frames=signals.length,
+            fps=job.clock.fps,
+            segments=to_segments(detection, detector.settings, signals.labels),
+            scored=len(signals.steps) if job.head_loss else 0,
+            head_loss=dict(job.head_loss),
+            warnings=[*job.warnings, *detector.warnings(signals)],
+            identity=job.identity,
+            times=job.clock.times,
         )
-    recording = Recording(
-        file=job.name,
-        frames=job.signals.length,
-        fps=job.clock.fps,
-        segments=method.segments(detection, job.signals.labels),
-        scored=len(job.signals.steps) if head_loss else 0,
-        head_loss=head_loss,
-        warnings=list(job.warnings),
-        identity=job.identity,
-        times=job.clock.times,
-    )
-    store.save(source, recording, detection.events, detection.trace)
-    return recording
+        results.save(self._job.folder, key, recording, detection.events, detection.trace)
+        return job.name, recording
+
+
+def _fit(detector: Detector, sample: Sequence[Signals]) -> Detector:
+    detector.fit(sample)
+    return detector
+
+
+def _all_inferred(sources: Sequence[Source]) -> bool:
+    """Whether a model gave the actions of every recording that opens."""
+    found = False
+    for source in sources:
+        with suppress(Exception):  # It fails again when it is cut, and is reported then.
+            if not source.open().labelled_by:
+                return False
+            found = True
+    return found

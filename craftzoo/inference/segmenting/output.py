@@ -1,4 +1,4 @@
-"""What `segment` returns, and the tables and the page that it writes of that."""
+"""What `segment` returns, and the tables that it writes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,15 +10,12 @@ from craftzoo.errors import InputError
 from craftzoo.inference.segmenting.results import Recording
 from craftzoo.inference.segmenting.summary import SUMMARY_NAME
 from craftzoo.io.files import replacing, write_json
-from craftzoo.io.ownership import remove
+from craftzoo.io.ownership import refuse_overwriting, remove
 from craftzoo.recordings.episode import Source
-from craftzoo.reports.page import REPORT_NAME, write_report
 from craftzoo.segmentation import table
 from craftzoo.segmentation.clock import TIMES_NAME, Clock, write_clocks
 
-_BESIDE_TABLE = (SUMMARY_NAME, REPORT_NAME, FAILURES_NAME, table.BOUNDARIES_NAME, TIMES_NAME)
-OUTPUT_NAMES = (table.TABLE_NAME, *_BESIDE_TABLE)
-RECORDINGS_SHOWN, SEGMENTS_SHOWN = 8, 400  # in the report
+_BESIDE_TABLE = (SUMMARY_NAME, "report.html", FAILURES_NAME, table.BOUNDARIES_NAME, TIMES_NAME)
 _FAILURES_QUOTED = 10
 
 
@@ -48,7 +45,7 @@ class Segmentation:
 
 
 def write_tables(folder: Path, result: Segmentation) -> None:
-    """Wherever this is stopped, the files in `folder` are of one run. The summary comes last."""
+    """Write the tables, and last the summary. An interruption never mixes two runs' files."""
     identities = {r.file: r.identity for r in result.recordings if r.identity}
     with replacing(folder / table.TABLE_NAME) as temporary:
         table.write_table(temporary, result.segments, identities)
@@ -60,14 +57,14 @@ def write_tables(folder: Path, result: Segmentation) -> None:
     write_json(folder / SUMMARY_NAME, result.summary)
 
 
-def write_page(folder: Path, result: Segmentation, sources: Sequence[Source]) -> None:
-    from craftzoo.inference.segmenting.preview import make_previews
-    from craftzoo.reports.segmentation import section
-
-    previews = make_previews(result.segments, sources, folder, RECORDINGS_SHOWN, SEGMENTS_SHOWN)
-    lengths = [len(found) for recording in result.recordings for found in recording.segments]
-    shown = section(result.summary, lengths, previews, errors=[f.error for f in result.failures])
-    write_report(folder, "Skill boundaries", [shown])
+def protect_inputs(sources: Sequence[Source], labels: str | Path | None, out: Path) -> None:
+    """Refuse to overwrite the labels, or a log with an output's name, as `segments.mp4` has."""
+    names = (table.TABLE_NAME, *_BESIDE_TABLE)
+    logs = (Path(source.location).with_suffix(".jsonl") for source in sources)
+    read = [log for log in logs if log.name in names]
+    if labels is not None:
+        read += [Path(labels), Path(labels, table.TABLE_NAME)]
+    refuse_overwriting(read, [out / name for name in names])
 
 
 def give_up(folder: Path, failures: Sequence[Failure]) -> None:

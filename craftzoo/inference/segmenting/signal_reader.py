@@ -1,101 +1,92 @@
-"""From recordings to all the signals that a method uses, for detectors that take them at once."""
+"""From recordings to the signals that a detector reads, with the models that give them."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from craftzoo.corpus.inputs import Failure
+from craftzoo.corpus.loop import Advance, failure_of
 from craftzoo.errors import InputError
-from craftzoo.inference.segmenting.job import Job, make_job
-from craftzoo.inference.segmenting.results import failure_of
-from craftzoo.inference.segmenting.user_labels import labels_key, labels_of
+from craftzoo.inference.segmenting.job import Job, JobPlan
+from craftzoo.inference.segmenting.user_labels import UserLabels
 from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Source
-from craftzoo.segmentation.detectors.surprise import NeverCut
-from craftzoo.segmentation.method import Method
-from craftzoo.segmentation.timings import Timings
+from craftzoo.segmentation.detector import Detector, OnlineDetector
 
-if TYPE_CHECKING:
-    from craftzoo.inference.backbone import Backbone
-    from craftzoo.inference.decoding import Ready
+if TYPE_CHECKING:  # The methods without a model do not wait for PyTorch to load.
+    from craftzoo.inference.extraction import FeatureExtractor
     from craftzoo.inference.predictor import Predictor
 
-
-class Reading(NamedTuple):
-    """A recording with its signals filled in, and each head's mean loss if it was scored."""
-
-    job: Job
-    head_loss: dict[str, float]
+NOT_FINITE = (
+    "the model's features or losses are not finite. Check its weights, and use "
+    '`precision="float32"`.'
+)
 
 
 @dataclass(frozen=True)
-class Reader:
-    """Takes features from the `predictor` or the `backbone`, and losses from the former."""
+class SignalReader:
+    """Reads recordings for `detector`.
 
-    method: Method
+    Attributes:
+        extractor: Gives the features: the predictor's encoder, or else a backbone.
+        predictor: Gives the losses.
+        models: The name and the weights' digest of each model, by its role.
+    """
+
+    detector: Detector
+    labels: UserLabels | None = None
+    extractor: "FeatureExtractor | None" = None
     predictor: "Predictor | None" = None
-    backbone: "Backbone | None" = None
-    labels: Timings | None = None
+    models: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @property
     def key(self) -> str:
-        models = [model.key if model else None for model in (self.predictor, self.backbone)]
-        return digest(models, self.labels and labels_key(self.labels))
+        """Changes with anything but the recording and the settings that changes the signals."""
+        return digest([part and part.key for part in (self.labels, self.extractor, self.predictor)])
 
-    @property
-    def findings(self) -> dict[str, Any]:
-        if not self.method.uses("features"):
-            return {}
-        name = self.backbone and self.backbone.identity["name"]
-        return {"features": "checkpoint" if self.predictor else name}
-
-    def read(
-        self, sources: Sequence[Source], advance: Callable[[str, float], None]
-    ) -> Iterator[Reading | Failure]:
-        """One recording is in memory at a time."""
-        by_name = {source.name: source for source in sources}
-        encoder = self.predictor or self.backbone
-        if not encoder:
-            yield from map(self._without_frames, sources)
-            return
-        encoded: Generator[Ready | Failure] = encoder.encode(sources, self.method, advance)
-        with closing(encoded):
-            for message in encoded:
+    def read(self, sources: Sequence[Source], advance: Advance) -> Iterator[Job | Failure]:
+        """Yield each recording as soon as it is ready, in any order."""
+        by_name, detector = {source.name: source for source in sources}, self.detector
+        space = self.predictor.space if self.predictor else None
+        plan = JobPlan(detector.settings, detector.needs, detector.uses, space)
+        if not self.extractor:
+            for source in sources:
                 try:
-                    yield message if isinstance(message, Failure) else self._with_frames(message)
+                    yield self._complete(plan(source, source.open())[0])
+                except Exception as error:
+                    yield failure_of(source, error)
+            return
+        with closing(self.extractor.encode(sources, plan, advance)) as encoded:
+            for ready in encoded:
+                if isinstance(ready, Failure):
+                    yield ready
+                    continue
+                warnings = (*ready.job.warnings, *ready.warnings)
+                try:
+                    yield self._complete(replace(ready.job, file=ready.file, warnings=warnings))
                 except InputError as error:
-                    yield failure_of(by_name[message.job.name], error)  # type: ignore[union-attr]
+                    yield failure_of(by_name[ready.name], error)
 
-    def _without_frames(self, source: Source) -> Reading | Failure:
-        try:
-            job = make_job(source, source.open(), self.method, None)
-            if self.method.uses("features") and not job.signals.actions:
-                raise InputError(
-                    f"{source.location}: it has no log, so only its frames can tell where to cut. "
-                    "Choose another --backbone."
-                )
-            if self.labels:
-                labels = labels_of(job, self.labels, source.location)
-                job = replace(job, signals=replace(job.signals, labels=labels))
-        except Exception as error:
-            return failure_of(source, error)
-        return Reading(job, {})
-
-    def _with_frames(self, ready: "Ready") -> Reading:
-        job, head_loss = ready.job, dict[str, float]()
-        signals = replace(job.signals, features=ready.file.directions())
-        if self.predictor and self.method.uses("predictor") and job.actions:
-            # Alone in its batch, so that its losses do not depend on which rank has it.
-            (found,) = self.predictor.search([ready], NeverCut())
-            assert found.detection.trace is not None
-            signals = replace(signals, losses=found.detection.trace[signals.steps, 0])
-            head_loss = found.head_loss
-        if not all(v is None or np.isfinite(v).all() for v in (signals.features, signals.losses)):
+    def _complete(self, job: Job) -> Job:
+        """Add the losses, features and labels that the detector reads."""
+        detector = self.detector
+        scores_itself = isinstance(detector, OnlineDetector) and not detector.learns
+        is_scored = detector.reads("predictor") and job.signals.actions and not scores_itself
+        if self.predictor and is_scored:
+            job = self.predictor.score(job)
+        signals = job.signals
+        if detector.reads("features") and job.file:
+            signals = replace(signals, features=job.file.directions())
+        elif detector.reads("features") and not signals.actions:
             raise InputError(
-                f"{job.name}: its features or losses are not finite. Check the model's weights, "
-                "and use --precision float32."
+                f"{job.location}: it has no log, so only its frames can tell where to cut. "
+                "Choose another `backbone`."
             )
-        return Reading(replace(job, signals=signals), head_loss)
+        if not all(v is None or np.isfinite(v).all() for v in (signals.features, signals.losses)):
+            raise InputError(f"{job.location}: {NOT_FINITE}")
+        if self.labels and ("labels" in detector.needs or job.name in self.labels):
+            signals = replace(signals, labels=self.labels.of(job))
+        return replace(job, signals=signals)

@@ -1,36 +1,37 @@
 """The figures that describe a segmented corpus."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from math import log
 from typing import Any
 
 import numpy as np
 
-from craftzoo.corpus.inputs import Failure
+from craftzoo.errors import InputError
+from craftzoo.inference.segmenting.cutter import Cutter
 from craftzoo.inference.segmenting.results import Recording
-from craftzoo.segmentation.method import Method
+from craftzoo.inference.segmenting.signal_reader import SignalReader
+from craftzoo.segmentation.calibration import mean
+from craftzoo.segmentation.detector import Detector, OnlineDetector
+from craftzoo.segmentation.methods import describe, name_of
+from craftzoo.segmentation.settings import LARGEST, checked_number
 
 FORMAT = 1
 SUMMARY_NAME = "summary.json"
 QUANTILES = {"min": 0, "p10": 0.1, "p25": 0.25, "median": 0.5, "p75": 0.75, "p90": 0.9, "max": 1}
 _NEAR_CHANCE = 0.9
 _LENGTH_TOLERANCE = 0.1
+_SWEEP_FACTORS = (1 / 4, 1 / 2, 0.7, 1.4, 2, 4)  # of the gap in use
 
 
 def summarise(
-    recordings: Sequence[Recording],
-    failures: Sequence[Failure],
-    method: Method,
-    heads: Mapping[str, int],
-    target_length: float | None,
-    gap: float | None,
-    evidence: Mapping[str, Any],
+    recordings: Sequence[Recording], failed: int, reader: SignalReader, cutter: Cutter
 ) -> dict[str, Any]:
-    """The contents of `summary.json`. `heads` has the choices of each head that was scored."""
+    """The contents of `summary.json`."""
+    detector, gap = reader.detector, cutter.gap
+    heads = reader.predictor.space.heads if reader.predictor else {}
     segments = [segment for recording in recordings for segment in recording.segments]
-    lengths = np.array([len(segment) for segment in segments] or [0])
+    lengths = [len(segment) for segment in segments]
     scored = sum(recording.scored for recording in recordings)
     losses = {
         head: {
@@ -41,7 +42,7 @@ def summarise(
         if scored
     }
 
-    warnings = []
+    warnings = list(reader.labels.warnings) if reader.labels else []
     # Every head must fail: some training leaves the camera's untrained on frames where it is still.
     if losses and all(head["loss"] > _NEAR_CHANCE * head["chance"] for head in losses.values()):
         warnings.append(
@@ -49,32 +50,62 @@ def summarise(
             "as chance, or worse, so its surprise says little about skills. Check that it was "
             "trained on this game, and that the logs belong to the videos."
         )
-    if method.needs_predictor and scored and not any(s.reason == "surprise" for s in segments):
+    is_online = isinstance(detector, OnlineDetector) and detector.has_gap
+    if is_online and scored and all(s.reason in ("event", "length", "end") for s in segments):
         warnings.append(
             f"Surprise made no cut at a gap of {gap:g} nats, so the segments owe nothing to the "
-            "checkpoint. For cuts by surprise, give a lower --gap or a shorter --mean_length."
+            "checkpoint. For cuts by surprise, give a lower `gap` or a shorter `mean_length`."
         )
-    if target_length and abs(lengths.mean() / target_length - 1) > _LENGTH_TOLERANCE:
+    average = sum(lengths) / max(len(lengths), 1)
+    target = gap is not None and detector.settings.gap is None and detector.settings.mean_length
+    if target and abs(average / target - 1) > _LENGTH_TOLERANCE:
         warnings.append(
-            f"The mean length is {lengths.mean():.1f} frames, not the {target_length:g} asked for. "
-            "Events, length limits and the ends of recordings cut at any gap, and a few segments "
-            "allow only a few means."
+            f"The mean length is {average:.1f} frames, not the {target:g} asked for. "
+            "No gap comes closer: events, length limits and the ends of recordings always cut, and "
+            "a small corpus allows only a few mean lengths."
         )
+    evidence = dict(cutter.findings)
+    if detector.reads("features"):
+        backbone = reader.models.get("backbone", {}).get("name")
+        evidence["features"] = "checkpoint" if reader.predictor else backbone
     return {
         "format": FORMAT,
         "recordings": len(recordings),
-        "failed": len(failures),
+        "failed": failed,
         "frames": sum(recording.frames for recording in recordings),
         "hours": sum(recording.seconds for recording in recordings) / 3600,
         "segments": len(segments),
-        "mean_length": float(lengths.mean()),
-        "length_quantiles": {
-            name: int(np.quantile(lengths, share, method="nearest"))
-            for name, share in QUANTILES.items()
-        },
+        "mean_length": average,
+        "length_quantiles": _quantiles(lengths, *QUANTILES),
         "reasons": dict(Counter(segment.reason for segment in segments).most_common()),
         "heads": losses,
-        "method": asdict(method) | {"gap": gap if method.has_gap else None},
-        "evidence": dict(evidence),
+        "method": describe(detector) | {"gap": gap if detector.has_gap else None},
+        "evidence": evidence,
         "warnings": warnings + [text for recording in recordings for text in recording.warnings],
+        **reader.models,
     }
+
+
+def check_sweep(sweep: bool | Sequence[float], detector: Detector) -> list[float]:
+    """The gaps that were asked for by number."""
+    if sweep and not detector.has_gap:
+        raise InputError(f"The method {name_of(detector)} has no threshold. Leave out `sweep`.")
+    gaps = [] if isinstance(sweep, bool) else list(sweep)
+    return [checked_number("sweep", gap, float, 0, LARGEST) for gap in gaps]
+
+
+def sweep_gaps(cutter: Cutter, gaps: Sequence[float]) -> list[dict[str, float]]:
+    """The lengths at the gap in use and at each of `gaps`, or by default at six around it."""
+    assert cutter.gap is not None
+    around = [min(float(f"{cutter.gap * factor:.3g}"), LARGEST) for factor in _SWEEP_FACTORS]
+    rows = []
+    for gap in sorted({cutter.gap, *(gaps or around)}):
+        lengths = cutter.lengths(gap)
+        quantiles = _quantiles(lengths, "p10", "median", "p90")
+        rows.append({"gap": gap, "segments": len(lengths), "mean": mean(lengths), **quantiles})
+    return rows
+
+
+def _quantiles(lengths: Sequence[int], *names: str) -> dict[str, int]:
+    values = np.quantile(lengths or [0], [QUANTILES[name] for name in names], method="nearest")
+    return dict(zip(names, map(int, values), strict=True))

@@ -1,83 +1,93 @@
 """The rule-based methods of the SBD paper's Table 1 that need no model."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from math import sqrt
 from random import Random
 
 import numpy as np
 
-from craftzoo.segmentation.detector import Cut, Detection, Detector, Signals, TunableDetector
+from craftzoo.errors import InputError
+from craftzoo.segmentation.detector import Cut, Cuts, Detector, Signals, as_detection
 from craftzoo.segmentation.detectors.ranking import Floats, Ranker, Ranking
 from craftzoo.segmentation.events import boundary_frames
 
+_FIXED_LENGTH = 128
 _STEVE1_LENGTHS = (15, 200)
 
 
 class EventsAlone(Detector):
     """Cut at the events that SBD would use."""
 
-    def detect(self, signals: Signals) -> Detection:
-        return _at(boundary_frames(signals.events), "event", signals)
+    needs = ("events",)
+
+    def detect(self, signals: Signals) -> Cuts:
+        return [Cut(frame, "event") for frame in boundary_frames(signals.events)]
 
 
 class Rewarded(Detector):
     """Cut after each action that earned a reward."""
 
-    def detect(self, signals: Signals) -> Detection:
-        earned = [] if signals.rewards is None else np.flatnonzero(signals.rewards > 0).tolist()
-        return _at([frame + 1 for frame in earned], "reward", signals)
+    needs = ("rewards",)
+
+    def detect(self, signals: Signals) -> Cuts:
+        assert signals.rewards is not None
+        return [Cut(frame + 1, "reward") for frame in np.flatnonzero(signals.rewards > 0).tolist()]
 
 
 class TopDown(Detector):
     """Cut where a user's labels begin and end."""
 
-    def detect(self, signals: Signals) -> Detection:
-        edges = {frame for label in signals.labels for frame in (label.first, label.last + 1)}
-        return _at(sorted(edges), "label", signals)
+    needs = ("labels",)
+
+    def detect(self, signals: Signals) -> Cuts:
+        return [Cut(edge, "label") for one in signals.labels for edge in (one.first, one.last + 1)]
 
 
-@dataclass(frozen=True)
 class FixedLength(Detector):
-    """Cut every `length` frames, as GROOT does."""
+    """Cut every `mean_length` frames (by default 128), as GROOT does."""
 
-    length: int
+    reads_mean_length = True
 
-    def detect(self, signals: Signals) -> Detection:
-        return _at(range(self.length, signals.length, self.length), "length", signals)
+    def detect(self, signals: Signals) -> Cuts:
+        if self.settings.events and signals.action_space is None:
+            raise InputError(
+                "its log is missing, so its segments would list no events. Put the log beside it, "
+                "or give `events=False`."
+            )
+        length = round(self.settings.mean_length or _FIXED_LENGTH)
+        return [Cut(frame, "length") for frame in range(length, signals.length, length)]
 
 
-class RandomLength(TunableDetector):
+class RandomLength(Detector):
     """Draw lengths evenly from 15 to 200 frames, as STEVE-1 does, scaled to a mean of the gap."""
 
-    gap = sum(_STEVE1_LENGTHS) / 2
+    has_gap = True
+    default_gap = sum(_STEVE1_LENGTHS) / 2
 
-    def prepare(self, signals: Signals) -> Callable[[float], Detection]:
-        return partial(self._detect, signals)
-
-    def _detect(self, signals: Signals, gap: float) -> Detection:
+    def detect(self, signals: Signals) -> Cuts:
         random, ends = Random(signals.name), [0.0]
         while ends[-1] < signals.length:
-            length = random.uniform(*_STEVE1_LENGTHS) * 2 * gap / sum(_STEVE1_LENGTHS)
+            length = random.uniform(*_STEVE1_LENGTHS) * 2 * self.gap_in_use / sum(_STEVE1_LENGTHS)
             ends.append(ends[-1] + max(length, 1))
-        return _at(sorted(set(map(round, ends))), "length", signals)
+        return [Cut(round(end), "length") for end in ends]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Resized(Ranker):
     """Gives any mean length to a detector that has no threshold.
 
-    At a gap of 1 the cuts are its own. Above, short neighbours merge; below, long segments halve.
+    At a gap of 1, the cuts are the detector's own. A larger gap merges short neighbours, and a
+    smaller gap halves long segments.
     """
 
     detector: Detector
     traced = False
 
     def rank(self, signals: Signals) -> Ranking:
-        cuts = self.detector.detect(signals).cuts
+        cuts = as_detection(self.detector.detect(signals), signals).cuts
         edges = [0, *(cut.frame for cut in cuts), signals.length]
         strength = np.sqrt(merging_lengths(edges))
         spans = list(pairwise(edges))
@@ -92,7 +102,7 @@ class Resized(Ranker):
 def merging_lengths(edges: Sequence[int]) -> Floats:
     """Merge the two neighbours that are shortest together, until one segment is left.
 
-    Returns, at each of the inner `edges`, about the length that came of removing it.
+    Returns, at each inner edge, roughly the length of the segment that removing it produced.
     """
     lengths, level = np.zeros(edges[-1]), 0.0
     after, before = dict(pairwise(edges)), {stop: start for start, stop in pairwise(edges)}
@@ -114,8 +124,3 @@ def merging_lengths(edges: Sequence[int]) -> Floats:
 def _jitter(frame: int) -> float:
     """From 0 to 1. It breaks ties, so that a threshold can give any number of cuts."""
     return frame * (sqrt(5) - 1) / 2 % 1
-
-
-def _at(frames: Sequence[int], reason: str, signals: Signals) -> Detection:
-    cuts = [Cut(frame, reason) for frame in frames if 0 < frame < signals.length]
-    return Detection(cuts, signals.length, signals.events)

@@ -1,9 +1,7 @@
 """The bottom-up methods of the SBD paper's Table 1: clustering, and byte-pair encoding."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 from math import log
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +23,8 @@ class Agglomerative(Ranker):
     The distance is Ward's, and the gap is the largest at which two segments still merge.
     """
 
+    needs = ("features",)
+
     def rank(self, signals: Signals) -> Ranking:
         from scipy.sparse import eye_array
         from sklearn.cluster import ward_tree
@@ -37,12 +37,11 @@ class Agglomerative(Ranker):
             for (one, other), cost in zip(pairs.tolist(), costs.tolist(), strict=True):
                 earlier, later = sorted((firsts[one], firsts[other]))
                 firsts.append(earlier)
-                levels.append(max(cost, levels[one], levels[other]))  # No part outlasts its whole.
+                levels.append(max(cost, levels[one], levels[other]))  # never below its parts'
                 strength[signals.steps[later]] = levels[-1]
         return Ranking(strength, "change")
 
 
-@dataclass(frozen=True, kw_only=True)
 class BytePairs(Ranker):
     """Merge the commonest pair of neighbouring actions into a token, again and again (Gage 1994).
 
@@ -55,15 +54,12 @@ class BytePairs(Ranker):
         rarest: The rarity of a pair that was seen once.
     """
 
-    letters: Mapping[tuple[int, ...], int] = field(default_factory=dict)
-    merges: Sequence[tuple[int, float]] = ()
-    rarest: float = 0.0
-    learns = True
+    needs = ("actions",)
 
-    def learn(self, sample: Sequence[Signals]) -> Self:
+    def fit(self, sample: Sequence[Signals]) -> None:
         seen = sorted({action for signals in sample for action in _actions(signals)})
-        spelling = replace(self, letters={action: token for token, action in enumerate(seen)})
-        parts = [part for signals in sample for part in (spelling._spell(signals), [-1])]
+        self.letters = {action: token for token, action in enumerate(seen)}
+        parts = [part for signals in sample for part in (self._spell(signals), [-1])]
         tokens = np.concatenate([[-1], *parts])[:_MOST_STEPS]
         steps, merges = len(tokens), list[tuple[int, float]]()
         while len(merges) < _MOST_MERGES:
@@ -75,8 +71,7 @@ class BytePairs(Ranker):
             tokens, _ = _merge(tokens, pair, len(seen) + len(merges))
             earlier = merges[-1][1] if merges else 0.0
             merges.append((pair, max(log(steps / counts.max()), earlier + 1e-4)))
-        rarest = max([log(steps), *(rarity for _, rarity in merges)])
-        return replace(spelling, merges=merges, rarest=rarest)
+        self.merges, self.rarest = merges, max([log(steps), *(rarity for _, rarity in merges)])
 
     def rank(self, signals: Signals) -> Ranking:
         tokens, firsts = self._spell(signals), np.arange(signals.length)

@@ -1,48 +1,51 @@
 """Kernel change points, found by `ruptures` (Truong et al. 2020). The gap is a cut's penalty."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from abc import abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from craftzoo.segmentation.detector import Cut, Detection, Signals, TunableDetector
-from craftzoo.segmentation.detectors.ranking import Floats
+from craftzoo.segmentation.detector import Cuts, Detector, Signals
+
+Rows = tuple[NDArray[np.floating], NDArray[np.int64]]
 
 
-@dataclass(frozen=True)
-class ChangePoints(TunableDetector):
-    """The cuts, at least `shortest` steps apart, that leave the least variance within segments.
+class ChangePoints(Detector):
+    """The cuts, at least `min_length` steps apart, that leave the least variance in segments."""
 
-    Attributes:
-        on_actions: Whether that of one-hot actions, or else of the frames' features.
-    """
+    has_gap = True
 
-    on_actions: bool
-    shortest: int | None = None
+    @abstractmethod
+    def rows(self, signals: Signals) -> Rows:
+        """The `(S, D)` vectors to compare, and the frame of each."""
 
-    def prepare(self, signals: Signals) -> Callable[[float], Detection]:
-        if self.on_actions:
-            return partial(self._detect, signals, _one_hot(signals), np.arange(signals.length))
-        assert signals.features is not None
-        return partial(self._detect, signals, signals.features, signals.steps)
-
-    def _detect(
-        self, signals: Signals, rows: NDArray[np.floating], frames: NDArray[np.int64], gap: float
-    ) -> Detection:
+    def detect(self, signals: Signals) -> Cuts:
         from ruptures import KernelCPD
 
-        cuts, shortest = [], self.shortest or 1
-        if len(rows) >= 2 * shortest:
-            search = KernelCPD("linear", min_size=shortest).fit(rows)
-            cuts = [Cut(int(frames[end]), "change") for end in search.predict(pen=gap + 1e-9)[:-1]]
-        return Detection(cuts, signals.length, signals.events)
+        (rows, frames), shortest = self.rows(signals), self.settings.min_length or 1
+        if len(rows) < 2 * shortest:
+            return []
+        search = KernelCPD("linear", min_size=shortest).fit(rows)
+        return [int(frames[end]) for end in search.predict(pen=self.gap_in_use + 1e-9)[:-1]]
 
 
-def _one_hot(signals: Signals) -> Floats:
-    """A column for each value that an independent part of the action takes, such as a key."""
-    space = signals.action_space
-    parts = space.split(signals.actions) if space else signals.actions
-    columns = [part[:, None] == np.unique(part) for part in parts.values()]
-    return np.hstack(columns, dtype=np.float64)
+class ActionChanges(ChangePoints):
+    """Kernel change points of the one-hot actions."""
+
+    needs = ("actions",)
+
+    def rows(self, signals: Signals) -> Rows:
+        space = signals.action_space
+        parts = space.split(signals.actions) if space else signals.actions  # such as single keys
+        columns = [part[:, None] == np.unique(part) for part in parts.values()]
+        return np.hstack(columns, dtype=np.float64), np.arange(signals.length)
+
+
+class FeatureChanges(ChangePoints):
+    """Kernel change points of the frames' features."""
+
+    needs = ("features",)
+
+    def rows(self, signals: Signals) -> Rows:
+        assert signals.features is not None
+        return signals.features, signals.steps

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import inf
 from typing import ClassVar, NamedTuple
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.recordings.episode import Events
-from craftzoo.segmentation.detector import Cut, Detection, Signals, TunableDetector
+from craftzoo.segmentation.detector import Cut, Detection, Detector, Signals
 
 USUAL_SECONDS = 3.0
 """How long a skill is taken to last where nothing else says."""
@@ -34,16 +33,17 @@ class Ranking(NamedTuple):
     reasons: Mapping[int, str] = {}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ranker(TunableDetector):
-    """Cuts where its ranking reaches the gap. Under length limits it gives up the least it can."""
+class Ranker(Detector):
+    """Cuts wherever a frame's strength reaches the gap, as far as the length limits allow."""
 
-    shortest: int | None = None
-    longest: int | None = None
+    has_gap = True
     traced: ClassVar[bool] = True  # whether the strengths mean enough to be drawn
 
     @abstractmethod
     def rank(self, signals: Signals) -> Ranking: ...
+
+    def detect(self, signals: Signals) -> Detection:
+        return self.prepare(signals)(self.gap_in_use)
 
     def prepare(self, signals: Signals) -> Callable[[float], Detection]:
         return partial(self._detect, self.rank(signals), signals.events)
@@ -55,7 +55,7 @@ class Ranker(TunableDetector):
             Cut(
                 frame, ranking.reasons.get(frame, ranking.reason) if gains[frame] >= 0 else "length"
             )
-            for frame in choose(gains, self.shortest, self.longest)
+            for frame in choose(gains, self.settings.min_length, self.settings.max_length)
         ]
         trace = np.stack([strength, np.full_like(strength, gap)], axis=1).astype(np.float32)
         return Detection(cuts, len(strength), events, trace if self.traced else None)
@@ -64,7 +64,7 @@ class Ranker(TunableDetector):
 def choose(gains: Floats, shortest: int | None, longest: int | None) -> list[int]:
     """The frames after 0 with the largest total gain that leave all lengths within the limits.
 
-    If no cuts do, the last segment is too short. The time is linear in the recording's length.
+    If the limits cannot be met, the last segment is too short. It takes linear time.
     """
     end = len(gains)
     shortest, longest = shortest or 1, longest or end
@@ -89,7 +89,6 @@ def choose(gains: Floats, shortest: int | None, longest: int | None) -> list[int
     return cuts[::-1]
 
 
-def usual_length(sample: Sequence[Signals]) -> float:
-    """The frames in `USUAL_SECONDS` of the sample's play, and at least two."""
-    rates = [signals.fps for signals in sample] or [Signals.fps]
-    return max(2.0, USUAL_SECONDS * float(np.median(rates)))
+def usual_length(rates: Sequence[float]) -> float:
+    """The frames in `USUAL_SECONDS` at the median of some frame `rates`, and at least two."""
+    return max(2.0, USUAL_SECONDS * float(np.median(rates or [Signals.fps])))

@@ -1,23 +1,12 @@
-"""Skill boundary detection as its authors' code does it (CraftJarvis/SkillDiscovery, 718c2de).
-
-docs/differences.md lists the differences from the paper.
-"""
+"""Skill boundary detection as its authors' code does it (CraftJarvis/SkillDiscovery, 718c2de)."""
 
 from collections import deque
-from dataclasses import dataclass
 
 import numpy as np
 
 from craftzoo.recordings.episode import Events
-from craftzoo.segmentation.detector import (
-    Cut,
-    Detection,
-    PredictiveDetector,
-    Query,
-    Search,
-    Signals,
-)
-from craftzoo.segmentation.detectors.surprise import SurpriseMeter
+from craftzoo.segmentation.detector import Cut, Detection, OnlineDetector, Query, Search, Signals
+from craftzoo.segmentation.detectors.sbd import PAPER_GAPS, SurpriseMeter
 from craftzoo.segmentation.events import boundary_frames
 
 MIN_STEPS = 2
@@ -35,19 +24,28 @@ def event_frames(events: Events) -> list[int]:
     return sorted({min(frame, LAST_EVENT_FRAME) for frame in boundary_frames(renumbered(events))})
 
 
-@dataclass(frozen=True)
-class UpstreamSBD(PredictiveDetector):
+class UpstreamSBD(OnlineDetector):
     """Gives the authors' boundaries exactly. The last segment ends at the last scored step."""
 
-    gap: float
-    events: bool = True
+    uses = ("events",)
+
+    def published_gaps(self, for_openai: bool) -> tuple[float, float]:
+        return PAPER_GAPS
+
+    def warnings(self, signals: Signals) -> list[str]:
+        if self.settings.events and max(renumbered(signals.events), default=0) > LAST_EVENT_FRAME:
+            return [
+                f"{signals.name}: like the authors' code, sbd-upstream moves all later events to "
+                f'frame {LAST_EVENT_FRAME}. Use `method="sbd"` for longer recordings.'
+            ]
+        return []
 
     def search(self, signals: Signals) -> Search:
         frames: list[int] = signals.steps.tolist()
-        marked = event_frames(signals.events) if self.events else []
+        marked = event_frames(signals.events) if self.settings.events else []
         # A cut uses up one event. Events that fall due together therefore cut one after another.
         due = deque([*np.searchsorted(signals.steps, marked).tolist(), len(frames)])
-        meter, cuts = SurpriseMeter(signals, self.gap), []
+        meter, cuts = SurpriseMeter(signals, self.gap_in_use), []
         start, fresh, last_cut, surprised = 0, True, 0, False
         while start < len(frames):
             certain = min(max(due[0], last_cut + MIN_STEPS), last_cut + MAX_STEPS)
@@ -57,7 +55,7 @@ class UpstreamSBD(PredictiveDetector):
                 if step == 0 < due[0]:
                     continue
                 surprise = meter.add(frames[step], loss)
-                surprised |= surprise > self.gap
+                surprised |= surprise > self.gap_in_use
                 if step == certain or (surprised and step - last_cut >= MIN_STEPS):
                     reason = "event" if step >= due[0] else "surprise" if surprised else "length"
                     if step >= due[0]:

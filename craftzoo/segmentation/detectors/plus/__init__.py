@@ -1,5 +1,6 @@
-"""`sbd-plus`: cuts from the skills that recur in a corpus (docs/methods.md).
+"""`sbd-plus`: hidden Markov models of the skills that recur in a corpus.
 
-A recording gives `clues` and `symbols`. The `models` of its skills are learnt from those, by the
-sums in `chains`, and the `detector` turns their beliefs into cuts.
+Each recording becomes `symbols` (its actions and events) and `indicators` (signs of a boundary).
+The `models` are fitted to these with the forward-backward algorithm in `chains`. The `ensemble`
+averages their posteriors, and the `detector` cuts where a boundary is more likely than not.
 """

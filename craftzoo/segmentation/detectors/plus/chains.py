@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from craftzoo.segmentation.detectors.ranking import Floats
 
 
-class Beliefs(NamedTuple):
+class Posteriors(NamedTuple):
     """Posterior probabilities. Stages that behave alike share one of C columns.
 
     Attributes:
@@ -41,7 +41,7 @@ def forward_backward(
     repeat: float,
     starts: NDArray[np.bool_],
 ) -> tuple[Floats, Floats, Floats, Floats, float]:
-    """The fields of `Beliefs`.
+    """The fields of `Posteriors`.
 
     Args:
         inside: `(T, C)`: the likelihood of each step within a skill.

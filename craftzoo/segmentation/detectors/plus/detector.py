@@ -1,77 +1,83 @@
-"""`sbd-plus` behind the detector seam."""
+"""The `Detector` of `sbd-plus`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from craftzoo.actions.space import ActionSpace
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.detectors.plus.clues import KINDS, Clues, picture_change
+from craftzoo.segmentation.detectors.plus.indicators import KINDS, Indicators, picture_change
 from craftzoo.segmentation.detectors.ranking import Ranker, Ranking, usual_length
 from craftzoo.segmentation.events import boundary_frames
 
 if TYPE_CHECKING:  # Plain video does not wait for Numba to load.
-    from craftzoo.segmentation.detectors.plus.committee import Committee
+    from craftzoo.segmentation.detectors.plus.ensemble import Ensemble
 
 _REASONS = {"surprise": "surprise", "pauses": "pause", "menus": "menu", "events": "event"}
 
 
-@dataclass(frozen=True, kw_only=True)
 class SBDPlus(Ranker):
-    """Cut where a boundary is likely. The strength is -log of the chance that there is none.
+    """Cut where hidden Markov models of the corpus's skills find a boundary likely.
 
-    Attributes:
-        length: The skills' mean length. By default, the distance between events, if that is less
-            than the usual length.
-        events: Whether events are evidence.
-        committees: What was learnt of each game, by its action space.
+    A frame's strength is -log of the probability that it is no boundary. Without `mean_length`,
+    a skill is taken to last 3 seconds, or the mean distance between events if that is less.
     """
 
-    length: float | None = None
-    events: bool = True
-    clues: Clues | None = None
-    committees: Mapping[ActionSpace, "Committee"] = field(default_factory=dict)
-    gap = 0.69  # as likely as not
-    learns = True
+    uses = ("predictor", "actions", "events", "features")
+    default_gap = 0.69  # as likely as not
+    reads_mean_length = True
 
-    def learn(self, sample: Sequence[Signals]) -> Self:
+    def fit(self, sample: Sequence[Signals]) -> None:
         games: dict[ActionSpace, list[Signals]] = {}
         for signals in sample:
             if signals.action_space and signals.length:
                 games.setdefault(signals.action_space, []).append(signals)
-        committees = {}
+        self.ensembles: dict[ActionSpace, Ensemble] = {}
         for space, played in games.items():
-            from craftzoo.segmentation.detectors.plus.committee import Committee
+            from craftzoo.segmentation.detectors.plus import ensemble
 
-            committees[space] = Committee.learn(played, self._clues(played), self.events)
+            indicators, events = self._indicators(played), self.settings.events
+            self.ensembles[space] = ensemble.Ensemble.learn(played, indicators, events)
         videos = [signals for signals in sample if not signals.action_space]
-        return replace(self, clues=self._clues(videos or sample), committees=committees)
+        self.indicators, self.has_videos = self._indicators(videos or sample), bool(videos)
 
-    def _clues(self, sample: Sequence[Signals]) -> Clues:
-        length = usual_length(sample)
-        if self.events and (marks := sum(len(boundary_frames(s.events)) for s in sample)):
+    def _indicators(self, sample: Sequence[Signals]) -> Indicators:
+        length = usual_length([signals.fps for signals in sample])
+        if self.settings.events and (marks := sum(len(boundary_frames(s.events)) for s in sample)):
             length = min(length, sum(s.length for s in sample) / (marks + len(sample)))
-        return Clues.learn(sample, max(self.length or length, 1.5))
+        return Indicators.learn(sample, max(self.settings.mean_length or length, 1.5))
 
     def findings(self) -> dict[str, Any]:
         games: dict[str, Any] = {}
-        for number, (space, learnt) in enumerate(self.committees.items(), start=1):
+        for number, (space, learnt) in enumerate(self.ensembles.items(), start=1):
             name = f"{space.name} ({number})" if space.name in games else space.name
             games[name] = learnt.findings()
-        return {"games": games}
+        notes = {name: _in_words(found) for name, found in games.items()}
+        if self.has_videos:
+            notes["no log"] = "Videos without a log are cut where the picture changes."
+        return {"games": games, "notes": notes}
 
     def rank(self, signals: Signals) -> Ranking:
-        committee = signals.action_space and self.committees.get(signals.action_space)
-        if not committee:
-            assert self.clues
-            strength = np.log1p(picture_change(signals, self.clues.length) / self.clues.changed)
-            events = np.flatnonzero(self.clues.find(signals, self.events)[0]).tolist()
+        ensemble = signals.action_space and self.ensembles.get(signals.action_space)
+        if not ensemble:
+            strength = np.log1p(
+                picture_change(signals, self.indicators.length) / self.indicators.changed
+            )
+            events = np.flatnonzero(self.indicators.find(signals, self.settings.events)[0]).tolist()
             strength[events] += 1
             return Ranking(strength, "change", dict.fromkeys(events, "event"))
-        found = committee.clues.find(signals, self.events)
+        found = ensemble.indicators.find(signals, self.settings.events)
         reasons: dict[int, str] = {}
         for kind, reason in _REASONS.items():
             reasons |= dict.fromkeys(np.flatnonzero(found[KINDS.index(kind)]).tolist(), reason)
-        return Ranking(-np.log1p(-0.9999 * committee.boundaries(signals, found)), "change", reasons)
+        return Ranking(-np.log1p(-0.9999 * ensemble.boundaries(signals, found)), "change", reasons)
+
+
+def _in_words(found: Mapping[str, Any]) -> str:
+    basis = (
+        "a cycle of actions that repeats" if found["cyclic"] >= 0.5 else "changes in the actions"
+    )
+    shares = ", ".join(f"{kind} {share:.0%}" for kind, share in found["precision"].items())
+    also = f" Other signs of a boundary, and how often the actions confirm them: {shares}."
+    return f"Cuts are based on {basis}.{also if shares else ''}"

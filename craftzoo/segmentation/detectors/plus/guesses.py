@@ -1,17 +1,17 @@
-"""Where learning starts from."""
+"""The posteriors that expectation-maximisation starts from."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from craftzoo.segmentation.detectors.plus.chains import Beliefs, tally
-from craftzoo.segmentation.detectors.plus.clues import change
+from craftzoo.segmentation.detectors.plus.chains import Posteriors, tally
+from craftzoo.segmentation.detectors.plus.indicators import change
 from craftzoo.segmentation.detectors.plus.models import Design
 from craftzoo.segmentation.detectors.plus.symbols import Play
 from craftzoo.segmentation.detectors.ranking import Floats
 
 
-def from_changes(play: Play, design: Design, length: float, seed: int) -> Beliefs:
+def from_changes(play: Play, design: Design, length: float, seed: int) -> Posteriors:
     """Cut where the actions change most, and sort the pieces by their actions and events."""
     actions = np.hstack([np.eye(size, dtype=np.float32)[symbols] for symbols, size in play.heads])
     changes = change(actions, length)
@@ -19,21 +19,21 @@ def from_changes(play: Play, design: Design, length: float, seed: int) -> Belief
     begins = play.starts.copy()
     begins[largest[changes[largest] > 0]] = True
     pieces, count = np.cumsum(begins) - 1, int(begins.sum())
-    habits = np.sqrt(
+    profiles = np.sqrt(
         tally(pieces, actions.astype(np.float64), count) / np.bincount(pieces)[:, None]
     )
     results = np.zeros((count, play.events.size))
     results[pieces, play.events.symbols] = 1
-    kinds = _clusters(np.hstack([habits, results[:, 1:]]), design.kinds, seed)
+    kinds = _clusters(np.hstack([profiles, results[:, 1:]]), design.kinds, seed)
 
     occupancy = 0.98 * np.eye(design.kinds)[kinds[pieces]] + 0.02 / design.kinds
     first = occupancy * begins[:, None]
     leaving = occupancy * np.minimum(0.8 * np.roll(begins, -1) + 1.2 / length, 1)[:, None]
     entries = np.outer(first.sum(axis=0), np.full(design.stages, 1 / design.stages))
-    return Beliefs(occupancy - first, first, leaving, entries, 0.0)
+    return Posteriors(occupancy - first, first, leaving, entries, 0.0)
 
 
-def from_openings(play: Play, design: Design, length: float) -> Beliefs:
+def from_openings(play: Play, design: Design, length: float) -> Posteriors:
     """Take the first `length` steps of each recording for one pass through the stages."""
     steps = np.arange(len(play))
     since = steps - np.maximum.accumulate(steps * play.starts)
@@ -41,7 +41,7 @@ def from_openings(play: Play, design: Design, length: float) -> Beliefs:
     inside = np.exp(-0.5 * np.square((stage[:, None] - np.arange(design.stages)) / 0.6))
     inside /= np.maximum(inside.sum(axis=1, keepdims=True), 1)
     first, entries = np.zeros((len(play), 1)), np.ones((1, design.stages))
-    return Beliefs(inside, first, inside * design.stages / length, entries, 0.0)
+    return Posteriors(inside, first, inside * design.stages / length, entries, 0.0)
 
 
 def _clusters(points: Floats, count: int, seed: int) -> NDArray[np.int64]:

@@ -28,14 +28,14 @@ class Play:
         heads: The action of each head.
         events: What the action brought about. 0 is nothing.
         outcomes: The first head's action and its events together.
-        clues: `(kinds, T)`: the hints at a boundary.
+        indicators: `(kinds, T)`: the hints at a boundary.
         starts: Where a recording begins.
     """
 
     heads: list[Stream]
     events: Stream
     outcomes: Stream
-    clues: NDArray[np.bool_]
+    indicators: NDArray[np.bool_]
     starts: NDArray[np.bool_]
 
     def __len__(self) -> int:
@@ -46,7 +46,7 @@ class Play:
         *heads, events, outcomes = (Stream(s[span], size) for s, size in self._streams)
         starts = self.starts[span].copy()
         starts[:1] = True
-        return Play(heads, events, outcomes, self.clues[:, span], starts)
+        return Play(heads, events, outcomes, self.indicators[:, span], starts)
 
     @property
     def _streams(self) -> list[Stream]:
@@ -58,8 +58,8 @@ class Play:
             Stream(np.concatenate([stream.symbols for stream in streams]), streams[0].size)
             for streams in zip(*(part._streams for part in parts), strict=True)
         )
-        clues = np.concatenate([part.clues for part in parts], axis=1)
-        return cls(heads, events, outcomes, clues, np.concatenate([p.starts for p in parts]))
+        indicators = np.concatenate([part.indicators for part in parts], axis=1)
+        return cls(heads, events, outcomes, indicators, np.concatenate([p.starts for p in parts]))
 
 
 @dataclass(frozen=True)
@@ -87,14 +87,14 @@ class Alphabet:
             uses_events,
         )
 
-    def spell(self, signals: Signals, clues: NDArray[np.bool_]) -> Play:
+    def spell(self, signals: Signals, indicators: NDArray[np.bool_]) -> Play:
         actions = [signals.actions[head].tolist() for head in self.heads]
         results = _results(signals, self.uses_events)
         return Play(
             heads=list(map(_stream, actions, self.heads.values())),
             events=_stream(results, self.events),
             outcomes=_stream(zip(actions[0], results, strict=True), self.outcomes),
-            clues=clues,
+            indicators=indicators,
             starts=np.arange(signals.length) == 0,
         )
 

@@ -1,4 +1,4 @@
-"""Hints that a frame starts a skill. How far each kind is trusted is learnt from the corpus."""
+"""Binary signs that a frame starts a skill. Each kind's precision is learnt from the corpus."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ _BLOCK = 4096
 
 
 @dataclass(frozen=True)
-class Clues:
-    """Finds the clues in a recording whose skills last about `length` frames.
+class Indicators:
+    """Finds the indicators in a recording whose skills last about `length` frames.
 
     Attributes:
         surprising: The surprise that the corpus reaches about once in a skill.
-        changed: The change in its pictures that it does.
+        changed: The change of picture that it reaches about as often.
     """
 
     length: float
@@ -31,7 +31,7 @@ class Clues:
     changed: float
 
     @classmethod
-    def learn(cls, sample: Sequence[Signals], length: float) -> "Clues":
+    def learn(cls, sample: Sequence[Signals], length: float) -> "Indicators":
         def once_a_skill(values: list[Floats]) -> tuple[float, float]:
             ordered = -np.sort(-np.concatenate([[0.0], *values]))
             count = max(round((len(ordered) - 1) / length) - len(values), 1)

@@ -1,4 +1,4 @@
-"""The sample of a corpus that a report shows, with the frames that go with it."""
+"""The report of `segment`: a sample of the recordings, with pictures of their segments."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -7,15 +7,27 @@ from typing import TypeVar
 
 import numpy as np
 
-from craftzoo.inference.segmenting.results import failure_of, load_timeline
+from craftzoo.corpus.loop import failure_of
+from craftzoo.inference.segmenting.output import Segmentation
+from craftzoo.inference.segmenting.results import load_timeline
 from craftzoo.recordings.episode import Source
+from craftzoo.reports.page import write_report
 from craftzoo.reports.pictures import film_strip, thumbnail
-from craftzoo.reports.segmentation import Preview
+from craftzoo.reports.segmentation import Preview, section
 from craftzoo.segmentation.table import Segment, Table
 
+RECORDINGS_SHOWN, SEGMENTS_SHOWN = 8, 400
 FRAMES_PER_SEGMENT = 5
 
 T = TypeVar("T")
+
+
+def write_page(folder: Path, result: Segmentation, sources: Sequence[Source]) -> None:
+    """Write `report.html` for the run in `folder`."""
+    previews = make_previews(result.segments, sources, folder, RECORDINGS_SHOWN, SEGMENTS_SHOWN)
+    lengths = [len(found) for recording in result.recordings for found in recording.segments]
+    shown = section(result.summary, lengths, previews, errors=[f.error for f in result.failures])
+    write_report(folder, "Skill boundaries", [shown])
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:
@@ -27,7 +39,7 @@ def spread(items: Sequence[T], count: int) -> list[T]:
 def make_previews(
     table: Table, sources: Sequence[Source], out: Path, recordings: int, segments: int
 ) -> list[Preview]:
-    """Previews of so many of the `recordings` segmented into `out`, and `segments` in all."""
+    """Previews of a run in `out`: at most `recordings` of them, with `segments` in total."""
     shown = spread([source for source in sources if table.get(source.name)], recordings)
     with ThreadPoolExecutor() as threads:
         return list(
