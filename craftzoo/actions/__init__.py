@@ -9,7 +9,7 @@ from craftzoo.actions.space import AUTO, ActionSpace, Definition
 from craftzoo.errors import InputError
 from craftzoo.suggestions import check_keys
 
-__all__ = ["CRAFTER", "MINECRAFT", "ActionSpace"]
+__all__ = ["CRAFTER", "MINECRAFT", "ActionSpace", "CustomSpace"]
 
 SPACES: dict[str, ActionSpace] = {space.name: space for space in (MINECRAFT, CRAFTER)}
 

@@ -23,7 +23,6 @@ Packet: TypeAlias = "av.Packet[Any]"
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,mxf,ivf,nut,dv"
 _RAW_STREAMS = "mpegvideo,m4v,h264,hevc"
 _OPEN_OPTIONS = {
-    "format_whitelist": f"{_CONTAINERS},{_RAW_STREAMS}",
     "protocol_whitelist": "file",
     "max_pixels": str(FRAME_PIXELS),
     "analyzeduration": str(3600 * 10**6),  # microseconds, as the picture may start after the sound
@@ -137,12 +136,21 @@ def demux(container: InputContainer, stream: VideoStream) -> Iterator[Packet]:
     return (packet for packet in container.demux(stream) if packet.size)
 
 
+def _formats(path: Path) -> str:
+    """What the file may be. FFmpeg would take an AVI that lost its header for a raw stream."""
+    with path.open("rb") as file:
+        has_start_code = file.read(4).startswith((b"\0\0\1", b"\0\0\0\1"))
+    may_be_raw = has_start_code or path.suffix.lower() in (".m4v", ".m2v", ".mpg", ".mpeg")
+    return f"{_CONTAINERS},{_RAW_STREAMS}" if may_be_raw else _CONTAINERS
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[InputContainer]:
     try:
         if path.stat().st_size == 0:
             raise damaged(path, "the file is empty")
-        with av.open(str(path.absolute()), options=_OPEN_OPTIONS, **_ANY_TAGS) as container:
+        options = _OPEN_OPTIONS | {"format_whitelist": _formats(path)}
+        with av.open(str(path.absolute()), options=options, **_ANY_TAGS) as container:
             yield container
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error

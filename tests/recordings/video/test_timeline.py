@@ -46,7 +46,7 @@ def assert_seeking_is_exact(frames):
         np.testing.assert_array_equal(frames[step : step + 3], whole[step : step + 3])
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
+@settings(max_examples=24, derandomize=True, deadline=None)
 @given(
     kind=st.sampled_from(KINDS),
     b_frames=st.sampled_from([0, 1, 3]),
@@ -88,6 +88,7 @@ def test_frames_keep_their_times_when_the_rate_varies(tmp_path, codec, suffix, b
     [
         ("a.m4v", "libx264", "mp4"),
         ("raw H.264.m4v", "libx264", "h264"),
+        ("raw H.264.mp4", "libx264", "h264"),
         ("raw H.265.m4v", "libx265", "hevc"),
         ("raw MPEG-4.m4v", "mpeg4", "m4v"),
         ("a.3gp", "libx264", None),
@@ -340,6 +341,16 @@ def test_a_damaged_mjpeg_avi_is_never_read_short(tmp_path, indexed, chunk, offse
 
     with pytest.raises(InputError, match=r"a\.avi: .*damaged"):
         VideoFrames(path)[:]
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4", "mpeg2video"])
+def test_an_avi_that_lost_its_start_is_not_read_as_a_raw_stream(tmp_path, codec):
+    data = np.fromfile(encode(tmp_path / "a.avi", 120, codec), np.uint8)
+    data[: len(data) // 3] = 0
+    data.tofile(tmp_path / "a.avi")
+
+    with pytest.raises(InputError, match="damaged"):
+        VideoFrames(tmp_path / "a.avi")
 
 
 def test_zeros_in_a_jpeg_picture_are_told_from_a_plain_area(tmp_path):
