@@ -13,7 +13,6 @@ import numpy as np
 from craftzoo.agents.rollout import Agent, EpisodeSlot
 from craftzoo.corpus.packer import SizeChoice
 from craftzoo.corpus.shard_folder import ShardFolder
-from craftzoo.datamodules.manifest import Entry
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest, stamp
 from craftzoo.recordings.episode import Episode, Source
@@ -81,22 +80,25 @@ def refuse_other_episodes(
 ) -> None:
     """Refuse a folder that holds anything but some of `sources`. `write` packs them to `out`.
 
-    One episode is played again and compared, which also notices a change to the world's own code.
+    Episodes that were recorded under other settings are played again and compared. So is the
+    first one, to notice a change in the world's own code.
     """
-    earlier = _entries(folder)
+    earlier = (shards := ShardFolder(folder)).entries()
     advice = "Record into another folder, or delete this one first."
     if others := sorted(set(earlier) - {source.name for source in sources}):
         raise InputError(
             f"{folder}: it holds {len(others)} recording(s) that this command does not ask for, "
             f"such as {others[0]}. {advice}"
         )
-    if first := next((source for source in sources if source.name in earlier), None):
+    locations = {receipt.entry.name: receipt.location for receipt in shards.receipts()}
+    for number, source in enumerate(source for source in sources if source.name in earlier):
+        if number and locations.get(source.name) == source.location:
+            continue
         with TemporaryDirectory() as scratch:
-            write([first], out=scratch)
-            if _entries(Path(scratch))[first.name].digest != earlier[first.name].digest:
-                raise InputError(
-                    f"{folder}: its episodes were recorded with other settings. {advice}"
-                )
+            write([source], out=scratch)
+            again = ShardFolder(Path(scratch)).entries()[source.name]
+        if again.digest != earlier[source.name].digest:
+            raise InputError(f"{folder}: its episodes were recorded with other settings. {advice}")
 
 
 def true_segments(episode: Episode) -> list[dict[str, Any]]:
@@ -107,10 +109,6 @@ def true_segments(episode: Episode) -> list[dict[str, Any]]:
         events = tuple(name for names in results for name in names)
         rows.append(Segment(first, last, events=events, label=label).to_json())
     return rows
-
-
-def _entries(folder: Path) -> dict[str, Entry]:
-    return ShardFolder(folder).entries()
 
 
 def _settings(style: Style, subject: str, used: tuple[str, ...]) -> dict[str, Any]:

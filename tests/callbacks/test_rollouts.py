@@ -70,6 +70,7 @@ def test_a_policy_of_another_world_is_refused_before_training():
         fit(tiny_vpt("minecraft"), [Rollouts([TASK])], max_epochs=1)
 
 
+@pytest.mark.slow
 def test_two_ranks_log_what_one_would_even_if_one_has_no_episode(tmp_path):
     command = [sys.executable, "-m", "tests.callbacks.test_rollouts", str(tmp_path)]
 

@@ -69,6 +69,17 @@ def test_noise_replaces_some_of_the_experts_actions():
     assert 0.5 < np.mean(np.concatenate(moves) == 2) < 1
 
 
+def test_other_settings_are_refused_even_if_the_first_episode_is_unchanged():
+    def lengths(seed):
+        truth = record("walk.yaml", f"{seed}", episodes=2, seed=seed, workers=1).truth
+        return [segment.last for (segment,) in truth.values()]
+
+    seed, (first, _) = next((s, both) for s in range(20) if (both := lengths(s))[0] < both[1])
+
+    with pytest.raises(InputError, match="recorded with other settings"):
+        record("walk.yaml", f"{seed}", episodes=3, seed=seed, steps=first, workers=1)
+
+
 def test_a_policy_is_recorded_with_the_actions_that_it_took():
     checkpoint = save(tiny_vpt(Corridor.actions.definition), Path("vpt.ckpt"))
 

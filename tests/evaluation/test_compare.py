@@ -42,7 +42,7 @@ def test_other_worlds_and_other_files_are_refused(craftzoo, tmp_path):
     assert "other tasks or worlds" in craftzoo("compare", one, other, *out, status=2)
     assert "would be replaced" in craftzoo("compare", one, "--out", one, status=2)
     (other / "metrics.json").write_text('{"format": 1, "tasks": [{}]}')
-    assert "earlier craftzoo" in craftzoo("compare", one, other, *out, status=2)
+    assert "not the result of a matrix" in craftzoo("compare", one, other, *out, status=2)
 
 
 def test_intervals_hold_the_true_lead_nineteen_times_in_twenty():
@@ -61,6 +61,7 @@ def test_intervals_hold_the_true_lead_nineteen_times_in_twenty():
     assert width < 0.25  # The worlds' luck, which both share, cancels.
 
 
+@pytest.mark.slow
 def test_mixed_wrong_prompts_play_some_of_the_full_matrix(craftzoo, tmp_path):
     def play(kind):
         options = ["--checkpoint", "crafter-steve1", "--episodes", 2, "--wrong_prompts", kind]

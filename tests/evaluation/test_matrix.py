@@ -80,7 +80,7 @@ def test_the_training_shards_are_known_by_their_content_and_not_their_place(matr
         ("crafter-groot --baseline minecraft.ckpt", "minecraft.ckpt: The policy's action space"),
         ("crafter-steve1 --seed -1", "The seed must be"),
         ("crafter-steve1 --device abacus", "'abacus' cannot be used"),
-        ("crafter-steve1 --trained_on data", "there to check --prompts"),
+        ("crafter-steve1 --trained_on data", "serves to check --prompts"),
     ],
 )
 def test_what_cannot_be_played_is_refused_before_any_of_it_is(matrix, tmp_path, words, message):

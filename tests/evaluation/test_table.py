@@ -15,6 +15,7 @@ from craftzoo.cli.main import main
 from craftzoo.evaluation.trial import tally, worse_p
 from craftzoo.io.config_files import find_config
 from craftzoo.io.yaml_files import read_yaml
+from craftzoo.pipelines.record import record
 from craftzoo.training.parsing import Arguments, Parser
 from craftzoo.worlds.crafting.splits import TRAINING_PAIRS
 from craftzoo.worlds.tasks import load_task
@@ -34,6 +35,14 @@ def finished(tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="module")
+def drags(tmp_path_factory):
+    out = tmp_path_factory.mktemp("drags")
+    record("crafting", out, split="drags", episodes=3, workers=1)
+    return out
+
+
+@pytest.mark.slow
 def test_the_pipeline_goes_from_nothing_to_the_table(finished):
     table = json.loads((finished / "metrics.json").read_text())["stages"]["table"]["metrics"]
 
@@ -53,8 +62,8 @@ def test_the_pipeline_goes_from_nothing_to_the_table(finished):
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_each_baseline_trains_a_step_with_the_same_settings(name, finished, tmp_path):
-    flags = "--data.root", finished / "drags", "--trainer.max_steps=1"
+def test_each_baseline_trains_a_step_with_the_same_settings(name, drags, tmp_path):
+    flags = "--data.root", drags, "--trainer.max_steps=1"
 
     assert command("fit", f"crafting/{name}", tmp_path, *flags) == 0
 
@@ -78,15 +87,13 @@ def test_the_papers_size_takes_every_weight_of_vpt_2x_but_the_value(tmp_path):
     assert len(model.film) == 6
 
 
-def test_the_papers_config_trains_a_step_when_it_is_narrowed(finished, tmp_path):
+def test_the_papers_config_trains_a_step_when_it_is_narrowed(drags, tmp_path):
     encoder = {"kind": "impala", "channels": [2, 2, 2], "features": 4}
     flags = [f"--model.encoder={json.dumps(encoder)}", "--model.width=16"]
     flags += ["--model.condition_width=4", "--data.window=2", "--data.num_workers=0"]
     flags += ["--trainer.max_steps=1", "--trainer.accumulate_grad_batches=1"]
 
-    assert (
-        command("fit", "crafting/paper", tmp_path, "--data.root", finished / "drags", *flags) == 0
-    )
+    assert command("fit", "crafting/paper", tmp_path, "--data.root", drags, *flags) == 0
 
     assert json_lines(tmp_path / "curves.jsonl")[-1]["train/loss"] > 0
 
@@ -117,9 +124,9 @@ def test_a_wrong_instruction_changes_one_part_and_can_be_obeyed():
     with load_task("crafting/task1").make_world() as world:
         for seed in range(20):
             world.reset(seed=seed)
-            slot, (true,) = EpisodeSlot(0, seed, world), world.instruction
+            episode, (true,) = EpisodeSlot(0, seed, world), world.instruction
             (item,), (slot,) = (
-                WrongInstructions(change)(slot) for change in ("other_item", "other_slot")
+                WrongInstructions(change)(episode) for change in ("other_item", "other_slot")
             )
 
             assert (item.item != true.item, item.slot) == (True, true.slot)
@@ -134,7 +141,7 @@ def test_a_wrong_instruction_changes_one_part_and_can_be_obeyed():
         (["crafter/eat_cow"], "not a crafting task"),
         (["crafting/task1", "--control", "crafting/task2"], "not among the tasks"),
         (["crafting/task4", "--control", "crafting/task4"], "a task of one drag"),
-        (["crafting/task1", "--checkpoint", "crafter-vpt"], "follows no drags"),
+        (["crafting/task1", "--checkpoint", "crafter-vpt"], "action space is crafter"),
         (["crafting/task1", "--temperature", "0"], "must be above 0"),
     ],
 )

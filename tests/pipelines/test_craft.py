@@ -172,7 +172,7 @@ def test_the_bundled_policy_makes_sticks_from_a_log(tmp_path):
 
 
 def test_an_ingredient_that_the_policy_cannot_read_is_refused_before_the_first_craft(tmp_path):
-    with pytest.raises(InputError, match=r"not trained on quartz.*--agent demonstrator"):
+    with pytest.raises(InputError, match=r"not trained on quartz.*demonstrator"):
         craft("comparator", tmp_path / "out")
 
     assert not (tmp_path / "out").exists()

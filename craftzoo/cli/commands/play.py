@@ -5,16 +5,14 @@ worlds of `craftzoo record`. A task file may name a world of your own, such as m
 """
 
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from craftzoo.cli.console import print_problems, progress_bars
 from craftzoo.cli.language import add_language, keywords_with_language
 from craftzoo.cli.options import add_steering, boolean, positive_int
-from craftzoo.cli.playing import add_policy, add_run, print_outputs
-from craftzoo.io.documents import MALFORMED
-from craftzoo.io.metrics_file import FORMAT, METRICS_NAME, read_metrics
+from craftzoo.cli.playing import add_policy, add_run, keywords, print_outputs
+from craftzoo.io.metrics_file import METRICS_NAME
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -67,44 +65,22 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.io.files import write_json
-    from craftzoo.io.ownership import remove
+    from craftzoo.evaluation.groups import play_group
     from craftzoo.worlds.tasks import group_members
 
-    if not (members := group_members(args.task)):
+    def play_task(task: str, out: Path) -> dict[str, Any]:
+        return _play(Namespace(**vars(args) | {"task": task, "out": out}))
+
+    def say_reused(task: str, out: Path) -> None:
+        print(f"{task}: played already. Delete {out} to play it again.")
+
+    if not group_members(args.task):
         return int("lost" in _play(args))
-    summary, played = Path(args.out, METRICS_NAME).expanduser(), {}
-    for member in members:
-        item = member.rpartition("/")[2]
-        one = Namespace(**vars(args) | {"task": member, "out": Path(args.out, item)})
-        played[item] = _resume_or_play(one)
-        remove(summary)  # An old summary must never lie beside new results.
-    rates = {item: metrics["success_rate"] for item, metrics in played.items()}
-    mean = sum(rates.values()) / len(rates)
-    write_json(summary, {"format": FORMAT, "success_rate": mean, "tasks": rates})
-    print(f"{args.task}: mean success of {mean:.0%} over {len(rates)} tasks\nMetrics: {summary}")
-    return int(any("lost" in metrics for metrics in played.values()))
-
-
-def _resume_or_play(args: Namespace) -> dict[str, Any]:
-    """A group takes days in real Minecraft, so a task with the same settings is not replayed."""
-    from craftzoo.io.files import digest, stamp, write_text
-    from craftzoo.worlds.tasks import load_task
-
-    given = (args.checkpoint, args.model_file, args.mineclip, args.prior, *(args.prompts or ()))
-    paths = [Path(name).expanduser() for name in given if name]
-    files = sorted(file for path in paths for file in (path, *path.glob("*")) if file.is_file())
-    key = digest(repr(args), repr(load_task(args.task)), [stamp(file) for file in files])
-    saved = Path(args.out, METRICS_NAME).expanduser()
-    mark = saved.with_name(".played")
-    with suppress(OSError, *MALFORMED):
-        if mark.read_text() == key + stamp(saved):
-            print(f"{args.task}: played already. Delete {saved.parent} to play it again.")
-            return read_metrics(saved.parent)
-    metrics = _play(args)
-    if "lost" not in metrics:
-        write_text(mark, key + stamp(saved))
-    return metrics
+    out = Path(args.out).expanduser()
+    summary, played = play_group(args.task, out, keywords(args), play_task, say_reused)
+    print(f"{args.task}: mean success of {summary['success_rate']:.0%} over {len(played)} tasks")
+    print(f"Metrics: {out / METRICS_NAME}")
+    return int(any("lost" in metrics for metrics in played))
 
 
 def _play(args: Namespace) -> dict[str, Any]:

@@ -32,6 +32,7 @@ _PANEL, _WELL, _BEVEL, _RIM, _LABEL = ((level,) * 3 for level in (198, 139, 55, 
 _BACKDROP = (22, 30, 26), (12, 16, 10)  # the darkened world, at the top and at the bottom
 _OUTPUT_CELL = 26  # It is drawn larger than the part that takes clicks.
 _LETTER = 6  # The width of each letter of the font.
+_Texture = tuple[Path, int]  # With its time of change, so that the caches notice an edited file.
 
 
 class _Sprite(NamedTuple):
@@ -48,7 +49,8 @@ class Painter:
     """
 
     def __init__(self, scale: int, textures: Mapping[str, Path]) -> None:
-        self._scale, self._textures = scale, textures
+        self._scale = scale
+        self._textures = {item: (path, path.stat().st_mtime_ns) for item, path in textures.items()}
         self._board = _empty_screen(scale).copy()  # the panel and its slots
         self._painted: list[Stack | None] = [None] * SLOTS
 
@@ -126,12 +128,12 @@ def _cursor(scale: int) -> _Sprite:
 
 
 @cache
-def _icon(item: str, scale: int, texture: Path | None) -> Image:
-    return read_texture(texture, SIDE * scale) if texture else _enlarged(draw_icon(item), scale)
+def _icon(item: str, scale: int, texture: _Texture | None) -> Image:
+    return read_texture(texture[0], SIDE * scale) if texture else _enlarged(draw_icon(item), scale)
 
 
 @lru_cache(maxsize=1024)
-def _stack(stack: Stack, scale: int, texture: Path | None) -> _Sprite:
+def _stack(stack: Stack, scale: int, texture: _Texture | None) -> _Sprite:
     """The icon and its count, whose shadow reaches one pixel past the well."""
     label = PIL.Image.new("RGBA", (SIDE + 1, SIDE + 1))
     if stack.count > 1:

@@ -73,7 +73,7 @@ def test_a_table_that_is_taken_away_leads_to_a_plan_with_a_new_one(steve):
         robbed = False
 
         def act(self, rows, frames):
-            game = self._seats[0].world.game
+            game = self._slots[0].world.game
             if game.events == ("place_table",) and not self.robbed:
                 game.put("grass", tuple(game.player.pos + game.player.facing))
                 self.robbed = True
@@ -88,7 +88,7 @@ def test_a_table_that_is_taken_away_leads_to_a_plan_with_a_new_one(steve):
     assert second["after"].endswith("so the table must be out of reach")
     assert outcome.events["place_table"] == 2
     assert outcome.success_step
-    assert agent._seats[0].caption.startswith("Plan 2, goal 2 of 2: make wood pickaxe\nAfter: ")
+    assert agent._slots[0].caption.startswith("Plan 2, goal 2 of 2: make wood pickaxe\nAfter: ")
 
 
 def test_goods_that_are_wasted_are_gathered_again():
@@ -266,8 +266,8 @@ def test_a_model_that_fails_later_is_replaced_by_the_graph_and_then_left_alone()
     ("arguments", "message"),
     [
         ("--checkpoint crafter-vpt", "gives its policy goals"),
-        ("--text hello", "planner agent takes no texts"),
-        ("--agent flat --memory kept", "flat agent takes no memory"),
+        ("--text hello", "planner agent takes no --texts"),
+        ("--agent flat --memory kept", "flat agent takes no --memory"),
         ("--memory /dev/null/kept", "cannot keep plans here"),
         ("--checkpoint crafter-groot --prompt clip.mp4", "not a folder"),
     ],
