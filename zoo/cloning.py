@@ -59,7 +59,7 @@ class Cloning(Model):
 
     @property
     def remembers(self) -> bool:
-        """Whether the model holds memory from the last training batch."""
+        """Whether it holds memory from the last training batch. A resumed datamodule asks this."""
         return "train" in self._memories
 
     def build_heads(

@@ -18,14 +18,6 @@ ENCODERS: dict[str, Callable[..., FrameEncoder]] = {
 }
 
 
-def settings_to_key(encoder: FrameEncoder, hparams: Mapping[str, Any]) -> list[object]:
-    """What a model's kept features depend on, besides its encoder's weights and structure.
-
-    For IMPALA that is nothing, and a longer key would have whole corpora encoded again.
-    """
-    return [] if isinstance(encoder, ImpalaEncoder) else [hparams.get("encoder")]
-
-
 def build_encoder(settings: Mapping[str, Any] | None) -> FrameEncoder:
     """Build the encoder that `settings["kind"]` names, with the other entries as arguments.
 

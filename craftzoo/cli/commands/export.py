@@ -5,8 +5,10 @@ checkpoint can, --init_from included. It has no optimiser state, so a fit cannot
 """
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import fields
 from pathlib import Path
 
+from craftzoo.cli.options import settings
 from craftzoo.errors import InputError
 
 
@@ -17,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
     add("--half", action="store_true", help="store float16, in half the space")
-    add("--model_file", metavar="FILE", help="OpenAI's .model file, if named unlike the weights")
+    add("--model_file", metavar="FILE", help="OpenAI's .model file, if its name differs")
     add("--model_class", metavar="CLASS", help="the model's class, if it is your own: mine.Reflex")
     add("--prior", metavar="CHECKPOINT", help="for STEVE-1: the prior to include")
     add("--mineclip", metavar="CHECKPOINT", help="for STEVE-1: the MineCLIP to include")
@@ -52,21 +54,11 @@ def run(args: Namespace) -> int:
 
     if Path(args.checkpoint).expanduser().resolve() == Path(args.out).expanduser().resolve():
         raise InputError(f"{args.out}: this is the checkpoint itself. Export to another folder.")
-    card = Card(
-        about=args.about,
-        commands=args.commands,
-        scores=dict(args.scores),
-        notes=args.notes,
-        license=args.license,
-    )
-    model = load(
-        args.checkpoint,
-        model_class=args.model_class,
-        model_file=args.model_file,
-        prior=args.prior,
-        mineclip=args.mineclip,
-    )
-    folder = export(model, Path(args.out), card=card, half=args.half)
+    options = settings(args) | {"scores": dict(args.scores)}
+    out, half = options.pop("out"), options.pop("half")
+    card = Card(**{field.name: options.pop(field.name) for field in fields(Card)})
+    model = load(**options)
+    folder = export(model, out, card=card, half=half)
     size = (folder / WEIGHTS).stat().st_size
     print(f"Exported {type(model).__name__} to {folder}: {size / 1e6:,.2f} MB.")
     return 0

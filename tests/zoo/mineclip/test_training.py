@@ -188,7 +188,7 @@ def test_data_that_cannot_serve_is_refused(shards, kept, tmp_path):
         (tiny.mineclip(), CaptionDataModule(plain), "no segment has an event"),
         (tiny.mineclip(), WindowDataModule(shards), "CaptionDataModule"),
         (vpt(), CaptionDataModule(shards), "serves the family mineclip, not vpt"),
-        (tiny.prior(width=5), EmbeddingDataModule(shards, kept), "Set --model.width 8"),
+        (tiny.prior(width=5), EmbeddingDataModule(shards, kept), "Set `model.width=8`"),
         (tiny.prior(), EmbeddingDataModule(plain, kept), "was another recording"),
         (tiny.prior(), EmbeddingDataModule(shards, plain), "no embeddings.json here"),
     ]

@@ -111,7 +111,7 @@ def test_a_resumed_fit_ends_as_an_unbroken_one_without_its_sources(data, behavio
 def test_a_fit_does_not_resume_with_another_observer(trained, data, capsys):
     assert tiny.command("fit", data, trained.parent, "--model.observer.hidden=4") == 2
 
-    assert "other model settings: observer" in " ".join(capsys.readouterr().err.split())
+    assert "other settings: observer" in " ".join(capsys.readouterr().err.split())
 
 
 def test_an_export_decides_alike_and_can_be_fine_tuned(trained, data, tmp_path):

@@ -83,7 +83,7 @@ def test_play_writes_the_thoughts_and_the_settings(trained, tmp_path):
         (["--text=xyzzy"], "knows no word"),
         (["--text= "], "instruction is empty"),
         (["--temperature=nan"], "temperature is nan"),
-        (["--guidance=2"], "takes no guidance"),
+        (["--guidance=2"], "takes no --guidance"),
         (["--agent=policy"], "--agent tokens"),
     ],
 )
