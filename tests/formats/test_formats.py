@@ -86,8 +86,8 @@ FORMATS = {
     "Timestamps of segmented recordings": Format(
         "craftzoo.segmentation.clock",
         "",
-        lambda path: {name: clock.frames_at([0.2]) for name, clock in read_clocks(path).items()},
-        [("times-v1.jsonl", {"even.mp4": [4], "varying.mp4": [1]})],
+        lambda path: {name: x.frames_during(0.2, 0.2) for name, x in read_clocks(path).items()},
+        [("times-v1.jsonl", {"even.mp4": (4, 4), "varying.mp4": (1, 1)})],
     ),
     "Checkpoints": Format(
         "craftzoo.zoo.model",
