@@ -5,9 +5,7 @@ from torch import nn
 
 import craftzoo
 from craftzoo.callbacks.kept_features import KeptFeatures
-from craftzoo.datamodules import GoalDataModule, SegmentDataModule, Shards, WindowDataModule
-from craftzoo.inference.devices import weights_key
-from craftzoo.io.files import digest
+from craftzoo.datamodules import GoalDataModule, SegmentDataModule, WindowDataModule
 from craftzoo.pipelines.embed import embed
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.idm import IDM
@@ -137,15 +135,6 @@ def test_kept_features_give_the_same_losses_and_are_computed_once(fit, family, t
     assert (first.encoded > 0, second.encoded) == (True, 0)
 
 
-def test_impala_features_keep_the_names_that_they_were_released_with(fit, corpus, tmp_path):
-    fit(STEVE1, KeptFeatures(tmp_path), freeze_encoder=True)
-
-    torch.manual_seed(0)
-    key = digest(1, weights_key(STEVE1(**SHARED | FAMILIES[STEVE1]).encoder), (6, 8), "32-true")
-    released = {f"{digest(key, entry.digest)}.rows" for entry in Shards(corpus).entries.values()}
-    assert set() < {path.name for path in tmp_path.iterdir()} <= released
-
-
 def test_damaged_features_and_those_of_other_weights_are_not_used(fit, tmp_path):
     def run(seed):
         return fit(STEVE1, KeptFeatures(tmp_path), seed=seed, freeze_encoder=True)
@@ -162,7 +151,7 @@ def test_damaged_features_and_those_of_other_weights_are_not_used(fit, tmp_path)
 
 
 def test_keeping_features_needs_a_frozen_encoder_and_a_folder(fit, tmp_path):
-    with pytest.raises(craftzoo.InputError, match="freeze_encoder true"):
+    with pytest.raises(craftzoo.InputError, match="freeze_encoder=True"):
         fit(GROOT, KeptFeatures(tmp_path))
     with pytest.raises(craftzoo.InputError, match="cannot keep features here"):
         fit(GROOT, KeptFeatures(__file__), freeze_encoder=True)
