@@ -142,7 +142,7 @@ def _play_task(
     with task.make_world() as world:
         frame, info = start_episode(world, seed)
         policy = agent and _AgentScript(agent, task, EpisodeSlot(number, seed, world, info), frame)
-        return record_episode(
+        episode = record_episode(
             name,
             world,
             frame,
@@ -153,6 +153,7 @@ def _play_task(
             observe=policy.observe if policy else None,
             perturb=perturb,
         )
+    return episode
 
 
 class _AgentScript:

@@ -55,8 +55,8 @@ def _files(options: Mapping[str, Any]) -> Iterator[Path]:
         yield from filter(Path.is_file, [path, *sorted(path.glob("*"))])
 
 
-def _earlier_metrics(folder: Path, key: str) -> Metrics | None:
+def _earlier_metrics(folder: Path, key: str) -> Metrics:
     with suppress(OSError, *MALFORMED):
         if (folder / ".played").read_text() == key + stamp(folder / METRICS_NAME):
             return read_metrics(folder)
-    return None
+    return {}

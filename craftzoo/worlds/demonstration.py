@@ -50,7 +50,8 @@ def demonstrate(
     assert made
     with made[0] as world:
         frame, steps = start_episode(world, seed)[0], style.steps or world.recording_steps
-        return record_episode(name, world, frame, made[1], steps=steps, size=size)
+        episode = record_episode(name, world, frame, made[1], steps=steps, size=size)
+    return episode
 
 
 def record_episode(

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 import craftzoo
+from craftzoo.cli.main import main
 from craftzoo.datamodules import Shards
 from craftzoo.errors import InputError
 from craftzoo.pipelines.play import play
 from craftzoo.pipelines.record import record
 from craftzoo.segmentation.table import read_table
-from tests.agents.policies import save, tiny_groot, tiny_vpt
+from craftzoo.zoo.vpt import VPT
+from tests.agents.policies import ENCODER, SIZES, save, tiny_groot, tiny_vpt
 from tests.contracts.corridor import Corridor
 
 TASK = "world: mine.Corridor\nevent: exit\nsteps: 12\nstart: {length: 5}\n"
@@ -95,6 +97,20 @@ def test_a_policy_is_recorded_with_the_actions_that_it_took():
         assert (places[1:] == np.maximum(places[:-1] + steps, 0)).all()
     with pytest.raises(InputError, match="recorded with other settings"):
         record("walk.yaml", "shards", episodes=3)
+
+
+class Reflex(VPT):
+    pass
+
+
+@pytest.mark.parametrize("command", ["play", "record"])
+def test_a_users_policy_acts_in_a_users_world(command, capsys):
+    save(Reflex(action_space=Corridor.actions.definition, encoder=ENCODER, **SIZES), "reflex.ckpt")
+    line = f"{command} walk.yaml --checkpoint reflex.ckpt --episodes 1 --out out"
+
+    assert main(line.split()) == 2
+    assert "--model_class" in capsys.readouterr().err
+    assert main(f"{line} --model_class {__name__}.Reflex".split()) == 0
 
 
 def test_a_policy_that_takes_a_goal_is_recorded_only_on_a_task():

@@ -145,10 +145,8 @@ def test_a_wrong_instruction_changes_one_part_and_can_be_obeyed():
         (["crafting/task1", "--temperature", "0"], "must be above 0"),
     ],
 )
-def test_a_trial_that_cannot_be_played_is_refused(words, message, finished, tmp_path, capsys):
-    checkpoint = finished / "fit_drags-object_heads/last.ckpt"
-
-    assert main(["trial", f"--checkpoint={checkpoint}", f"--out={tmp_path}", *words]) == 2
+def test_a_trial_that_cannot_be_played_is_refused(words, message, tmp_path, capsys):
+    assert main(["trial", "--checkpoint=crafting-task1", f"--out={tmp_path}", *words]) == 2
 
     assert message in capsys.readouterr().err
     assert not any(tmp_path.iterdir())

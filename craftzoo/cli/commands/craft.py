@@ -46,7 +46,8 @@ def run(args: Namespace) -> int:
     inventory: Counter[str] = Counter()
     for item, count in args.inventory or ():
         inventory[plain_name(item)] += count
-    options = keywords_with_language(args) | {"inventory": inventory or None}
+    options = keywords_with_language(args)
+    options["inventory"] = inventory or None
     with progress_bars() as progress:
         metrics = craft(**options, progress=progress)
     task, outcomes = metrics["settings"]["task"], metrics["outcomes"]

@@ -8,7 +8,8 @@ A folder that was recorded with other settings is refused, and nothing in it is 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from craftzoo.cli.console import print_problems, progress_bars
+from craftzoo.cli.console import progress_bars
+from craftzoo.cli.corpus_jobs import report_failures
 from craftzoo.cli.options import boolean, frame_size, positive_int
 from craftzoo.cli.playing import add_policy, add_run, keywords
 
@@ -69,15 +70,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.corpus.inputs import FAILURES_NAME
     from craftzoo.pipelines.record import record
     from craftzoo.segmentation.table import TRUTH_NAME
 
     with progress_bars() as progress:
         done = record(**keywords(args), progress=progress)
-    print_problems("failed", [f.error for f in done.failures], Path(args.out, FAILURES_NAME))
     reused = f" ({done.reused} from an earlier run)" if done.reused else ""
     print(f"{len(done.truth)} episodes{reused}, {done.frames:,} frames: {args.out}")
     if segments := sum(map(len, done.truth.values())):
         print(f"{segments:,} true segments: {Path(args.out, TRUTH_NAME)}")
-    return 1 if done.failures else 0
+    return report_failures(done.failures, args.out)

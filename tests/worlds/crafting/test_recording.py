@@ -124,7 +124,7 @@ def test_additions_that_do_not_line_up_are_refused(folder, change, message):
 
 def test_other_settings_or_textures_are_never_reused(tmp_path):
     def reused(**settings):
-        given = {"episodes": 1, "steps": 3, "size": TINY, "workers": 1} | settings
+        given = {"episodes": 1, "steps": 3, "workers": 1} | settings
         return record("crafting", tmp_path / "out", **given).reused
 
     texture = tmp_path / "art" / "coal.png"
