@@ -198,7 +198,7 @@ def test_values_that_multiply_one_another_are_refused(tmp_path, monkeypatch):
 
 
 def test_the_manual_states_every_limit():
-    page = (ROOT / "docs/limits.md").read_text()
+    page = (ROOT / "docs/formats.md").read_text()
 
     stated = re.findall(r"^\| `([A-Z_]+)` \| ([\d,]+) ", page, re.MULTILINE)
 
