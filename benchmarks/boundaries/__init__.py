@@ -1,1 +1,1 @@
-"""How well each method finds true boundaries (docs/boundaries.md)."""
+"""How well each method finds true boundaries."""

@@ -1,1 +1,1 @@
-"""The figures of docs/speed.md, each beside its baseline. Run `python -m benchmarks.speed`."""
+"""The speed figures, each beside its baseline. Run `python -m benchmarks.speed`."""

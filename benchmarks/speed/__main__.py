@@ -1,4 +1,4 @@
-"""Measure the figures of docs/speed.md, and print each beside its baseline from the same run."""
+"""Measure the speed figures, and print each beside its baseline from the same run."""
 
 import argparse
 from importlib import import_module

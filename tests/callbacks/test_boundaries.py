@@ -62,9 +62,11 @@ def test_the_next_stage_trains_on_what_segment_finds_with_the_final_weights(
     assert sorted(step for step in starts if step >= 0) == sorted(firsts)
 
 
-def test_a_trained_predictor_gets_its_gap_from_its_losses(shards, tmp_path):
+def test_a_trained_predictor_gets_its_gap_from_its_losses(monkeypatch, shards, tmp_path):
     predictor = craftzoo.load(conformance.publish(conformance.manifest("vpt_tiny"), tmp_path))
     callback = SkillBoundaries(report=False)
+    size = tuple(predictor.hparams[name] for name in ("width", "blocks", "window"))
+    monkeypatch.setattr("craftzoo.inference.predictor._OPENAI_SIZES", [size])
     assert craftzoo.segment(shards, checkpoint=predictor).summary["method"]["gap"] == 18
 
     fit = trainer(tmp_path, max_steps=1, callbacks=[callback])

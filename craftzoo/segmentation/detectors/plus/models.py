@@ -14,9 +14,7 @@ from craftzoo.segmentation.detectors.ranking import Floats
 
 # Pseudo-counts that shrink each skill's estimate towards the one that all skills share.
 _PRIOR_STEPS, _PRIOR_HAZARDS, _PRIOR_INDICATORS = 8.0, 10.0, 20.0
-_PRIOR_PRECISION = np.array(
-    [0.9, 0.4, 0.1, 0.2, 0.9]
-)  # of each kind of indicator, before any learning
+_PRIOR_PRECISION = np.array([0.9, 0.4, 0.1, 0.2, 0.9])  # of each kind of indicator
 _BIAS_TRIALS, _BIAS_LIMITS = 5, (-60.0, 10.0)  # tries in a round, and nats
 _NEAR = 0.15  # the share by which a round may miss the mean length
 
