@@ -54,7 +54,8 @@ def run(args: Namespace) -> int:
 
     if Path(args.checkpoint).expanduser().resolve() == Path(args.out).expanduser().resolve():
         raise InputError(f"{args.out}: this is the checkpoint itself. Export to another folder.")
-    options = settings(args) | {"scores": dict(args.scores)}
+    options = settings(args)
+    options["scores"] = dict(args.scores)
     out, half = options.pop("out"), options.pop("half")
     card = Card(**{field.name: options.pop(field.name) for field in fields(Card)})
     model = load(**options)
