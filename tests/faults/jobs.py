@@ -26,6 +26,7 @@ _server.set_forkserver_preload(
         "craftzoo.inference.predictor",
         "matplotlib.backends.backend_agg",
         "torch._dynamo",
+        "webdataset",
         "torch.utils.tensorboard",
     ]
 )

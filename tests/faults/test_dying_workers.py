@@ -115,7 +115,7 @@ def test_busy_workers_end_with_a_killed_parent(command, flag, method, words, tmp
 def test_a_fit_saves_when_its_workers_are_told_to_end_too(words, tmp_path):
     flags = ["--data.num_workers=2", "--trainer.max_steps=100000", "--checkpoint_seconds=9999"]
     released, out = tmp_path / "released", tmp_path / "out"
-    fault = partial(at_write, 2, partial(hold, released))  # its first curves, within an epoch
+    fault = partial(at_write, 3, partial(hold, released))  # its first curves, within an epoch
 
     with Job([*words("fit", out), *flags, "--trainer.log_every_n_steps=1"], fault) as job:
         job.wait_until_held()

@@ -4,13 +4,14 @@ import signal
 from functools import partial
 
 import pytest
+import torch
 
 from tests.faults.jobs import Job, at_write, hold, limit_files, results, run
 
 QUICK = ["pack", "segment", "fit", "download"]
 SLOW = ["record", "label", "embed", "validate", "predict", "run", "play", "matrix", "skills"]
 COMMANDS = [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in [*SLOW, "export"])]
-TIMED = ("tensorboard/", "curves.jsonl", "config.yaml", "last.ckpt", "stages.json")
+TIMED = ("tensorboard/", "curves.jsonl", "config.yaml", "last.ckpt", "best.ckpt", "stages.json")
 
 
 def assert_same(command, found, expected):
@@ -36,7 +37,7 @@ def fill_the_disk(line, out, largest):
 
 def run_twice_and_interrupt(line, released):
     command = line[0]
-    write = 3 if command == "fit" else 1  # its first checkpoint
+    write = 4 if command == "fit" else 1  # its first checkpoint
     with Job(line, partial(at_write, write, partial(hold, released))) as job:
         job.wait_until_held()
         if command not in ("validate", "export"):  # One waits its turn, and one has a checksum.
@@ -58,3 +59,6 @@ def test_each_fault_gives_one_message_and_the_rerun_finishes(command, words, tmp
     run(line)
 
     assert_same(command, results(out), expected)
+    for path in undisturbed.glob("*.ckpt"):
+        weights = (torch.load(one)["state_dict"] for one in (path, out / path.name))
+        torch.testing.assert_close(*weights, rtol=0, atol=0)

@@ -64,7 +64,7 @@ def test_no_checkpoint_goes_through_the_temporary_folder(config, tmp_path, monke
 
     assert command("fit", config, tmp_path, f"--trainer.callbacks+={json.dumps(keep)}") == 0
 
-    assert len(list(tmp_path.rglob("*.ckpt"))) == 2
+    assert len(list(tmp_path.rglob("*.ckpt"))) == 3  # with last.ckpt and best.ckpt
 
 
 def test_a_finished_fit_does_not_pass_for_one_with_other_settings(config, tmp_path, capsys):

@@ -155,6 +155,7 @@ def test_segment_labels_once_and_as_label_does(idm, vpt, tmp_path, monkeypatch):
     inferring = options | {"idm": idm, "out": tmp_path / "cut"}
     label(plain, tmp_path / "out", checkpoint=idm)
 
+    monkeypatch.setattr("craftzoo.inference.predictor.is_openais", lambda _: True)
     first = craftzoo.segment(plain.parent, **inferring)
     forbid_labelling(monkeypatch)
     again = craftzoo.segment(plain.parent, gap=0.2, **inferring)

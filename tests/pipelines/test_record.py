@@ -4,9 +4,9 @@ from itertools import pairwise
 import pytest
 
 from craftzoo.cli.main import main
+from craftzoo.corpus.packing import write_shards
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
-from craftzoo.pipelines.pack import write_shards
 from craftzoo.pipelines.prompts import skill_clips
 from craftzoo.pipelines.record import record
 from craftzoo.segmentation.table import read_table

@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from craftzoo.cli.main import main
-from craftzoo.pipelines.pack import write_shards
+from craftzoo.corpus.packing import write_shards
 from tests.datamodules.corpus import episode, source
 from tests.training import tiny
 from tests.training.test_splits import PLAYS, pack

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from craftzoo.pipelines.pack import write_shards
+from craftzoo.corpus.packing import write_shards
 from craftzoo.recordings.frames import ArrayFrames
 from craftzoo.zoo.mineclip import MineCLIP, Prior
 from tests.datamodules import corpus
