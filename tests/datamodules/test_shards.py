@@ -93,7 +93,7 @@ def test_a_real_recording_packs_at_the_size_that_vpt_takes(samples, tmp_path):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_the_loop_in_the_docs_reads_shards(packed, encoding, tmp_path, monkeypatch, capsys):
     page = (ROOT / "docs/shards.md").read_text()
-    ours, plain = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    ours, plain, *_ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     shutil.copytree(packed / encoding, tmp_path / "data/minecraft")
     monkeypatch.chdir(tmp_path)
 

@@ -51,12 +51,16 @@ class Skimmer:
     def read(self, page):
         Path(".venv/bin").mkdir(parents=True, exist_ok=True)
         Path(".venv/bin/activate").touch()
+        own = {Path(block.file).stem for block in page.blocks if block.file}
         sys.modules["example"] = self.module
         try:
-            for block in page.blocks:
-                self._follow(block)
+            with patch.object(sys, "path", [*sys.path]):
+                for block in page.blocks:
+                    self._follow(block)
         finally:
-            del sys.modules["example"]
+            for name in {"example", *own}:
+                if Path(f"{name}.py").exists() or name == "example":
+                    sys.modules.pop(name, None)
 
     def _follow(self, block):
         print(f"\n==== {block}")
@@ -66,6 +70,8 @@ class Skimmer:
                 f"{block}: {self.commands[-1:]}"
             )
         elif block.language == "python":
+            if block.file:
+                Path(block.file).write_text(text)
             tree = self.chosen(ast.parse("\n" * block.line + text))
             exec(compile(tree, block.page.path, "exec"), vars(self.module))
         elif block.language in _DATA:

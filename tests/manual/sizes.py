@@ -53,7 +53,8 @@ def smaller(words, ranks=1):
 
 
 def _tiny_model(words):
-    model = read_yaml(find_config(value_of("--config", words), "model")).get("model", {})
+    config = value_of("--config", words)
+    model = read_yaml(find_config(config, "model")).get("model", {}) if config else {}
     settings = model.get("init_args", {})
     if settings.get("width", 0) < _PUBLISHED_WIDTH or settings["encoder"]["kind"] != "impala":
         return []

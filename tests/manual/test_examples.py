@@ -1,17 +1,14 @@
 """Every block of the README and the manual, in order, in an empty folder for each page.
 
-To write an example that these tests can follow, see docs/architecture.md.
+To write an example that these tests can follow, see CONTRIBUTING.md.
 """
 
 import re
-from unittest.mock import patch
 
 import pytest
 
-from craftzoo.checkpoints import families, registry
+from craftzoo.checkpoints import registry
 from craftzoo.inference import backbone
-from craftzoo.segmentation import catalogue
-from craftzoo.worlds import WORLDS
 from craftzoo.worlds.crafting.instructions import placing, to_text
 from craftzoo.worlds.crafting.recipes import recipes_for
 from craftzoo.zoo.mineclip.tokenizers import ClipTokenizer
@@ -45,12 +42,7 @@ def runner(store, tmp_path, monkeypatch):
     monkeypatch.setattr(backbone, "pretrained_encoder", lambda _: backbone.Thumbnails().eval())
     monkeypatch.setenv("CRAFTZOO_CACHE", str(store.folder / "cache"))
     monkeypatch.chdir(tmp_path)
-    with (
-        chatting(answer) as chat,
-        patch.dict(families.FAMILIES),  # The page on the architecture adds to these.
-        patch.dict(catalogue.KINDS),
-        patch.dict(WORLDS),
-    ):
+    with chatting(answer) as chat:
         yield Runner(store, chat)
 
 
