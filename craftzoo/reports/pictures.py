@@ -2,18 +2,24 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import PIL.Image
+import PIL.ImageDraw
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
-from craftzoo.recordings.resize import Image
+from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.resize import Image, Size
 
 BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a8f98", "#22262b"
 _THUMBNAIL = (160, 160)
 _GUTTER = 2
+_LINE_COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", INK, GREY)
+_PAPER = "#f3f4f6"
+_OVERSAMPLING = 2  # Pillow does not smooth its lines.
 
 
 def data_uri(kind: str, content: bytes) -> str:
@@ -26,14 +32,50 @@ def thumbnail(frame: Image) -> Image:
     return np.asarray(picture)
 
 
+def picture_uri(picture: Image, kind: str = "png") -> str:
+    content = io.BytesIO()
+    PIL.Image.fromarray(picture).save(content, kind, quality=75)
+    return data_uri(f"image/{kind}", content.getvalue())
+
+
 def film_strip(frames: Sequence[Image]) -> str:
     """`frames` side by side. Small ones are pixel art, which JPEG would smear."""
     padded = [np.pad(f, ((0, 0), (0, _GUTTER), (0, 0)), constant_values=255) for f in frames]
-    strip = PIL.Image.fromarray(np.concatenate(padded, axis=1)[:, :-_GUTTER])
     kind = "png" if max(frames[0].shape) <= 64 else "jpeg"
-    content = io.BytesIO()
-    strip.save(content, kind, quality=75)
-    return data_uri(f"image/{kind}", content.getvalue())
+    return picture_uri(np.concatenate(padded, axis=1)[:, :-_GUTTER], kind)
+
+
+def signal_curves(episode: Episode) -> dict[str, NDArray[np.float64]]:
+    """Up to eight of a recording's state columns and action heads, by name, each `(T,)`.
+
+    They are scaled from 0 to 1 over the whole recording, so that its segments can be compared.
+    Those that never change are left out.
+    """
+    columns = () if episode.state is None else episode.state.T
+    named = [*zip(episode.state_names, columns, strict=False), *episode.actions.items()]
+    varying = [(name, values.astype(np.float64)) for name, values in named if np.ptp(values) > 0]
+    shown = varying[: len(_LINE_COLOURS)]
+    return {name: (values - values.min()) / np.ptp(values) for name, values in shown}
+
+
+def curve_colours(names: Iterable[str]) -> dict[str, str]:
+    """The colour in which `signals_picture` draws each of the `signal_curves`."""
+    return dict(zip(names, _LINE_COLOURS, strict=False))
+
+
+def signals_picture(
+    curves: Mapping[str, NDArray[np.float64]], first: int, last: int, size: Size = _THUMBNAIL
+) -> Image:
+    """The `signal_curves` from frame `first` to `last` as a picture `(H, W, 3)`."""
+    height, width = (_OVERSAMPLING * side for side in size)
+    picture = PIL.Image.new("RGB", (width, height), _PAPER)
+    steps = np.linspace(first, last, np.clip(last - first + 1, 2, width)).round().astype(int)
+    x = np.linspace(0, width - 1, len(steps))
+    for name, colour in curve_colours(curves).items():
+        y = height * (0.95 - 0.9 * curves[name][steps])
+        points = np.column_stack([x, y]).ravel().tolist()
+        PIL.ImageDraw.Draw(picture).line(points, colour, _OVERSAMPLING + 1, joint="curve")
+    return np.asarray(picture.reduce(_OVERSAMPLING))
 
 
 def animation(

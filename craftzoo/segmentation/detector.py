@@ -17,7 +17,7 @@ from craftzoo.segmentation.table import Segment
 
 __all__ = ["Cut", "Detection", "Detector", "OnlineDetector", "Query", "Settings", "Signals"]
 
-SIGNALS = ("actions", "events", "rewards", "features", "predictor", "labels")
+SIGNALS = ("state", "actions", "events", "rewards", "motion", "features", "predictor", "labels")
 """What a detector can list in `needs` and `uses`."""
 
 
@@ -32,13 +32,20 @@ class Signals:
         name: The recording's name in its corpus.
         fps: Its frames per second.
         action_space: The action space of its log.
-        actions: For each head, the `(length,)` actions.
+        actions: For each head, the `(length,)` actions: indices, or floats for a number head.
         idle: Where the player gave no input, by frame.
         gui: Where a menu was open.
         rewards: The reward for each frame's action.
         features: `(S, D)`: what the frames of `steps` look like, as vectors of length 1.
         losses: `(S,)`: the predictor's loss at each step, with its memory never reset.
         labels: The segments that the user marked in this recording, as examples or as answers.
+        state: `(length, N)`: the numbers that describe the world at each frame.
+        state_names: The name of each column of `state`.
+        camera: `(length, 2)`: Minecraft's pitch and yaw motion, in degrees.
+        colours: `(length, 64)`: the share of each frame's pixels that have each of 4x4x4 colours.
+            It comes with `motion`.
+        motion: `(length, 64)`: the share of the pixels that change from each frame to the next,
+            counted under both their old and their new colour. The last row is repeated.
     """
 
     length: int
@@ -54,13 +61,19 @@ class Signals:
     features: NDArray[np.float32] | None = None
     losses: NDArray[np.float32] | None = None
     labels: Sequence[Segment] = ()
+    state: NDArray[np.float32] | None = None
+    state_names: tuple[str, ...] = ()
+    camera: NDArray[np.float64] | None = None
+    colours: NDArray[np.float32] | None = None
+    motion: NDArray[np.float32] | None = None
 
     def head(self, length: int) -> "Signals":
         """A copy of the signals of the first `length` frames, so that the rest can be freed."""
         if length >= self.length:
             return self
         count = int(np.searchsorted(self.steps, length))
-        rows = dict.fromkeys(("idle", "gui", "rewards"), length)
+        by_frame = ("idle", "gui", "rewards", "state", "camera", "colours", "motion")
+        rows = dict.fromkeys(by_frame, length)
         rows |= dict.fromkeys(("steps", "features", "losses"), count)
         arrays = {name: getattr(self, name) for name in rows}
         return replace(
@@ -74,11 +87,19 @@ class Signals:
 
 
 class Cut(NamedTuple):
-    """The first frame of a new segment, the reason for the cut, and any surprise there in nats."""
+    """A boundary between two segments.
+
+    Attributes:
+        frame: The first frame of the new segment.
+        reason: The signal or the rule that caused the cut.
+        surprise: How far the predictor's loss stood above its running mean, in nats.
+        confidence: How sure the method is of the cut, from 0 to 1.
+    """
 
     frame: int
     reason: str
     surprise: float | None = None
+    confidence: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +156,9 @@ class Detector(ABC):
                 return [t for t in resumed if idle[t - n : t].all()]
 
     Attributes:
-        needs: The signals that it cannot work without: any of `actions`, `events`, `rewards`,
-            `features`, `predictor` (for `Signals.losses`) and `labels`.
+        needs: The signals that it cannot work without: any of `state`, `actions`, `events`,
+            `rewards`, `motion` (with `Signals.colours`), `features`, `predictor` (for
+            `Signals.losses`) and `labels`.
         uses: The signals that it reads if they are available.
         has_gap: Whether it cuts at a threshold, `gap_in_use`. A larger gap must give longer
             segments. `mean_length` then searches for the gap.

@@ -26,7 +26,15 @@ def to_segments(
     ends = [*cuts, Cut(detection.end, "end")]
     named = _main_labels([*starts, detection.end], labels)
     return [
-        Segment(first, cut.frame - 1, cut.reason, _rounded(cut.surprise), tuple(names), label)
+        Segment(
+            first,
+            cut.frame - 1,
+            cut.reason,
+            _rounded(cut.surprise),
+            tuple(names),
+            label,
+            _rounded(cut.confidence),
+        )
         for first, cut, names, label in zip(starts, ends, events, named, strict=True)
     ]
 
@@ -41,5 +49,5 @@ def _main_labels(edges: Sequence[int], labels: Sequence[Segment]) -> list[str | 
     return [Counter(by_frame[start:stop]).most_common(1)[0][0] for start, stop in pairwise(edges)]
 
 
-def _rounded(surprise: float | None) -> float | None:
-    return None if surprise is None else round(float(surprise), 3)
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(float(value), 3)

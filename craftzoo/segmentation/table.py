@@ -28,6 +28,7 @@ _OPTIONAL: dict[str, type | tuple[type, ...]] = {
     "surprise": (int, float),
     "events": (list, tuple),
     "label": str,
+    "confidence": (int, float),
 }
 
 
@@ -42,6 +43,7 @@ class Segment:
         surprise: How far the loss stood above its running mean at the cut that ends it, in nats.
         events: What its actions brought about, in order, with repeats.
         label: The name of its skill, where that is known.
+        confidence: How sure the method is of the cut that ends it, from 0 to 1.
     """
 
     first: int
@@ -50,6 +52,7 @@ class Segment:
     surprise: float | None = None
     events: tuple[str, ...] = ()
     label: str | None = None
+    confidence: float | None = None
 
     def __len__(self) -> int:
         return self.last - self.first + 1
@@ -66,7 +69,8 @@ class Segment:
             if row.get(name) is not None and not isinstance(row[name], kind):
                 raise ValueError(f"its {name} is {row[name]!r}")
         events = tuple(map(str, row.get("events") or ()))
-        return cls(first, last, row.get("reason"), row.get("surprise"), events, row.get("label"))
+        optional: dict[str, Any] = {name: row.get(name) for name in _OPTIONAL} | {"events": events}
+        return cls(first, last, **optional)
 
 
 def _whole(number: object) -> object:
