@@ -12,14 +12,16 @@ if TYPE_CHECKING:
     from craftzoo.errors import InputError
     from craftzoo.evaluation.score import score
     from craftzoo.pipelines.segment import segment
+    from craftzoo.recordings.episode import Episode
     from craftzoo.recordings.reading import read
     from craftzoo.stages.sequence import run
     from craftzoo.training.fitting import fit
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "fit", "load", "read", "run", "score", "segment"]
+__all__ = ["Episode", "InputError", "fit", "load", "read", "run", "score", "segment"]
 
 _HOMES = {
+    "Episode": "craftzoo.recordings.episode",
     "InputError": "craftzoo.errors",
     "fit": "craftzoo.training.fitting",
     "load": "craftzoo.checkpoints.loading",

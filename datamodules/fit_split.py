@@ -11,7 +11,7 @@ import numpy as np
 from lightning.pytorch.utilities import rank_zero_warn
 
 from craftzoo.datamodules.manifest import MANIFEST_NAME, Entry
-from craftzoo.datamodules.shards import REQUESTS, ShardFrames, Shards
+from craftzoo.datamodules.shards import REQUESTS, Shards, block_checksums
 from craftzoo.datamodules.splits import group_names, named_group, split_groups
 from craftzoo.datamodules.store import Store
 from craftzoo.errors import InputError
@@ -239,9 +239,8 @@ def _describe(shards: Shards, fit: FitSplit | None) -> list[Recording]:
         if entry.digest in listed:
             return listed[entry.digest]._replace(name=entry.name)
         episode = shards.read(entry.name)
-        assert isinstance(episode.frames, ShardFrames)
         actions = digest(entry.name, *(head.tobytes() for head in episode.actions.values()))
-        return Recording(entry.name, entry.digest, digest(episode.frames.checksums), actions, "")
+        return Recording(entry.name, entry.digest, digest(block_checksums(episode)), actions, "")
 
     with ThreadPoolExecutor(REQUESTS) as pool:
         return list(pool.map(describe, _with_actions(shards)))

@@ -14,10 +14,14 @@ from craftzoo.datamodules.store import Store, is_url
 from craftzoo.errors import InputError
 from craftzoo.io.documents import check_format, expecting, parse_json
 from craftzoo.io.files import write_text
+from craftzoo.recordings.frames import NO_SIZE
 from craftzoo.recordings.resize import Size
 
-FORMAT = 2
-"""Format 2 adds `games`. A manifest without any stays at 1, because fits depend on its bytes."""
+FORMAT = 3
+"""Format 2 adds `games`, and 3 adds `states`, continuous heads and recordings without frames.
+
+A manifest that has none of these keeps its earlier format, because fits depend on its bytes.
+"""
 
 MANIFEST_NAME = "manifest.json"
 SHARD_FOLDER = "shards"
@@ -35,13 +39,14 @@ class Entry:
         steps: Its length.
         action_space: The name of its action space, or None if it has no actions.
         encoding: A key of `ENCODINGS`.
-        size: The height and width of its frames as stored.
+        size: The height and width of its frames as stored, or zeros if it has none.
         original_size: The same, before packing.
         shard: Its tar file, relative to the manifest.
         bytes: That file's size.
         index: The offset and length of its index in that file.
         digest: Of the index, which in turn has a checksum for each block of frames.
         game: Its action space, if that is not built in.
+        state: The names of the columns of its state.
     """
 
     name: str
@@ -55,29 +60,41 @@ class Entry:
     index: tuple[int, int]
     digest: str
     game: CustomSpace | None = None
+    state: tuple[str, ...] = ()
 
-    def to_json(self, games: list[Any]) -> dict[str, Any]:
-        """The entry as a row. `game` becomes an index into `games`, which gains it if it is new."""
+    @property
+    def has_frames(self) -> bool:
+        return self.size != NO_SIZE
+
+    def to_json(self, games: list[Any], states: list[Any]) -> dict[str, Any]:
+        """The entry as a row. `game` and `state` become places in lists, which gain them if new."""
         row = {name: getattr(self, name) for name in _FIELDS}
         if self.game is not None:
-            if (definition := self.game.definition) not in games:
-                games.append(definition)
-            row["game"] = games.index(definition)
+            row["game"] = _place(self.game.definition, games)
+        if self.state:
+            row["state"] = _place(self.state, states)
         return row
 
     @classmethod
-    def from_json(cls, row: Mapping[str, Any], games: Sequence[CustomSpace]) -> "Entry":
+    def from_json(
+        cls,
+        row: Mapping[str, Any],
+        games: Sequence[CustomSpace],
+        states: Sequence[tuple[str, ...]] = (),
+    ) -> "Entry":
         values = {name: row[name] for name in _FIELDS}
         for name in ("size", "original_size", "index"):
             first, second = values[name]
             values[name] = first, second
-        entry = cls(**values, game=games[row["game"]] if "game" in row else None)
+        values["game"] = games[row["game"]] if "game" in row else None
+        entry = cls(**values, state=states[row["state"]] if "state" in row else ())
         entry._check()
         return entry
 
     def _check(self) -> None:
         """Refuse impossible values, and sizes that would take more memory than a real shard."""
-        counts = (self.steps, self.bytes, *self.size, *self.original_size, *self.index)
+        sides = (*self.size, *self.original_size)
+        counts = (self.steps, self.bytes, *self.index, *(() if sides == 2 * NO_SIZE else sides))
         space = "" if self.action_space is None else self.action_space
         texts = (self.name, self.encoding, self.digest, space)
         if (
@@ -99,7 +116,13 @@ class Entry:
             raise ValueError(f"the entry for {self.name!r} does not fit its shard's size")
 
 
-_FIELDS = tuple(name for name in Entry.__dataclass_fields__ if name != "game")
+_FIELDS = tuple(name for name in Entry.__dataclass_fields__ if name not in ("game", "state"))
+
+
+def _place(item: object, items: list[Any]) -> int:
+    if item not in items:
+        items.append(item)
+    return items.index(item)
 
 
 def holds_shards(root: str | Path) -> bool:
@@ -114,10 +137,12 @@ def holds_shards(root: str | Path) -> bool:
 
 
 def write_manifest(folder: Path, entries: Iterable[Entry]) -> None:
-    games: list[Any] = []
+    games, states = list[Any](), list[Any]()
     ordered = sorted(entries, key=lambda entry: entry.name)
-    rows = ",\n".join(json.dumps(entry.to_json(games)) for entry in ordered)
-    version = f'{FORMAT}, "games": {json.dumps(games)}' if games else "1"
+    rows = ",\n".join(json.dumps(entry.to_json(games, states)) for entry in ordered)
+    version = f'2, "games": {json.dumps(games)}' if games else "1"
+    if any(e.state or not e.has_frames or (e.game and e.game.numbers) for e in ordered):
+        version = f'{FORMAT}, "games": {json.dumps(games)}, "states": {json.dumps(states)}'
     text = f'{{"kind": "{_KIND}", "format": {version}, "recordings": [\n{rows}\n]}}\n'
     write_text(folder / MANIFEST_NAME, text)
 
@@ -139,7 +164,8 @@ def read_manifest(store: Store) -> dict[str, Entry]:
         check_format(manifest, FORMAT, location, kind=_KIND)
         try:
             games = list(map(CustomSpace.parse, manifest.get("games", ())))
-            entries = [Entry.from_json(row, games) for row in manifest["recordings"]]
+            states = [tuple(map(str, names)) for names in manifest.get("states", ())]
+            entries = [Entry.from_json(row, games, states) for row in manifest["recordings"]]
         except InputError as error:
             raise InputError(f"{location}: {error}") from error
         by_name = {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.name)}

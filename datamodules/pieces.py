@@ -77,7 +77,7 @@ def _refuse_other_recordings(
 
     def check(name: str) -> None:
         known = identities.get(name)
-        if known and (known.thumbnails or known.frames != shards.entries[name].steps):
+        if known and (known.is_complete or known.frames != shards.entries[name].steps):
             check_made_from(path, name, known, identify(shards.read(name)), shards.root)
         elif any(segment.events for segment in table[name]):
             check_events(path, name, table[name], shards.read(name), shards.root)

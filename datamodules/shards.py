@@ -24,7 +24,7 @@ from craftzoo.errors import InputError
 from craftzoo.io.documents import MALFORMED
 from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode, Source
-from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.frames import Frames, NoFrames
 from craftzoo.recordings.resize import Image, Size
 
 if TYPE_CHECKING:
@@ -75,6 +75,24 @@ class Shards:
             f"{spaces[other].name}. Pack the recordings of each game into a folder of its own."
         )
 
+    @property
+    def has_frames(self) -> bool:
+        """Whether every recording with actions has a video."""
+        return all(entry.has_frames for entry in self.entries.values() if entry.action_space)
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """The state's columns. Raises `InputError` if they differ among recordings with actions."""
+        kinds = {frozenset(e.state): e for e in reversed(self.entries.values()) if e.action_space}
+        if len(kinds) > 1:
+            other, one, *_ = sorted(kinds.values(), key=lambda entry: -len(entry.state))
+            raise InputError(
+                f"{self.root}: {other.name} has the state {min({*other.state} - {*one.state})!r}, "
+                f"and {one.name} does not. Pack them apart, or list the columns that all have in "
+                "`model.encoder.state.columns`."
+            )
+        return next(iter(kinds.values())).state if kinds else ()
+
     def read(self, name: str) -> Episode:
         """Open a recording. Its frames are fetched and decoded only when they are asked for."""
         return read_shard(self._store, self._entry(name))
@@ -98,9 +116,9 @@ class Shards:
             shuffle: Read the recordings in a new order on each pass, drawn with Python's `random`.
 
         Returns:
-            Samples that are dicts: `frames` `(T, H, W, 3)` uint8; `actions.HEAD` `(T,)` for each
-            head, if the recording has actions; `mask` `(T,)`, false for padding; and the
-            recording's `name` and the `first` step of the window.
+            Samples that are dicts: `frames` `(T, H, W, 3)` uint8, `state` `(T, N)` and
+            `actions.HEAD` `(T,)` for each head, as far as the recording has them; `mask` `(T,)`,
+            false for padding; and the recording's `name` and the `first` step of the window.
         """
         from craftzoo.datamodules.stream import ShardStream  # It imports PyTorch.
 
@@ -153,7 +171,14 @@ def read_shard(store: Store, entry: Entry) -> Episode:
 
 
 def block_checksums(episode: Episode) -> list[tuple[int, int]]:
-    """The length and CRC-32 of each block of a packed recording's frames."""
+    """The length and CRC-32 of each block of a packed recording's frames.
+
+    A recording without frames has a single block: its state, or else its actions.
+    """
+    if not episode.has_frames:
+        arrays = episode.actions.values() if episode.state is None else [episode.state]
+        content = b"".join(array.tobytes() for array in arrays)
+        return [(len(content), zlib.crc32(content))]
     assert isinstance(episode.frames, ShardFrames)
     return episode.frames.checksums
 
@@ -231,6 +256,10 @@ class _Shard:
             found = (row["name"], row["steps"], row["size"], row["encoding"], space.get("name"))
             if found != listed or space.get("game") != (entry.game and entry.game.definition):
                 raise ValueError("the manifest describes it wrongly")
+            if tuple(row.get("state_names", ())) != entry.state:
+                raise ValueError("the manifest describes its state wrongly")
+            if not entry.has_frames:
+                return episode_from_json(row, NoFrames(entry.steps, entry.name))
             return episode_from_json(row, ShardFrames(self, row["block"], row["blocks"]))
         except InputError as error:
             raise InputError(f"{self.location}: {error}") from error

@@ -9,50 +9,18 @@ from numpy.typing import NDArray
 
 from craftzoo.actions import ActionSpace, find_space
 from craftzoo.errors import InputError
+from craftzoo.recordings.checks import NUMBER_KINDS, check_episode
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
 
 _ARRAYS = {"camera": np.float64, "idle": np.bool_, "gui": np.bool_, "rewards": np.float32}
-_NUMBERS = "biuf"  # NumPy's kinds of flags, integers and floats
-
-
-def check_steps(episode: Episode) -> None:
-    """Refuse an episode whose parts do not line up, which training would meet much later."""
-    heads = episode.action_space.heads if episode.action_space else {}
-    faults = ["no frames"] if len(episode) == 0 else []
-    if heads.keys() != episode.actions.keys():
-        faults.append(f"the heads {list(episode.actions)} in place of {list(heads)}")
-    arrays = {name: getattr(episode, name) for name in _ARRAYS}
-    for name, array in (*episode.actions.items(), *arrays.items(), *episode.annotations.items()):
-        if array is not None and len(array) != len(episode):
-            faults.append(f"{len(episode)} frames and {len(array)} steps of {name}")
-    for head, indices in episode.actions.items():
-        if head in heads and np.any((indices < 0) | (indices >= heads[head])):
-            faults.append(f"an action of head {head} outside 0 to {heads[head] - 1}")
-    for name, array in episode.annotations.items():
-        if array.dtype.kind not in _NUMBERS:
-            faults.append(f"an annotation {name} that is not numbers")
-    for first, last, _ in episode.instructions:
-        if not 0 <= first <= last < len(episode):
-            faults.append(f"{len(episode)} frames and an instruction for steps {first} to {last}")
-    if not 0 < episode.fps < np.inf:
-        faults.append(f"{episode.fps} frames a second")
-    if (times := episode.frames.timestamps) is not None and not (
-        times.shape == (len(episode) + 1,) and np.isfinite(times).all() and all(np.diff(times) >= 0)
-    ):
-        faults.append("timestamps that do not fit its frames")
-    for step, names in episode.events.items():
-        if not (step % 1 == 0 <= step and all(isinstance(name, str) for name in names)):
-            faults.append(f"the events {names!r:.60} at step {step}")
-    if faults:
-        raise InputError(f"{episode.name}: the recording has {faults[0]}. Fix it or leave it out.")
 
 
 def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
     def part(array: Any) -> Any:
         return None if array is None else array[steps.start : steps.stop].tolist()
 
-    times = episode.times
+    times, state = episode.times, episode.state
     even = np.array_equal(times, np.arange(len(times)) / episode.fps)
     additions = {  # Left out when empty, so that a recording without them keeps its bytes.
         "times": None if even else times[steps.start : steps.stop + 1].tolist(),
@@ -66,6 +34,8 @@ def steps_to_json(episode: Episode, steps: range) -> dict[str, Any]:
             name: _array_to_json(array[steps.start : steps.stop])
             for name, array in episode.annotations.items()
         },
+        "state": None if state is None else _array_to_json(state[steps.start : steps.stop]),
+        "state_names": episode.state_names,
     }
     return {
         "name": episode.name,
@@ -86,12 +56,13 @@ def episode_from_json(row: Mapping[str, Any], frames: Frames) -> Episode:
     }
     if "times" in row:
         frames.timestamps = np.array(row["times"], np.float64)
+    space = row["action_space"] and _space_from_json(row["action_space"])
     episode = Episode(
         name=row["name"],
         frames=frames,
         fps=row["fps"],
-        action_space=row["action_space"] and _space_from_json(row["action_space"]),
-        actions={head: np.array(indices, np.int64) for head, indices in row["actions"].items()},
+        action_space=space,
+        actions={head: np.array(a, space.dtype(head)) for head, a in row["actions"].items()},
         events={step: tuple(names) for step, names in row["events"]},
         warnings=tuple(map(str, row["warnings"])),
         labelled_by=row.get("labelled_by"),
@@ -101,10 +72,11 @@ def episode_from_json(row: Mapping[str, Any], frames: Frames) -> Episode:
         annotations={
             name: _array_from_json(array) for name, array in row.get("annotations", {}).items()
         },
+        state=_array_from_json(row["state"]) if "state" in row else None,
+        state_names=tuple(row.get("state_names", ())),
         **arrays,
     )
-    check_steps(episode)
-    return episode
+    return check_episode(episode)
 
 
 def _space_to_json(space: ActionSpace) -> dict[str, Any]:
@@ -130,7 +102,7 @@ def _array_to_json(array: NDArray[Any]) -> dict[str, Any]:
 
 def _array_from_json(row: Mapping[str, Any]) -> NDArray[Any]:
     kind = np.dtype(row["dtype"])
-    if kind.kind not in _NUMBERS:
-        raise ValueError(f"an annotation has the type {kind}")
+    if kind.kind not in NUMBER_KINDS:
+        raise ValueError(f"an array has the type {kind}")
     flat = np.frombuffer(b64decode(row["base64"]), kind)
     return flat.reshape(row["shape"]).astype(kind.newbyteorder("="))

@@ -50,7 +50,8 @@ def _windows(
         for first in range(0, len(episode), window):
             steps = range(first, min(first + window, len(episode)))
             arrays = {
-                "frames": episode.frames.stack(steps, size),
+                **({"frames": episode.frames.stack(steps, size)} if episode.has_frames else {}),
+                **({} if episode.state is None else {"state": episode.state[steps]}),
                 "mask": np.ones(len(steps), np.bool_),
                 **{f"actions.{head}": actions[steps] for head, actions in episode.actions.items()},
             }

@@ -15,9 +15,11 @@ from craftzoo import limits
 from craftzoo.actions.custom import CustomSpace
 from craftzoo.datamodules.encodings import ENCODINGS
 from craftzoo.datamodules.manifest import SHARD_FOLDER, Entry
-from craftzoo.datamodules.steps import check_steps, steps_to_json
+from craftzoo.datamodules.steps import steps_to_json
 from craftzoo.io.files import digest
+from craftzoo.recordings.checks import check_episode
 from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.frames import NO_SIZE
 from craftzoo.recordings.resize import Size
 
 _SAMPLE = 128  # steps; a whole number of blocks in every encoding
@@ -34,7 +36,8 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
     """Write `episode` to `path`, which the caller renames to the entry's `shard`."""
     from webdataset import TarWriter  # It imports PyTorch.
 
-    check_steps(episode)
+    check_episode(episode)
+    size = size if episode.has_frames else NO_SIZE
     limits.check_limit("the number of steps", len(episode), limits.FRAMES, episode.name)
     limits.check_limit("the number of pixels in a frame", prod(size), limits.FRAME_PIXELS)
     codec, shard = ENCODINGS[encoding], shard_name(episode.name)
@@ -50,6 +53,8 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
             key = f"{PurePosixPath(shard).stem}-{first:07d}"
             row = steps_to_json(episode, steps) | {"size": size}
             tar.write({"__key__": key, "json": _json(row)})
+            if not episode.has_frames:
+                continue
             encoded = [
                 codec.encode(list(islice(frames, codec.block))) for _ in steps[:: codec.block]
             ]
@@ -78,6 +83,7 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
         index=(index_offset, len(index)),
         digest=digest(index),
         game=episode.action_space if isinstance(episode.action_space, CustomSpace) else None,
+        state=episode.state_names,
     )
 
 

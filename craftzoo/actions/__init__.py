@@ -1,4 +1,4 @@
-"""Action spaces: named categorical heads, with a codec to each world's own actions."""
+"""Action spaces: named heads, with a codec to each world's own actions."""
 
 from collections.abc import Mapping
 

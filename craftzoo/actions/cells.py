@@ -3,9 +3,12 @@
 from contextlib import suppress
 from functools import lru_cache
 from math import isfinite
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
+
+from craftzoo.limits import MAGNITUDE
 
 Token = str | float
 FLAGS: dict[Token, bool] = {
@@ -41,6 +44,20 @@ def is_blank(value: object) -> bool:
 def as_number(value: object) -> float:
     if not isinstance(number := token(value), float):
         raise ValueError(f"{value!r:.60} is not a number. Write one such as -1.5.")
+    return number
+
+
+def as_measurement(value: Any) -> float:
+    """A number of a continuous action or of the state. A table may hold millions of these."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = as_number(value)
+    if not abs(number) <= MAGNITUDE:
+        raise ValueError(
+            f"{value!r:.60} is not a finite number of at most {MAGNITUDE:g}. Correct it, or cut "
+            "the recording short of it."
+        )
     return number
 
 

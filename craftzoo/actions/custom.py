@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from craftzoo.actions.cells import is_blank
-from craftzoo.actions.heads import Head, parse_head
+from craftzoo.actions.heads import Head, Number, parse_head
 from craftzoo.actions.space import AUTO, Actions, ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.limits import HEADS, check_limit
@@ -29,11 +29,11 @@ class CustomSpace(ActionSpace):
 
     Attributes:
         kinds: What each head's indices stand for.
-        idle: The index of each head that has one for a player who touches nothing.
+        idle: The index, or the number, of each head that has one for a player who touches nothing.
     """
 
     kinds: Mapping[str, Head]
-    idle: Mapping[str, int] = field(compare=False)
+    idle: Mapping[str, Any] = field(compare=False)
 
     __hash__ = ActionSpace.__hash__
 
@@ -47,7 +47,9 @@ class CustomSpace(ActionSpace):
             with _about(f"head {head!r}"):
                 kinds[head] = parse_head(kind)
         if not kinds:
-            raise InputError("The game has no `heads`. Give one for each column of actions.")
+            raise InputError(
+                "The game has no `heads`. Give one for each column of actions, or list its `state`."
+            )
         rests = {head: kind.rest for head, kind in kinds.items() if kind.rest is not None}
         rests |= _by_head(definition, "idle", "move: stay")
         check_keys(rests, kinds, "In `idle`", noun="head")
@@ -55,17 +57,30 @@ class CustomSpace(ActionSpace):
         for head, value in rests.items():
             with _about(f"`idle` of {head!r}"):
                 idle[head] = kinds[head].index(value)
-        return cls(name, {head: len(kind.values) for head, kind in kinds.items()}, kinds, idle)
+        counts = {h: len(kind.values) for h, kind in kinds.items() if not isinstance(kind, Number)}
+        return cls(name, counts, kinds, idle)
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        return tuple(head for head, kind in self.kinds.items() if isinstance(kind, Number))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.kinds)
 
     @property
     def definition(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "heads": {head: kind.definition for head, kind in self.kinds.items()},
-            "idle": {h: k.values[self.idle[h]] for h, k in self.kinds.items() if h in self.idle},
+            "idle": {
+                head: self.idle[head] if isinstance(kind, Number) else kind.values[self.idle[head]]
+                for head, kind in self.kinds.items()
+                if head in self.idle
+            },
         }
 
-    def index(self, head: str, value: object) -> int:
+    def index(self, head: str, value: object) -> Any:
         """The index of one value. A blank stands for the idle one, unless it is a choice."""
         try:
             return self.kinds[head].index(value)
@@ -84,13 +99,16 @@ class CustomSpace(ActionSpace):
         for head, values in zip(self.kinds, np.broadcast_arrays(*given), strict=True):
             with _about(f"head {head!r}"):
                 indices = [self.index(head, value) for value in values.flat]
-            encoded[head] = np.array(indices, np.int64).reshape(values.shape)
+            encoded[head] = np.array(indices, self.dtype(head)).reshape(values.shape)
         return encoded
 
     def decode(self, actions: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
         """A bin gives the number in its middle."""
         decoded = {}
         for head, kind in self.kinds.items():
+            if isinstance(kind, Number):
+                decoded[head] = np.asarray(actions[head], np.float32)
+                continue
             mixed = len(set(map(type, kind.values))) > 1  # NumPy would make them all alike.
             values = np.array(kind.values, object if mixed else None)
             decoded[head] = values[np.asarray(actions[head])]
@@ -100,6 +118,17 @@ class CustomSpace(ActionSpace):
         if len(self.idle) < len(self.kinds):
             return None
         return np.asarray(np.all([actions[h] == index for h, index in self.idle.items()], axis=0))
+
+
+def space_of(name: str, heads: Mapping[str, int | None]) -> CustomSpace:
+    """The space whose `heads` each have this many choices, or hold a number where that is None."""
+    kinds = {head: Number.definition if n is None else max(int(n), 2) for head, n in heads.items()}
+    return CustomSpace.parse({"name": name, "heads": kinds})
+
+
+def column_names(prefix: str, count: int) -> tuple[str, ...]:
+    """Names for the columns of an array that has none, such as `action.0` and `action.1`."""
+    return tuple(f"{prefix}.{place}" for place in range(count))
 
 
 def _name(value: object) -> str:

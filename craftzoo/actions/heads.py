@@ -1,4 +1,4 @@
-"""The kinds of head that a user's game can have: choices, a key, and a number in bins."""
+"""The kinds of head that a user's game can have: choices, a key, a number, or its bins."""
 
 from bisect import bisect_right
 from collections.abc import Mapping
@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from craftzoo.actions.cells import BLANKS, FLAGS, Token, as_flag, as_number, token
+from craftzoo.actions.cells import BLANKS, FLAGS, Token, as_flag, as_measurement, as_number, token
 from craftzoo.limits import CHOICES, check_limit
 from craftzoo.suggestions import check_keys, suggestion
 
-_KINDS = "Give a list of choices, their number, `key`, or `{edges: [...]}`."
+_KINDS = "Give a list of choices, how many there are, `key`, `number`, or `{edges: [...]}`."
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,26 @@ class Bins:
         return bisect_right(self.edges, as_number(value))
 
 
-Head = Choices | Key | Bins
+@dataclass(frozen=True)
+class Number:
+    """A continuous number. It is stored as it is, in place of an index."""
+
+    rest = None
+    definition = "number"
+
+    def index(self, value: object) -> float:
+        return as_measurement(value)
+
+
+Head = Choices | Key | Bins | Number
 
 
 def parse_head(definition: object) -> Head:
     """Raises `ValueError` with the cause and the way out."""
     if isinstance(definition, str) and token(definition) == Key.definition:
         return Key()
+    if isinstance(definition, str) and token(definition) == Number.definition:
+        return Number()
     if type(definition) is int:
         check_limit("the number of choices", definition, CHOICES)
         return _choices(list(range(definition)))

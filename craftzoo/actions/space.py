@@ -1,4 +1,4 @@
-"""The seam between a world's actions and the categorical heads that every model predicts."""
+"""The seam between a world's actions and the heads that every model predicts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Actions = dict[str, NDArray[np.int64]]
-"""An index for each head. All arrays have one shape."""
+Actions = dict[str, NDArray[Any]]
+"""An int64 index for each discrete head, and a float32 for each number head, all of one shape."""
 
 Definition = str | dict[str, Any]
 """A space as plain data: the name of a built-in one, or the name and heads of a user's game."""
@@ -20,11 +20,11 @@ AUTO = "auto"
 
 @dataclass(frozen=True)
 class ActionSpace(ABC):
-    """Named categorical heads, with a two-way codec to the world's own actions.
+    """Named heads, with a two-way codec to the world's own actions.
 
     Attributes:
         name: What configs, shards and checkpoints call this space.
-        heads: The number of choices of each head.
+        heads: The number of choices of each discrete head.
     """
 
     name: str
@@ -34,9 +34,23 @@ class ActionSpace(ABC):
         return hash(self.name)
 
     @property
+    def numbers(self) -> tuple[str, ...]:
+        """The continuous heads. Each holds one number, such as a joint's target."""
+        return ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All heads, discrete and continuous."""
+        return (*self.heads, *self.numbers)
+
+    @property
     def definition(self) -> Definition:
         """What files keep of it, and what a model takes as its `action_space`."""
         return self.name
+
+    def dtype(self, head: str) -> type[np.int64] | type[np.float32]:
+        """The type in which a head's actions are stored."""
+        return np.int64 if head in self.heads else np.float32
 
     @abstractmethod
     def encode(self, action: Any) -> Actions:
@@ -48,7 +62,7 @@ class ActionSpace(ABC):
 
     @property
     def factors(self) -> Mapping[str, tuple[tuple[str, ...], int]]:
-        """For each head, its independent parts and the choices of each. By default, itself."""
+        """Each discrete head's independent parts, and the choices of each. By default, itself."""
         return {head: ((head,), choices) for head, choices in self.heads.items()}
 
     def split(self, actions: Mapping[str, ArrayLike]) -> Actions:

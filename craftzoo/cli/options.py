@@ -10,6 +10,8 @@ from craftzoo import limits
 from craftzoo.io.urls import without_secrets
 from craftzoo.suggestions import nearest
 
+CAMERA: dict[str, Any] = {"metavar": "NAME", "help": "the video to read, if a dataset has several"}
+
 
 class CommandParser(ArgumentParser):
     """Answers a misspelt flag, command or choice with the nearest right one.

@@ -16,7 +16,8 @@ from craftzoo.errors import InputError
 from craftzoo.io.files import write_json_lines, write_text
 from craftzoo.io.ownership import is_ours, remove
 from craftzoo.io.urls import without_secrets
-from craftzoo.recordings.episode import Source
+from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.in_memory import episode_sources
 from craftzoo.recordings.readers import (
     ReadOptions,
     RecordingReader,
@@ -30,7 +31,7 @@ FAILURES_NAME = "failures.jsonl"
 OUTPUT_MARK = ".craftzoo-output"
 _OF_THE_DRIVE = ("lost+found", "$RECYCLE.BIN", "System Volume Information")
 
-Inputs = str | Path | Sequence[str | Path]
+Inputs = str | Path | Episode | Sequence[str | Path | Episode]
 Found = tuple[str, RecordingReader | None]
 
 
@@ -71,17 +72,37 @@ class ShardReader(RecordingReader):
         return Shards(path).sources()
 
 
-def find_sources(inputs: Inputs, cursor: str | Path | None = None) -> list[Source]:
+def input_paths(inputs: Inputs) -> list[str | Path]:
+    """Those of the `inputs` that are not in memory."""
+    return [one for one in _as_list(inputs) if not isinstance(one, Episode)]
+
+
+def _as_list(inputs: Inputs) -> list[str | Path | Episode]:
+    given = [inputs] if isinstance(inputs, str | os.PathLike | Episode) else list(inputs)
+    for one in given:
+        if not isinstance(one, str | os.PathLike | Episode):
+            raise InputError(
+                f"An input must be a path or an Episode, not {type(one).__name__}. For arrays, "
+                "give `craftzoo.Episode(state=..., actions=..., frames=..., fps=...)`."
+            )
+    return given
+
+
+def find_sources(
+    inputs: Inputs, cursor: str | Path | None = None, camera: str | None = None
+) -> list[Source]:
     """List the recordings under `inputs` in name order, without opening any.
 
     A path that is missing or unreadable is listed too, and fails when it is opened.
 
     Args:
-        inputs: Anything that a `RecordingReader` recognises, or folders to search for such things.
+        inputs: Anything that a `RecordingReader` recognises, folders to search for such things, or
+            episodes.
         cursor: As in `ReadOptions`. In shards, the cursor was drawn when they were packed.
+        camera: As in `ReadOptions`.
     """
-    given = [inputs] if isinstance(inputs, str | Path) else list(inputs)
-    readers = all_readers(ReadOptions(cursor))
+    given = input_paths(inputs := _as_list(inputs))
+    readers = all_readers(ReadOptions(cursor, camera))
     originals: dict[Path, list[Source]] = {}
     copies: dict[tuple[str, str], Source] = {}
     for path, reader in (found for one in given for found in _paths(os.fspath(one), readers)):
@@ -90,10 +111,12 @@ def find_sources(inputs: Inputs, cursor: str | Path | None = None) -> list[Sourc
         else:
             originals[Path(os.path.abspath(path))] = _listed(path, reader, readers)  # noqa: PTH100
     sources = [*_named_apart(originals), *copies.values()]
+    sources += episode_sources([one for one in inputs if isinstance(one, Episode)])
     if not sources:
         raise InputError(
             f"No recordings in {', '.join(map(str, given)) or 'an empty list of inputs'}. Give "
-            f"files ending in {', '.join(file_suffixes(readers))}, folders of them, or shards."
+            f"files ending in {', '.join(file_suffixes(readers))}, folders of them, or shards. "
+            "A table without a video needs a game.yaml beside it."
         )
     sources.sort(key=lambda source: source.name)
     for one, other in pairwise(sources):

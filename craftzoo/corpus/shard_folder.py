@@ -67,10 +67,11 @@ class ShardFolder:
 
     def write_receipt(self, receipt: Receipt) -> None:
         """Store `receipt`, in place of any earlier one for its recording."""
-        games: list[Any] = []
-        row = vars(receipt) | {"entry": receipt.entry.to_json(games)}
+        games, states = list[Any](), list[Any]()
+        row = vars(receipt) | {"entry": receipt.entry.to_json(games, states)}
         path = self.receipt_path(receipt.entry.name)
-        write_json(path, row | ({"games": games} if games else {}), cache=True)
+        tables = {name: one for name, one in (("games", games), ("states", states)) if one}
+        write_json(path, row | tables, cache=True)
 
     def listed(self) -> dict[str, Entry]:
         """The recordings in the manifest whose shards still exist."""
@@ -140,6 +141,7 @@ def _read_receipt(path: Path) -> Receipt | None:
     try:
         row = read_json(path)
         games = list(map(CustomSpace.parse, row.pop("games", ())))
-        return Receipt(**row | {"entry": Entry.from_json(row["entry"], games)})
+        states = list(map(tuple, row.pop("states", ())))
+        return Receipt(**row | {"entry": Entry.from_json(row["entry"], games, states)})
     except (FileNotFoundError, *MALFORMED):
         return None

@@ -45,6 +45,7 @@ def label(
     model_class: "ModelClass" = None,
     model_file: str | Path | None = None,
     resample: bool = True,
+    camera: str | None = None,
     device: str | None = None,
     distributed: bool = False,
     progress: Progress = silent,
@@ -58,6 +59,7 @@ def label(
         model_class: For an IDM of your own class, that class or its path.
         model_file: OpenAI's `.model` file, if it is named differently from the weights.
         resample: Whether to leave out frames of a video that is faster than the IDM's `fps`.
+        camera: Which video to read, in a dataset that has several for each episode.
         device: Where the IDM runs. The default is a GPU if there is one, and for a loaded one,
             where it is.
         distributed: Whether to share the videos among the ranks of the running process group.
@@ -68,7 +70,7 @@ def label(
     """
     from craftzoo.inference.labelling import LabelStep, labelling
 
-    folder, sources = Path(out).expanduser(), find_sources(inputs)
+    folder, sources = Path(out).expanduser(), find_sources(inputs, camera=camera)
     for source in sources:
         if realpath(Path(source.location).parent) == realpath(folder):
             raise InputError(

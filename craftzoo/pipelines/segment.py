@@ -57,6 +57,7 @@ def segment(
     min_length: int | None = None,
     max_length: int | None = None,
     cursor: str | Path | None = None,
+    camera: str | None = None,
     cache: str | Path | None = None,
     clips: bool = False,
     report: bool = True,
@@ -71,7 +72,7 @@ def segment(
     """Find the skill boundaries of recordings. With the same `out`, it resumes.
 
     Args:
-        inputs: Recordings, folders of them, or folders of shards.
+        inputs: Recordings, datasets, folders of them, folders of shards, or `Episode`s.
         out: The folder for the tables, the report and unfinished work. None writes nothing.
         checkpoint: The predictor: anything that `craftzoo.load` reads, or a loaded policy.
         model_class: The checkpoint's class, if it is your own, such as `"mine.Reflex"`.
@@ -97,6 +98,7 @@ def segment(
         min_length: Merge shorter segments into those that follow.
         max_length: Split longer segments.
         cursor: A PNG to draw as the mouse cursor in menus, in place of our own arrow.
+        camera: Which video to read, in a dataset that has several for each episode.
         cache: The folder for cached features. The default is `out/features`.
         clips: Whether to write each segment as a video, under `out/clips`.
         report: Whether to write `out/report.html`.
@@ -144,7 +146,7 @@ def segment(
         raise InputError(f"The method {name} does not use labels. Leave out `labels`.")
     if out is None and (clips or distributed):
         raise InputError("Clips and distributed runs need a folder to write to. Give `out`.")
-    found = find_sources(inputs, cursor)
+    found = find_sources(inputs, cursor, camera)
     sources = [replace(source, location=without_secrets(source.location)) for source in found]
     marked = None if labels is None else UserLabels(labels, (source.name for source in sources))
 

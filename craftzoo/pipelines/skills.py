@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from craftzoo.corpus.inputs import FAILURES_NAME, Failure, Inputs, find_sources
+from craftzoo.corpus.inputs import FAILURES_NAME, Failure, Inputs, find_sources, input_paths
 from craftzoo.corpus.loop import CorpusJob
 from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
 from craftzoo.inference.backbone import DEFAULT_BACKBONE
 from craftzoo.io.ownership import refuse_overwriting, remove
 from craftzoo.progress import Progress, silent
+from craftzoo.recordings.episode import Episode
 from craftzoo.reports import gallery
 from craftzoo.reports.page import REPORT_NAME, write_report
 from craftzoo.segmentation.table import (
@@ -70,6 +71,7 @@ def build_library(
     checkpoint: str | Path | None = None,
     model_class: str | type[Model] | None = None,
     backbone: str | None = None,
+    camera: str | None = None,
     clusters: int | None = None,
     by: Sequence[str] = SIGNALS,
     shown: int = 300,
@@ -88,6 +90,7 @@ def build_library(
         checkpoint: The model that embeds the frames. By default, a pretrained image network does.
         model_class: The checkpoint's class, if it is your own.
         backbone: The image network: a model's name in `timm`, or `pixels`, which needs no weights.
+        camera: Which video to read, in a dataset that has several for each episode.
         clusters: How many skills. By default, the number with the best silhouette, up to 48.
         by: What segments are grouped by: `frames`, `actions` and `events`, where there are any.
         shown: How many clips the gallery shows, at most.
@@ -102,7 +105,16 @@ def build_library(
         raise InputError(f"`by` takes any of {', '.join(SIGNALS)}, not {list(by)}.")
     if (clusters is not None and clusters < 1) or shown < 1 or not 0 <= seed < 2**32:
         raise InputError("`clusters` and `shown` must be 1 or more, and `seed` 0 to 2**32 - 1.")
-    out, segments, every = Path(out).expanduser(), read_table(table), find_sources(inputs)
+    out, segments, every = (
+        Path(out).expanduser(),
+        read_table(table),
+        find_sources(inputs, camera=camera),
+    )
+    paths = input_paths(inputs)
+    if not paths or (isinstance(inputs, Sequence) and any(isinstance(i, Episode) for i in inputs)):
+        raise InputError(
+            "A library refers to recordings on disk. Pack the episodes, and give that."
+        )
     given_names = [source.name for source in every]
     segments, known = spelt_as(segments, given_names), spelt_as(read_identities(table), given_names)
     outputs = (TABLE_NAME, INDEX_NAME, VECTORS_NAME, REPORT_NAME, FAILURES_NAME)
@@ -123,7 +135,8 @@ def build_library(
     describer = Describer(str(checkpoint) if checkpoint else None, backbone, device, model_class)
     step = DescribeStep(describer, table, segments, known, out / "features")
     settings = {
-        "inputs": [*map(_absolute, [inputs] if isinstance(inputs, str | Path) else inputs)],
+        "inputs": [*map(_absolute, paths)],
+        **({"camera": camera} if camera else {}),
         "table": _absolute(table),
         "checkpoint": _absolute(checkpoint) if checkpoint else None,
         "backbone": None if checkpoint else backbone or DEFAULT_BACKBONE,

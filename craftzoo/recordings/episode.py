@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.actions.space import Actions, ActionSpace
-from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.arrays import from_arrays
+from craftzoo.recordings.frames import NO_SIZE, Frames
 
 __all__ = ["Episode", "Source"]
 
@@ -20,12 +21,19 @@ Events = Mapping[int, tuple[str, ...]]
 class Episode:
     """One recording of T steps. The action of step t leads from frame t to frame t + 1.
 
+    You can make one from NumPy arrays, and give it to `craftzoo.segment` or `pack`. It needs at
+    least one of `frames`, `state` and `actions`:
+
+        Episode(name="reach", state=joints, actions=targets, fps=30)
+
     Attributes:
         name: The recording's file name.
-        frames: The T frames, decoded on demand.
+        frames: The T frames, decoded on demand. You can give a uint8 array `(T, H, W, 3)`.
         fps: Steps per second of play, on average. To turn steps into seconds, use `times`.
         action_space: None for a video without actions.
-        actions: For each head, `(T,)` indices, idle steps included.
+        actions: For each head, `(T,)` indices or numbers, idle steps included. Without an
+            `action_space` you can give one array, `(T,)` or `(T, A)`. Its floats are continuous
+            actions, and its integers are choices.
         camera: Minecraft's pitch and yaw motion in degrees, before any rounding, `(T, 2)`.
         idle: Where the player gave no input, `(T,)`.
         gui: Where a menu was open, `(T,)`.
@@ -37,11 +45,13 @@ class Episode:
         instructions: What the player was told: the first step, last step and text of each span.
         annotations: Named arrays `(T, ...)` of what only a demonstrator knows. A policy may be
             taught with them, but never has them in play.
+        state: The numbers that describe the world at each frame, such as joint angles, `(T, N)`.
+        state_names: The name of each of those columns. By default `state.0`, `state.1` and so on.
     """
 
-    name: str
-    frames: Frames
-    fps: float
+    name: str = ""
+    frames: Frames = None  # type: ignore[assignment]
+    fps: float = 20.0
     action_space: ActionSpace | None = None
     actions: Actions = field(default_factory=dict)
     camera: NDArray[np.float64] | None = None
@@ -53,9 +63,19 @@ class Episode:
     labelled_by: Mapping[str, str] | None = None
     instructions: tuple[tuple[int, int, str], ...] = ()
     annotations: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    state: NDArray[np.float32] | None = None
+    state_names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        vars(self).update(from_arrays(vars(self)))
 
     def __len__(self) -> int:
         return len(self.frames)
+
+    @property
+    def has_frames(self) -> bool:
+        """Whether it has a video. Without one, `frames` has a length but cannot be read."""
+        return self.frames.size != NO_SIZE
 
     @property
     def times(self) -> NDArray[np.float64]:

@@ -8,10 +8,13 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from craftzoo.errors import InputError
 from craftzoo.io.files import digest
 from craftzoo.recordings.resize import Image, Size, resize
 
 __all__ = ["Frames"]
+
+NO_SIZE = (0, 0)
 
 
 class Frames(ABC):
@@ -71,10 +74,31 @@ class Frames(ABC):
         return self.stack(steps) if isinstance(steps, range) else next(self.read([steps]))
 
 
-class ArrayFrames(Frames):
-    """Frames that are already in memory, `(T, H, W, 3)`."""
+class NoFrames(Frames):
+    """Stands in for the video of a recording that has none. It knows only the number of steps."""
 
-    def __init__(self, array: Image, fingerprint: str) -> None:
+    def __init__(self, length: int, name: str = "The recording") -> None:
+        self._length, self._name = length, name
+
+    def __len__(self) -> int:
+        return self._length
+
+    @property
+    def size(self) -> Size:
+        return NO_SIZE
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self._length)
+
+    def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
+        raise InputError(f"{self._name} has no video, and this needs its frames.")
+
+
+class ArrayFrames(Frames):
+    """Frames that are already in memory, `(T, H, W, 3)`. By default, they are their own key."""
+
+    def __init__(self, array: Image, fingerprint: str | None = None) -> None:
         self._array = array
         self._fingerprint = fingerprint
 
@@ -87,6 +111,7 @@ class ArrayFrames(Frames):
 
     @property
     def fingerprint(self) -> str:
+        self._fingerprint = self._fingerprint or digest(self._array.shape, self._array.tobytes())
         return self._fingerprint
 
     def _decode(self, steps: Sequence[int]) -> Iterator[Image]:

@@ -34,6 +34,7 @@ class Identity:
         menus: Which of the thumbnails show a menu, and so perhaps a cursor.
         thumbnails: For six evenly spaced frames and each cell of a 4x4 grid, the mean red, green
             and blue, and the standard deviation of its pixels.
+        state: For a recording without a video, a digest of its state.
     """
 
     frames: int
@@ -44,6 +45,12 @@ class Identity:
     resized: bool = False
     menus: tuple[int, ...] = ()
     thumbnails: bytes = b""
+    state: str | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it describes the content, and not only the length and the actions."""
+        return bool(self.thumbnails or self.state)
 
     def difference(self, found: "Identity") -> str | None:
         """What `found` has if it is another recording, such as "other pictures"."""
@@ -51,14 +58,16 @@ class Identity:
             return f"{found.frames:,} frames, not {self.frames:,}"
         if self.thumbnails and found.thumbnails and not self._looks_like(found):
             return "other pictures"
+        if self.state and found.state and self.state != found.state:
+            return "another state"
         if self.space and self.space == found.space and self.actions != found.actions:
             return "other actions"
         return None
 
     def _is_as_long_as(self, found: "Identity") -> bool:
-        """With no thumbnails, `frames` is where a table ends. `sbd-upstream` omits an idle end."""
+        """If incomplete, `frames` is where a table ends. `sbd-upstream` omits an idle end."""
         spare = found.frames - self.frames
-        if self.thumbnails or spare <= 0:
+        if self.is_complete or spare <= 0:
             return spare == 0
         return self.idle_end is None if found.idle_end is None else spare == found.idle_end
 
@@ -79,7 +88,8 @@ class Identity:
         return bool(np.all(unlike <= _CURSOR_CELLS * with_menu))
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"thumbnails": b64encode(self.thumbnails).decode()}
+        row = vars(self) | {"thumbnails": b64encode(self.thumbnails).decode()}
+        return {name: value for name, value in row.items() if name != "state" or value}
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> "Identity":
@@ -88,23 +98,28 @@ class Identity:
         if len(thumbnails) not in (0, prod(_SHAPE)) or min(height, width) < 1:
             raise ValueError("the identity of its recording is damaged")
         known = (int(row["frames"]), row["idle_end"], row["space"], row["actions"])
-        return cls(*known, (height, width), bool(row["resized"]), menus, thumbnails)
+        return cls(
+            *known, (height, width), bool(row["resized"]), menus, thumbnails, row.get("state")
+        )
 
 
 def identify(episode: Episode) -> Identity:
     """It decodes six frames. Shards packed with the default settings give the very same result."""
-    steps = [(2 * n + 1) * len(episode) // (2 * _FRAMES) for n in range(_FRAMES)]
-    stored = episode.frames.size
-    original = getattr(episode.frames, "original_size", stored)
-    size = default_size(stored) if stored == original else stored
-    thumbnails = b"".join(map(_thumbnail, episode.frames.stack(steps, default_size(stored))))
-    menus = () if episode.gui is None else tuple(np.flatnonzero(episode.gui[steps]).tolist())
     idle_end = space = actions = None
     if episode.idle is not None:
         idle_end = int(np.append(episode.idle[::-1], False).argmin())
     if episode.action_space and not episode.labelled_by:
         space = digest(episode.action_space.name, dict(episode.action_space.heads))
         actions = digest({head: indices.tolist() for head, indices in episode.actions.items()})
+    if not episode.has_frames:
+        state = digest(b"" if episode.state is None else episode.state.tobytes())
+        return Identity(len(episode), idle_end, space, actions, state=state)
+    steps = [(2 * n + 1) * len(episode) // (2 * _FRAMES) for n in range(_FRAMES)]
+    stored = episode.frames.size
+    original = getattr(episode.frames, "original_size", stored)
+    size = default_size(stored) if stored == original else stored
+    thumbnails = b"".join(map(_thumbnail, episode.frames.stack(steps, default_size(stored))))
+    menus = () if episode.gui is None else tuple(np.flatnonzero(episode.gui[steps]).tolist())
     return Identity(
         len(episode), idle_end, space, actions, size, size != original, menus, thumbnails
     )

@@ -36,7 +36,7 @@ def check_idle_runs(
     Raises:
         InputError: The whole view moves during such a run.
     """
-    if episode.idle is None:
+    if episode.idle is None or not episode.has_frames:
         return episode
     runs = np.flatnonzero(np.diff(episode.idle, prepend=False, append=False)).reshape(-1, 2)
     warnings = list(episode.warnings)

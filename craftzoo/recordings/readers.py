@@ -24,6 +24,7 @@ __all__ = ["FileReader", "ReadOptions", "RecordingReader"]
 READERS = {
     "crafter": "craftzoo.recordings.reading:CrafterReader",
     "video": "craftzoo.recordings.reading:VideoReader",
+    "table": "craftzoo.recordings.game.without_video:TableReader",
     "shards": "craftzoo.corpus.inputs:ShardReader",
 }
 
@@ -34,9 +35,11 @@ class ReadOptions:
 
     Attributes:
         cursor: A PNG to draw as the mouse cursor in Minecraft's menus, in place of our own arrow.
+        camera: Which video to read, in a dataset that has several for each episode.
     """
 
     cursor: str | Path | None = None
+    camera: str | None = None
 
 
 class RecordingReader(ABC):
@@ -91,6 +94,10 @@ class FileReader(RecordingReader):
     def dependencies(self, path: Path) -> Sequence[Path]:
         """The other files that `read` uses, such as a log. A change to one changes the stamp."""
         return ()
+
+    def why_not(self, path: Path) -> str | None:
+        """Why a file that has one of the `suffixes` is not recognised, and what to do instead."""
+        return None
 
     def recognises(self, path: str) -> bool:
         is_local = "://" not in path and not os.path.isdir(path)  # noqa: PTH112
@@ -162,4 +169,10 @@ def unrecognised(path: str, readers: Sequence[RecordingReader]) -> InputError:
         check_recording(Path(path), file_suffixes(readers))
     except InputError as error:
         return error
-    return InputError(f"{path}: it is named like a recording, but holds none. Check the file.")
+    named = (
+        r for r in readers if isinstance(r, FileReader) and path.lower().endswith((*r.suffixes,))
+    )
+    reason = next(filter(None, (reader.why_not(Path(path)) for reader in named)), None)
+    return InputError(
+        f"{path}: {reason or 'it is named like a recording, but holds none. Check the file.'}"
+    )

@@ -34,22 +34,24 @@ def read(
     name: str | None = None,
     reader: str | type[RecordingReader] | None = None,
     cursor: str | Path | None = None,
+    camera: str | None = None,
 ) -> Episode:
     """Open a recording. Its frames are decoded only when they are asked for.
 
     Args:
-        path: A video, a Crafter `.npz`, a folder or URL of shards, or anything that an installed
-            reader recognises. A video's log, table or labels are found by name. Without any of
-            them, the episode has no actions.
+        path: A video, a table, a dataset, a Crafter `.npz`, a folder or URL of shards, or anything
+            that an installed reader recognises. A video's log, table or labels are found by name.
+            Without any of them, the episode has no actions.
         name: Which recording to open, if `path` holds several.
         reader: The reader to use, as a class, a short name or `module.Class`. By default it is the
             first that recognises `path`.
         cursor: A PNG to draw as the mouse cursor in menus, in place of our own arrow.
+        camera: Which video to read, in a dataset that has several for each episode.
 
     Raises:
         InputError: The recording is missing or damaged, or its log does not match it.
     """
-    path, options = os.path.expanduser(path), ReadOptions(cursor)  # noqa: PTH111
+    path, options = os.path.expanduser(path), ReadOptions(cursor, camera)  # noqa: PTH111
     if isinstance(reader, str):
         reader = find_class(reader, "reader", READERS, RecordingReader)
     chosen = reader(options) if reader else reader_of(path, all_readers(options))

@@ -148,7 +148,7 @@ def check_made_from(
         f"{path}: the table was made from another {name}. The one in "
         f"{without_secrets(str(location))} has {difference}. Give the recordings that were "
         "segmented, or segment these."
-        + (by_hand if not known.thumbnails and found.frames > known.frames else "")
+        + (by_hand if not known.is_complete and found.frames > known.frames else "")
     )
 
 

@@ -81,7 +81,7 @@ def read_segments(path: Path) -> Timings:
     """Read a CSV file of timings, a segment table, or the folder that holds one."""
     if path.suffix.lower() in (".csv", ".tsv"):
         return read_sheet(path)
-    identities = {name: one for name, one in read_identities(path).items() if one.thumbnails}
+    identities = {name: one for name, one in read_identities(path).items() if one.is_complete}
     return Timings(path, read_table(path), in_time=False, identities=identities)
 
 

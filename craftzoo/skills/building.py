@@ -76,7 +76,7 @@ class DescribeStep(Step[Described]):
                 f"{source.location}: it has {len(episode)} frames, but one of its segments ends at "
                 f"{last}. Segment this recording again."
             )
-        if not (known and known.thumbnails):  # Then only its events can tell another recording.
+        if not (known and known.is_complete):  # Then only its events can tell another recording.
             check_events(self.table, name, segments, episode, source.location)
         saved = {
             "identity": identity.to_json(),

@@ -142,7 +142,8 @@ class Library:
 
     @cached_property
     def _sources(self) -> dict[str, Source]:
-        return {source.name: source for source in find_sources(self.settings["inputs"])}
+        sources = find_sources(self.settings["inputs"], camera=self.settings.get("camera"))
+        return {source.name: source for source in sources}
 
 
 def as_table(rows: Iterable[Row]) -> dict[str, list[Segment]]:
@@ -197,7 +198,7 @@ def open_library(folder: str | Path, recordings: Inputs | None = None) -> Librar
             Projection(arrays["mean"], arrays["axes"]),
             dict(index["lengths"]),
             {"backbone": None, **index["settings"]} | {n: index["settings"][n] for n in _NEEDED},
-            {name: known for name, known in read_identities(folder).items() if known.thumbnails},
+            {name: known for name, known in read_identities(folder).items() if known.is_complete},
         ).moved(recordings)
 
 

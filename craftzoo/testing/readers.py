@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from craftzoo.datamodules.steps import check_steps
 from craftzoo.errors import InputError
+from craftzoo.recordings.checks import check_episode
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.readers import RecordingReader
 
@@ -51,9 +51,11 @@ def check_reader(reader: RecordingReader, path: str | Path) -> None:
 def _check_episode(episode: Episode, again: Episode) -> None:
     """`again` is the same recording, opened a second time."""
     try:
-        check_steps(episode)
+        check_episode(episode)
     except InputError as error:
         raise AssertionError(str(error)) from error
+    if not episode.has_frames:
+        return
     frames, shape = list(episode.frames), (*episode.frames.size, 3)
     if len(frames) != len(episode) or any(f.dtype != np.uint8 or f.shape != shape for f in frames):
         raise AssertionError(f"{episode.name}: it must give {len(episode)} uint8 frames {shape}.")

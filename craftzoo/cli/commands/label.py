@@ -9,13 +9,14 @@ from pathlib import Path
 
 from craftzoo.cli.console import print_problems
 from craftzoo.cli.corpus_jobs import add_model_options, report_failures, run_on_ranks
-from craftzoo.cli.options import boolean
+from craftzoo.cli.options import CAMERA, boolean
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="VIDEO", help="videos, or folders of them")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
+    add("--camera", **CAMERA)
     add_model_options(parser, "the inverse dynamics model: a name such as idm-4x, or a path")
     add(
         "--model_file",

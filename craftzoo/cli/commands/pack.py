@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from craftzoo.cli.console import print_problems, progress_bars
 from craftzoo.cli.corpus_jobs import report_failures
-from craftzoo.cli.options import frame_size, positive_int, settings
+from craftzoo.cli.options import CAMERA, frame_size, positive_int, settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,8 +15,8 @@ def configure(parser: ArgumentParser) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="a video (its log, or its table and game.yaml, are found by name), a Crafter .npz, a "
-        "folder of either, or shards",
+        help="a video (its log, or its table and game.yaml, are found by name), a table, "
+        "a dataset, a Crafter .npz, a folder of these, or shards",
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for the shards")
     parser.add_argument(
@@ -35,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--cursor", metavar="PNG", help="the mouse cursor to draw in menus (default: our own arrow)"
     )
+    parser.add_argument("--camera", **CAMERA)
     parser.add_argument(
         "--workers", type=positive_int, metavar="N", help="processes (default: one for each core)"
     )

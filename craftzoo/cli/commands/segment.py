@@ -12,7 +12,7 @@ from typing import Any
 from craftzoo.cli.console import print_problems
 from craftzoo.cli.corpus_jobs import report_failures, run_on_ranks
 from craftzoo.cli.detector_flags import add_detector_flags, take_detector
-from craftzoo.cli.options import CommandParser, boolean, positive_int
+from craftzoo.cli.options import CAMERA, CommandParser, boolean, positive_int
 from craftzoo.segmentation.catalogue import DETECTORS
 
 _SWITCH: dict[str, Any] = {"type": boolean, "nargs": "?", "const": True, "metavar": "true|false"}
@@ -23,11 +23,12 @@ def configure(parser: CommandParser) -> None:
     parser.argument_default = SUPPRESS  # The defaults are those of craftzoo.segment.
     parser.before_parsing = add_detector_flags
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="recordings, folders of them, or of shards")
+    add("inputs", nargs="+", metavar="INPUT", help="recordings, datasets, shards, or folders")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
     add("--checkpoint", metavar="C", help="the predictor: a weights file, .ckpt, Hub folder or id")
     add("--model_class", metavar="CLASS", help="the checkpoint's class, if it is your own")
     add("--model_file", metavar="FILE", help="OpenAI's .model file, if it is named differently")
+    add("--camera", **CAMERA)
     add("--clips", **_SWITCH, help="write each segment as a video (default: false)")
     add("--report", **_SWITCH, help="write report.html (default: true)")
 

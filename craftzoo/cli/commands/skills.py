@@ -6,7 +6,7 @@ from typing import Any
 
 from craftzoo.cli.console import print_problems, progress_bars
 from craftzoo.cli.corpus_jobs import report_failures
-from craftzoo.cli.options import positive_int, settings
+from craftzoo.cli.options import CAMERA, positive_int, settings
 
 _COUNT: dict[str, Any] = {"type": positive_int, "metavar": "N"}
 _FOLDER: dict[str, Any] = {"type": Path, "metavar": "DIR"}
@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="C",
         help="a VPT, GROOT, STEVE-1 or MineCLIP to embed the frames (default: a ResNet-18)",
     )
+    build("--camera", **CAMERA)
     build("--backbone", metavar="NAME", help="with no checkpoint, a timm model or pixels")
     build(
         "--clusters",

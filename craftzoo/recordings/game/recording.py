@@ -1,4 +1,4 @@
-"""A recording of a user's own game: a video, and a table of actions."""
+"""A recording of a user's own game: a video, and a table of actions and state."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from craftzoo.actions.heads import Number
 from craftzoo.actions.space import Actions
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Episode, Events
+from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.game.settings import FIRST, Game, load_game
 from craftzoo.recordings.game.table import Table
 from craftzoo.recordings.idle_runs import check_idle_runs
@@ -43,6 +45,13 @@ def read_game(path: Path, game_file: Path) -> Episode:
         )
     video, table = VideoFrames(path), Table(tables[0], game)
     frames, mid_frame = _frames_of_rows(table, game, video)
+    return to_episode(path.name, table, game, video, video.fps, frames, mid_frame)
+
+
+def to_episode(
+    name: str, table: Table, game: Game, video: Frames, fps: float, frames: Indices, mid_frame: Mask
+) -> Episode:
+    """Give each frame of `video` its rows. `frames` and `mid_frame` say where each row falls."""
     inside = np.flatnonzero((frames >= 0) & (frames < len(video)))
     own = np.full(len(video), -1)  # each frame's last row
     np.maximum.at(own, frames[inside], inside)
@@ -52,17 +61,18 @@ def read_game(path: Path, game_file: Path) -> Episode:
     latest = np.maximum(np.maximum.accumulate(own), max(inside[0] - 1, 0))
     unknown = missing & (game.gaps is None)
     resting = missing & ((game.gaps != "repeat") | (np.arange(len(video)) < frames[0]))
-    actions = {head: np.array(column, np.int64)[latest] for head, column in table.actions.items()}
+    actions = {head: table.column(head)[latest] for head in table.actions}
     for head, indices in _merged(table, game, frames, inside, mid_frame).items():
         actions[head][~missing] = indices
-    for head, index in game.space.idle.items():
+    for head, index in game.idle.items():
         actions[head][resting] = index
-    idle = game.space.is_idle(actions)
+    idle = game.space.is_idle(actions) if game.space else None
+    shown = np.where(missing, latest, frames.searchsorted(np.arange(len(video))))  # first rows
     rewards = np.bincount(frames[inside], np.array(table.rewards)[inside], len(video))
     episode = Episode(
-        name=path.name,
+        name=name,
         frames=video,
-        fps=video.fps,
+        fps=fps,
         action_space=game.space,
         actions=actions,
         idle=unknown if idle is None and unknown.any() else idle,
@@ -70,6 +80,8 @@ def read_game(path: Path, game_file: Path) -> Episode:
         events=_events(table, frames, len(video)),
         rewards=rewards.astype(np.float32) if "rewards" in game.columns else None,
         warnings=warnings,
+        state=np.reshape(table.state, (-1, len(game.state)))[shown] if game.state else None,
+        state_names=game.state,
     )
     remedy = (
         f"Check the logger. If the game goes on by itself, raise `longest_idle` in {game.path}."
@@ -80,25 +92,28 @@ def read_game(path: Path, game_file: Path) -> Episode:
 def _merged(table: Table, game: Game, frames: Indices, inside: Indices, mid_frame: Mask) -> Actions:
     """One action for each frame that has rows, from the rows that are `inside` the video.
 
-    Motion adds up. Any other head takes the row that shows a press: one that is not idle, then
-    one that differs from what was held as the frame came up, then the last. With `gaps: repeat`,
-    a press also counts for the frame in the middle of which it is released.
+    Motion adds up, and a continuous position is the last row's. Any other head takes the row that
+    shows a press: one that is not idle, then one that differs from what was held as the frame came
+    up, then the last. With `gaps: repeat`, a press also counts for the frame in the middle of which
+    it is released.
     """
     _, firsts, counts = np.unique(frames[inside], return_index=True, return_counts=True)
     before, several = np.maximum(inside[firsts] - 1, 0), counts > 1
     still_held = mid_frame[inside[firsts]] & (game.gaps == "repeat")
     merged = {}
-    for head, column in table.actions.items():
-        indices, idle = np.array(column, np.int64), game.space.idle.get(head)
+    for head, kind in game.heads.items():
+        indices, idle = table.column(head), game.idle.get(head)
         rank = 2 * (indices[inside] != idle) + (indices[inside] != indices[before].repeat(counts))
         chosen = indices[np.maximum.reduceat(rank * len(indices) + inside, firsts) % len(indices)]
-        if not game.is_motion(head):
+        if isinstance(kind, Number):
+            chosen = indices[inside[firsts + counts - 1]]
+        elif not game.is_motion(head):
             chosen = np.where(still_held & (chosen == idle), indices[before], chosen)
         if head in table.motions:
             numbers = np.array(table.motions[head])[inside].clip(-1e300, 1e300)
             sums = np.add.reduceat(numbers, firsts)[several].tolist()
             # Rounded, as ten times 0.05 would fall just short of an edge at 0.5.
-            summed = [game.space.index(head, round(total, 12)) for total in sums]
+            summed = [kind.index(round(total, 12)) for total in sums]
             if game.is_motion(head) is None and summed != chosen[several].tolist():
                 raise InputError(
                     f"{table.path}: several rows fall on one frame, and {head!r} could be motion, "
@@ -229,7 +244,7 @@ def _verdict(table: Table, game: Game, own: Indices, inside: int) -> tuple[str, 
         max(_FEW, _MOST_LOST * len(own)),
         f"{len(lost):,} of the video's {len(own):,} frames have no row, the first of them frame "
         f"{min(lost, default=0)}",
-        "They count as idle.",
+        "They count as idle." if game.idle else "They repeat the row before.",
         "Check that it is this video's table. If it leaves rows out on purpose, write "
         f"`gaps: idle` or `gaps: repeat` in {game.path}.",
     )

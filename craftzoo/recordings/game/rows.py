@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from craftzoo.recordings.game.sheets import Sheet
 from craftzoo.suggestions import suggestion
 
 _MOST_KEYS = 10_000  # that are remembered, to find the one nearest to a misspelt column
+_FIRST_ROWS = 3
 _ALIKE = 0.8  # A key that is this much like an absent column shows that one to be misspelt.
 
 
@@ -43,6 +44,13 @@ def read_rows(
     for row in rows:
         _refuse_unreadable(path, row.line, row.cells.values())
         yield row
+
+
+def has_any_column(path: Path, encoding: str | None, columns: Sequence[str]) -> bool:
+    """Whether the header, or one of the first JSON objects, has one of `columns`."""
+    if ".jsonl" not in path.name.lower():
+        return bool(Sheet(path, columns, encoding).places)
+    return any(row.cells.keys() & columns for row in islice(_objects(path, encoding), _FIRST_ROWS))
 
 
 def _refuse_unreadable(path: Path, line: int, values: Iterable[object]) -> None:

@@ -1,4 +1,4 @@
-"""`game.yaml`: a game's action space, and how its tables are laid out."""
+"""`game.yaml`: a game's action space and state, and how its tables are laid out."""
 
 import codecs
 import re
@@ -14,20 +14,20 @@ from typing import Any
 from craftzoo.actions import custom
 from craftzoo.actions.cells import token
 from craftzoo.actions.custom import CustomSpace
-from craftzoo.actions.heads import Bins
+from craftzoo.actions.heads import Bins, Head, Number
 from craftzoo.errors import InputError, blamed_on
 from craftzoo.io.documents import expecting, read_bytes, text_lines
 from craftzoo.io.yaml_files import read_yaml
-from craftzoo.limits import SETTINGS_BYTES
+from craftzoo.limits import SETTINGS_BYTES, STATE_COLUMNS, check_limit
 from craftzoo.recordings.idle_runs import LONGEST_IDLE
 from craftzoo.recordings.sidecars import find_beside
 from craftzoo.suggestions import check_keys
 
 _NAMES = ("game.yaml", "game.yml")
 _SHEET_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
-_TABLE_SUFFIXES = (*_SHEET_SUFFIXES, ".jsonl", ".jsonl.gz")
+TABLE_SUFFIXES = (*_SHEET_SUFFIXES, ".jsonl", ".jsonl.gz")
 _TIMING_KEYS = ("start", "time_unit", "gaps", "extra_frames", "longest_idle")
-_KEYS = (*custom.KEYS, "positions", "columns", "table", "encoding", *_TIMING_KEYS)
+_KEYS = (*custom.KEYS, "state", "fps", "positions", "columns", "table", "encoding", *_TIMING_KEYS)
 _ROLES = ("frame", "time", "events", "rewards", "menu")
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _GAPS = ("idle", "repeat")
@@ -37,6 +37,7 @@ _MOTION = re.compile(
 )
 _POSITION = re.compile(
     r"\b(pos|abs|[lr][xyt])\b|position|stick|thumb|axis|trigger|throttle|pointer|cursor"
+    r"|target|joint|angle"
 )
 FIRST = "first"
 
@@ -46,6 +47,9 @@ class Game:
     """What a `game.yaml` says.
 
     Attributes:
+        space: None if it has no actions.
+        state: The columns that hold the state.
+        fps: The rows in a second of a table that has no video.
         columns: The column of each of the roles that it names.
         table: The path of a video's table from its folder, if that is not found by name.
         start: The `clock` at the video's first frame, or `FIRST` for that of the first row.
@@ -54,11 +58,13 @@ class Game:
         extra_frames: How many frames a video goes on for after its last action.
         longest_idle: The most idle steps in a row that a sound table has while the picture moves.
         encoding: That of the tables that are not in Unicode, by Python's name for it.
-        positions: The heads with `edges` that hold a position, if the file lists them.
+        positions: The heads of numbers or bins that hold a position, if the file lists them.
     """
 
     path: Path
-    space: CustomSpace
+    space: CustomSpace | None
+    state: tuple[str, ...]
+    fps: float | None
     columns: Mapping[str, str]
     table: str | None
     start: float | str | None
@@ -69,21 +75,30 @@ class Game:
     encoding: str | None
     positions: tuple[str, ...] | None
 
+    @property
+    def heads(self) -> Mapping[str, Head]:
+        return self.space.kinds if self.space else {}
+
+    @property
+    def idle(self) -> Mapping[str, Any]:
+        return self.space.idle if self.space else {}
+
     def is_motion(self, head: str) -> bool | None:
         """Whether a head's numbers add up over a frame, as a mouse's motion does. None if unknown.
 
         Motion is 0 at rest. If the file has no `positions`, a name such as `mouse_dx` or
         `left_stick` tells, and edges that are all above 0 are those of a position.
         """
-        kind = self.space.kinds[head]
-        if not isinstance(kind, Bins) or self.space.idle[head] != kind.index(0):
+        kind = self.heads[head]
+        if not isinstance(kind, Bins | Number) or self.idle.get(head, 0) != kind.index(0):
             return False
         if self.positions is not None:
             return head not in self.positions
         words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+", head)).lower()
         if _MOTION.search(words):
             return True
-        return False if _POSITION.search(words) or kind.edges[0] > 0 else None
+        is_positive = isinstance(kind, Bins) and kind.edges[0] > 0
+        return False if _POSITION.search(words) or is_positive else None
 
     @property
     def clock(self) -> str | None:
@@ -94,29 +109,30 @@ class Game:
         """The files that could be the table of `video`. There should be one at most."""
         if self.table is not None:
             return list(filter(isfile, [video.parent / self.table.replace("NAME", video.stem)]))
-        return list(filter(None, (find_beside(video, [suffix]) for suffix in _TABLE_SUFFIXES)))
+        return list(filter(None, (find_beside(video, [suffix]) for suffix in TABLE_SUFFIXES)))
 
 
 def find_game(video: Path) -> Path | None:
     """The nearest `game.yaml` in the video's folder or above it.
 
-    Other programs have files of that name too. So one with no `heads` counts only for a video with
-    a spreadsheet, which would otherwise go unread without a word.
+    Other programs have files of that name too. So one with neither `heads` nor `state` counts only
+    for a video with a spreadsheet, which would otherwise go unread without a word.
     """
     folders = Path(abspath(video)).parents  # noqa: PTH100
     found = list(filter(isfile, (folder / name for folder in folders for name in _NAMES)))
-    if ours := next(filter(_has_heads, found), None):
+    if ours := next(filter(is_game, found), None):
         return ours
     return found[0] if found and find_beside(video, _SHEET_SUFFIXES) else None
 
 
-def _has_heads(path: Path) -> bool:
+def is_game(path: Path) -> bool:
     """A slip in the key's spelling, or in the YAML, is no reason to pass the file over."""
     try:
         keys = _keys(path, read_bytes(path, SETTINGS_BYTES))
     except (OSError, ValueError):
         return False
-    return bool(get_close_matches("heads", keys, 1, _ALIKE))
+    has_state = "state" in keys and len(set(keys) - set(_KEYS)) <= 1
+    return has_state or bool(get_close_matches("heads", keys, 1, _ALIKE))
 
 
 @lru_cache(maxsize=16)
@@ -152,7 +168,10 @@ def _load(path: Path, content: bytes) -> Game:
 def _parse(path: Path, document: Mapping[str, Any]) -> Game:
     check_keys(document, _KEYS)
     given = {key: value for key, value in document.items() if value is not None}
-    space = CustomSpace.parse({key: given[key] for key in custom.KEYS if key in given})
+    state, space = _state(given.get("state", [])), None
+    if given.get("heads") or given.get("idle") or not state:
+        space = CustomSpace.parse({key: given[key] for key in custom.KEYS if key in given})
+    heads = space.kinds if space else {}
     columns = _columns(given.get("columns", {}))
     start = token(given["start"]) if "start" in given else None
     if isinstance(start, str) and start != FIRST:
@@ -162,13 +181,15 @@ def _parse(path: Path, document: Mapping[str, Any]) -> Game:
     for key, roles in (("start", _ROLES[:2]), ("gaps", _ROLES[:2]), ("time_unit", ["time"])):
         if key in given and not columns.keys() & roles:
             raise InputError(f"`{key}` needs a {' or '.join(roles)} column. Name one in `columns`.")
-    if given.get("gaps") == "idle" and (busy := space.kinds.keys() - space.idle.keys()):
+    if given.get("gaps") == "idle" and space and (busy := space.kinds.keys() - space.idle.keys()):
         raise InputError(f"`gaps: idle` needs an idle action. Give {min(busy)!r} one under `idle`.")
     if not isinstance(table := given.get("table"), str | None):
         raise InputError("`table` must be a file's name, such as NAME_actions.csv.")
     return Game(
         path=path,
         space=space,
+        state=state,
+        fps=_fps(given["fps"]) if "fps" in given else None,
         columns=columns,
         table=table,
         start=start,
@@ -177,8 +198,24 @@ def _parse(path: Path, document: Mapping[str, Any]) -> Game:
         extra_frames=_count(given, "extra_frames", 0),
         longest_idle=_count(given, "longest_idle", LONGEST_IDLE),
         encoding=_encoding(str(given["encoding"])) if "encoding" in given else None,
-        positions=_positions(given["positions"], space) if "positions" in given else None,
+        positions=_positions(given["positions"], heads) if "positions" in given else None,
     )
+
+
+def _state(given: object) -> tuple[str, ...]:
+    columns = given if isinstance(given, list) else [given]
+    check_limit("the number of columns of `state`", len(columns), STATE_COLUMNS)
+    if any(type(column) not in (str, int) for column in columns):
+        raise InputError("`state` must list columns, such as [x, y]. Put odd names in quotes.")
+    if len(set(map(str, columns))) < len(columns):
+        raise InputError("`state` names a column twice. List each of them once.")
+    return tuple(map(str, columns))
+
+
+def _fps(given: object) -> float:
+    if not isinstance(fps := token(given), float) or isinstance(given, bool) or not 0 < fps <= 1e6:
+        raise InputError(f"`fps` is {given!r:.60}. Give the rows in a second, such as 30.")
+    return fps
 
 
 def _count(given: Mapping[str, Any], key: str, default: int) -> int:
@@ -195,9 +232,9 @@ def _encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-def _positions(given: object, space: CustomSpace) -> tuple[str, ...]:
+def _positions(given: object, known: Mapping[str, Head]) -> tuple[str, ...]:
     heads = tuple(map(str, given if isinstance(given, list) else [given]))
-    check_keys(heads, space.kinds, "In `positions`", noun="head")
+    check_keys(heads, known, "In `positions`", noun="head")
     return heads
 
 

@@ -1,4 +1,4 @@
-"""A table of actions as numbers, row by row, before it meets its video."""
+"""A table of actions and state as numbers, row by row, before it meets its video."""
 
 import re
 from array import array
@@ -8,7 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from craftzoo.actions.cells import FLAGS, as_flag, as_number, is_blank, token
+import numpy as np
+from numpy.typing import NDArray
+
+from craftzoo.actions.cells import FLAGS, as_flag, as_measurement, as_number, is_blank, token
 from craftzoo.errors import InputError
 from craftzoo.io.documents import parse_json
 from craftzoo.recordings.game.rows import read_rows
@@ -25,6 +28,7 @@ class Table:
 
     Attributes:
         clock: Each row's frame or time. Without such a column, its place among all rows.
+        state: The rows' state, one after the other.
         motions: Each row's number before it was binned, for the heads that may be motion.
         events: Those of each row that has any, by its place in `clock`.
         length: The rows, damaged ones included.
@@ -36,7 +40,9 @@ class Table:
     def __init__(self, path: Path, game: Game) -> None:
         self.path, self._game = path, game
         self.clock, self.rewards, self.menu = array("d"), array("f"), array("b")
-        self.actions = {head: array("i") for head in game.space.heads}
+        self.state, space = array("f"), game.space
+        self._readers = {head: partial(space.index, head) for head in space.names} if space else {}
+        self.actions = {head: array("d") for head in self._readers}
         self.motions = {
             head: array("d") for head in self.actions if game.is_motion(head) is not False
         }
@@ -44,13 +50,17 @@ class Table:
         self.length, self.damaged, self.first_damage = 0, 0, ""
         self.starts_damaged = False
         self.unseen: set[str] = set()
-        self._readers = {head: partial(game.space.index, head) for head in self.actions}
         self._read()
+
+    def column(self, head: str) -> NDArray[Any]:
+        """Each row's action for `head`."""
+        assert self._game.space
+        return np.array(self.actions[head], self._game.space.dtype(head))
 
     def _read(self) -> None:
         game, refusal = self._game, ""
-        columns = list(dict.fromkeys([*self.actions, *game.columns.values()]))
-        sparse = [c for c in columns if c != game.clock and c not in self.actions]
+        columns = list(dict.fromkeys([*self.actions, *game.state, *game.columns.values()]))
+        sparse = [c for c in columns if c not in (game.clock, *self.actions, *game.state)]
         self.unseen.update(columns)
         for line, cells, fault in read_rows(self.path, game.encoding, columns, sparse):
             self.unseen.difference_update(cells)
@@ -73,7 +83,7 @@ class Table:
                 if self.length
                 else "it has no rows"
             )
-            raise InputError(f"{self.path}: {found}. It needs a row of actions for each frame.")
+            raise InputError(f"{self.path}: {found}. It needs a row for each frame.")
 
     def _note_damage(self, where: str) -> None:
         self.damaged += 1
@@ -94,6 +104,7 @@ class Table:
         roles = self._game.columns
         clock = cell(self._game.clock, self._later, self.length)
         indices = [cell(head, read) for head, read in self._readers.items()]
+        state = [cell(column, as_measurement) for column in self._game.state]
         reward, menu = cell(roles.get("rewards"), _reward, 0), cell(roles.get("menu"), as_flag, 0)
         if events := cell(roles.get("events"), partial(_events, roles.get("events", "")), ()):
             self.events[len(self.clock)] = events
@@ -101,6 +112,7 @@ class Table:
             column.append(index)
         for head, numbers in self.motions.items():
             numbers.append(cell(head, as_number, 0))
+        self.state.extend(state)
         self.clock.append(clock)
         self.rewards.append(reward)
         self.menu.append(menu)

@@ -8,10 +8,10 @@ import pytest
 
 from craftzoo.cli.main import main
 from craftzoo.datamodules import Shards
-from craftzoo.datamodules.steps import check_steps
 from craftzoo.errors import InputError
 from craftzoo.pipelines.pack import pack
 from craftzoo.pipelines.record import record
+from craftzoo.recordings.checks import check_episode
 from craftzoo.recordings.resize import resize
 from craftzoo.worlds.crafting.instructions import parse
 from craftzoo.worlds.crafting.items import MATERIALS, item_id
@@ -119,7 +119,7 @@ def test_packing_again_keeps_instructions_and_annotations(folder, tmp_path):
 )
 def test_additions_that_do_not_line_up_are_refused(folder, change, message):
     with pytest.raises(InputError, match=message):
-        check_steps(replace(episodes(folder)[0], **change))
+        check_episode(replace(episodes(folder)[0], **change))
 
 
 def test_other_settings_or_textures_are_never_reused(tmp_path):
