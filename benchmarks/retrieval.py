@@ -17,7 +17,7 @@ from torch.nn.functional import cosine_similarity
 
 import craftzoo
 from craftzoo.datamodules import Shards
-from craftzoo.inference.embedding import embed_frames
+from craftzoo.inference.embedding import embed_clips
 from craftzoo.segmentation.words.captions import plain_words
 
 
@@ -34,7 +34,7 @@ def main() -> None:
 
     parts, places, start = [], defaultdict(list), 0
     for episode in map(shards.read, shards.names):
-        parts.append(embed_frames(model, episode.frames, 128))
+        parts.append(embed_clips(model, episode, 128))
         for step, events in episode.events.items():
             for event in events:
                 places[event].append(start + step)

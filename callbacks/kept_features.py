@@ -48,6 +48,8 @@ class KeptFeatures(Callback):
                 "KeptFeatures is for a GROOT or a STEVE-1 whose encoder is frozen. Set "
                 "`model.freeze_encoder=True`, or leave the callback out."
             )
+        if pl_module.encoder.observations.columns:
+            raise InputError("KeptFeatures is for a model that takes only frames. Leave it out.")
         if not isinstance(getattr(trainer, "datamodule", None), ShardDataModule):
             raise InputError("KeptFeatures tells frames apart by their shards. Give a datamodule.")
 

@@ -22,7 +22,8 @@ class Rollouts(Callback):
     """Plays tasks with the current weights, in the same worlds every time.
 
     It logs `rollout/TASK/success_rate`, `rollout/TASK/count` (the task's event per episode) and
-    `rollout/success_rate`, the mean over tasks. Ranks share the episodes, and all log the totals.
+    `rollout/success_rate`, the mean over tasks. A Gymnasium task also logs
+    `rollout/TASK/best_reward`. Ranks share the episodes, and all log the totals.
 
     Args:
         tasks: Names of tasks, or their YAML files.
@@ -73,17 +74,20 @@ class Rollouts(Callback):
             return
         assert isinstance(pl_module, Policy)
         ours = range(trainer.global_rank, self.episodes, trainer.world_size)
-        totals = torch.zeros(len(self.tasks), 2, device=pl_module.device)
+        totals = torch.zeros(len(self.tasks), 3, device=pl_module.device)
         with eval_mode(pl_module), trainer.precision_plugin.forward_context():
             for row, (task, clips) in enumerate(zip(self.tasks, self._clips, strict=True)):
                 agent = PolicyAgent(pl_module, prompts=clips)
                 for outcome in rollout(task, agent, episodes=ours, seed=self.seed):
                     totals[row, 0] += outcome.events[task.event] > 0
                     totals[row, 1] += outcome.events[task.event]
+                    totals[row, 2] += outcome.best_reward
         means = trainer.strategy.reduce(totals, reduce_op="sum") / self.episodes
         metrics = {"rollout/success_rate": means[:, 0].mean()}
-        for task, (rate, count) in zip(self.tasks, means, strict=True):
+        for task, (rate, count, reward) in zip(self.tasks, means, strict=True):
             metrics[f"rollout/{task.name}/success_rate"] = rate
             metrics[f"rollout/{task.name}/count"] = count
+            if task.gymnasium:
+                metrics[f"rollout/{task.name}/best_reward"] = reward
         # Ranks already agree. The maximum changes nothing, and spares Lightning's warning.
         pl_module.log_dict(metrics, sync_dist=True, reduce_fx="max")

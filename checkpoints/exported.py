@@ -74,7 +74,7 @@ def build_exported(config: Mapping[str, Any], folder: Path, model_class: ModelCl
 
 def _stored(key: str, tensor: Tensor, half: bool) -> Tensor:
     tensor = tensor.detach().to("cpu", copy=True).contiguous()
-    if not (half and tensor.is_floating_point()):
+    if not (half and tensor.is_floating_point()) or ".statistics." in key:  # They are in any units.
         return tensor
     if (tensor.isfinite() & (tensor.abs() > torch.finfo(torch.float16).max)).any():
         raise InputError(f"{key} has values too large for float16. Export it without `half`.")

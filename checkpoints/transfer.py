@@ -50,6 +50,8 @@ def start_from(policy: Model, source: Model) -> str:
     else:
         taken, keys = "all weights", list(ours | theirs)
     keys = [key for key in keys if key.partition(".")[0] not in policy.attached_families]
+    if any(key.startswith("encoder.statistics.") for key in keys):
+        _check_same_state(policy, source)
     if not keys:
         raise InputError(f"a {type(policy).__name__} has nothing to take from this model.")
     for key in keys:
@@ -63,6 +65,15 @@ def start_from(policy: Model, source: Model) -> str:
     if isinstance(policy, STEVE1) and isinstance(source, STEVE1):
         policy.attach(mineclip=source.mineclip, prior=source.prior)
     return taken
+
+
+def _check_same_state(policy: Model, source: Model) -> None:
+    ours, theirs = (getattr(getattr(m, "encoder", None), "columns", ()) for m in (policy, source))
+    if ours != theirs:
+        raise InputError(
+            f"its encoder takes the state {list(theirs)}, and this one {list(ours)}. Give the "
+            "model the same columns."
+        )
 
 
 def _same_family(one: Model, other: Model) -> bool:

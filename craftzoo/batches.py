@@ -12,8 +12,11 @@ class Batch(TypedDict):
     """Steps to imitate. In a stream of windows, row b goes on from row b of the batch before.
 
     Attributes:
-        frames: `(B, T, H, W, 3)` uint8.
-        actions: For each head, `(B, T)` int64.
+        frames: `(B, T, H, W, 3)` uint8, unless the model takes only state.
+        state: `(B, T, N)` float32, if the model takes any.
+        actions: For each head, `(B, T)`: int64, or float32 for a continuous head.
+        action_chunk: `(B, T, C, A)`: the continuous actions of each step and of those after it, if
+            the model predicts several at once.
         first: `(B, T)` bool, true where nothing earlier may be remembered.
         mask: `(B, T)` bool, true for steps that count in the loss. Padding does not.
         step: `(B, T)` int64, each step's place in its recording, or -1 for padding.
@@ -21,7 +24,9 @@ class Batch(TypedDict):
     """
 
     frames: Tensor
+    state: NotRequired[Tensor]
     actions: dict[str, Tensor]
+    action_chunk: NotRequired[Tensor]
     first: Tensor
     mask: Tensor
     step: NotRequired[Tensor]
@@ -35,12 +40,14 @@ class SegmentBatch(Batch):
         clip: `(B, K, H, W, 3)` uint8. Frames spread evenly from the segment's first to the one
             after its last action, where the recording has it, so that the result is in view.
         clip_mask: `(B, K)` bool, false for the padding at the end of a short clip.
+        clip_state: As `state`, for the clip.
         clip_step: As `step`, for the clip.
         clip_features: As `features`, for the clip.
     """
 
     clip: Tensor
     clip_mask: Tensor
+    clip_state: NotRequired[Tensor]
     clip_step: NotRequired[Tensor]
     clip_features: NotRequired[Tensor]
 

@@ -1,5 +1,6 @@
 """What the datamodules share: splits, checks against the model, and the place in an epoch."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,8 @@ from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
 from craftzoo.io.urls import without_secrets
-from craftzoo.recordings.resize import Size
+from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.observations import ObservationSpace
 
 Indices = NDArray[np.int64]
 
@@ -103,6 +105,10 @@ class ShardDataModule(LightningDataModule):
             split = "val"
         return self._named(split)
 
+    def training_episodes(self) -> Iterator[Episode]:
+        """The recordings of the training split, one at a time, for a model's statistics."""
+        return (self.shards.read(self.shards.names[place]) for place in self._training())
+
     def holds_out(self, split: str) -> bool:
         """Whether `val` or `test` has anything to score."""
         return len(self._recordings(split)) > 0
@@ -135,8 +141,11 @@ class ShardDataModule(LightningDataModule):
         self.shards.check()
         if unlabelled := sum(entry.action_space is None for entry in entries):
             rank_zero_warn(f"{self.root}: leaving out {unlabelled} recordings without actions.")
-        height, width = size = self._frame_size()
-        if any(entry.original_size != entry.size != size for entry in entries):
+        seen = self._observations()
+        for entry in (entry for entry in entries if entry.action_space):
+            seen.check(f"{self.root}: {entry.name}", entry.has_frames, entry.state)
+        if seen.size and any(e.original_size != e.size != seen.size for e in entries):
+            height, width = seen.size
             rank_zero_warn(
                 f"{self.root}: frames were resized in packing and will be again, to "
                 f"{height}x{width}. To train on the pixels that the model will meet in play, pack "
@@ -144,12 +153,7 @@ class ShardDataModule(LightningDataModule):
             )
 
     def train_dataloader(self) -> Loader:
-        recordings = self._recordings("train")
-        if len(recordings) == 0:
-            raise InputError(
-                f"{self.root}: no recording is left to train on. Lower val_fraction or "
-                "test_fraction, and check that a segment table covers more than the held-out ones."
-            )
+        recordings = self._training()
         if self._fitting:
             division = self._division
             self._model.fit_split = stored = division.fit and division.fit.to_plain()
@@ -263,17 +267,28 @@ class ShardDataModule(LightningDataModule):
     def _lengths(self) -> Indices:
         return np.array([entry.steps for entry in self.shards.entries.values()], np.int64)
 
-    def _frame_size(self) -> Size:
-        """The size that the model's encoder takes, or else the largest in the shards."""
-        size = getattr(getattr(self._model, "encoder", None), "size", None)
-        height, width = size or max(entry.size for entry in self.shards.entries.values())
-        return height, width
+    def _observations(self) -> ObservationSpace:
+        """What the model's encoder takes, or else the shards' state and their largest frames."""
+        encoder, shards = getattr(self._model, "encoder", None), self.shards
+        if isinstance(seen := getattr(encoder, "observations", None), ObservationSpace):
+            return seen
+        largest = max(entry.size for entry in shards.entries.values())
+        height, width = getattr(encoder, "size", None) or largest
+        return ObservationSpace((height, width) if shards.has_frames else None, shards.state_names)
 
     def _recordings(self, split: str) -> Indices:
         """Places in `shards.names`."""
         names = set(self.names(split))
         places = np.flatnonzero([name in names for name in self.shards.names])
         return np.intersect1d(places, self._covered()).astype(np.int64)
+
+    def _training(self) -> Indices:
+        if len(recordings := self._recordings("train")) == 0:
+            raise InputError(
+                f"{self.root}: no recording is left to train on. Lower val_fraction or "
+                "test_fraction, and check that a segment table covers more than the held-out ones."
+            )
+        return recordings
 
     def _held_out(self, split: str) -> Loader:
         recordings = self._recordings(split)
@@ -300,10 +315,12 @@ class ShardDataModule(LightningDataModule):
 
         if len(recordings) == 0:
             raise InputError(f"{self.root}: no recording has actions. Pack videos with their logs.")
-        heads = list(self.shards.read(self.shards.names[recordings[0]]).actions)
+        chunk = getattr(getattr(self._model, "mixture_head", None), "chunk", 1)
         return Loader(
             plan,
-            Reader(self.shards, heads, self._frame_size(), self.mask_idle),
+            Reader(
+                self.shards, self.shards.action_space, self._observations(), self.mask_idle, chunk
+            ),
             workers=self.num_workers,
             pin_memory=self.trainer is not None
             and self.trainer.strategy.root_device.type == "cuda",

@@ -16,6 +16,7 @@ from craftzoo.datamodules.pieces import read_pieces
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Events
+from craftzoo.recordings.observations import stacked
 from craftzoo.segmentation.words.captions import NO_EVENT, Captions, plain_words
 
 _SEGMENT_LENGTH = 16  # without a table
@@ -200,11 +201,11 @@ def _clips_and_texts(
     """`clip` `(B, K, H, W, 3)`, the batch's distinct `texts`, and each row's `text` among them."""
     window = np.arange(1 - clip_length, 1)
     clips = [
-        reader.episode(recording).frames.stack((step + window).clip(min=0).tolist(), reader.size)
+        reader.observations.read(reader.episode(recording), (step + window).clip(min=0).tolist())
         for recording, step in rows[["recording", "step"]].tolist()
     ]
     captions, text = np.unique(rows["caption"], return_inverse=True)
-    return {"clip": np.stack(clips), "texts": [texts[i] for i in captions], "text": text}
+    return {"clip": stacked(clips), "texts": [texts[i] for i in captions], "text": text}
 
 
 def _embedded(

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from craftzoo.recordings.resize import Image
+from craftzoo.recordings.observations import Observations, any_part, each
 
 CLIP_LENGTH = 16  # for a model that does not say
+_KEYS = {"frames": "clip", "state": "clip_state"}
 
 
 def clip_steps(first: int, last: int, length: int, count: int) -> list[int]:
@@ -22,11 +24,17 @@ def clip_steps(first: int, last: int, length: int, count: int) -> list[int]:
     return [first + round(place * (end - first) / (count - 1)) for place in range(count)]
 
 
-def padded_clips(clips: Sequence[Image]) -> dict[str, Any]:
-    """A batch's `clip` `(B, K, H, W, 3)`, padded to the longest clip, and its `clip_mask`."""
-    lengths = np.array([len(clip) for clip in clips])
+def padded_clips(clips: Sequence[Observations]) -> dict[str, Any]:
+    """A batch's `clip`, `clip_state` or both, padded to the longest clip, and its `clip_mask`."""
+    lengths = np.array([len(any_part(clip)) for clip in clips])
     mask = np.arange(lengths.max()) < lengths[:, None]
-    frames = np.zeros((*mask.shape, *clips[0].shape[1:]), np.uint8)
-    for row, clip in enumerate(clips):
-        frames[row, : len(clip)] = clip
-    return {"clip": frames, "clip_mask": mask}
+
+    def pad(*parts: NDArray[Any]) -> NDArray[Any]:
+        padded = np.zeros((*mask.shape, *parts[0].shape[1:]), parts[0].dtype)
+        for row, part in enumerate(parts):
+            padded[row, : len(part)] = part
+        return padded
+
+    padded = each(pad, *clips)
+    parts = padded if isinstance(padded, dict) else {"frames": padded}
+    return {_KEYS[name]: part for name, part in parts.items()} | {"clip_mask": mask}

@@ -9,22 +9,35 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import Dataset, default_convert
 
+from craftzoo.actions.space import ActionSpace
 from craftzoo.datamodules.shards import Shards
 from craftzoo.datamodules.workers import load_in_workers
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Episode
-from craftzoo.recordings.resize import Image, Size
+from craftzoo.recordings.observations import Observations, ObservationSpace, action_chunks
 
 _KEPT_STEPS = 1_000_000  # of opened episodes, without their frames: about 40 MB in each process
 _EPISODE_COST = 100  # steps' worth of memory that even the shortest episode takes
 
 
+def _cost(episode: Episode) -> int:
+    numbers = len(episode.state_names) + len(episode.actions)
+    return len(episode) * (1 + numbers // 10) + _EPISODE_COST
+
+
 class Reader:
     """Copies runs of steps out of shards and into batches."""
 
-    def __init__(self, shards: Shards, heads: Sequence[str], size: Size, mask_idle: bool) -> None:
-        self.shards, self.size = shards, size
-        self._heads, self._mask_idle = heads, mask_idle
+    def __init__(
+        self,
+        shards: Shards,
+        space: ActionSpace,
+        observations: ObservationSpace,
+        mask_idle: bool,
+        chunk: int = 1,
+    ) -> None:
+        self.shards, self.observations = shards, observations
+        self._space, self._mask_idle, self._chunk = space, mask_idle, chunk
         self._episodes: OrderedDict[int, Episode] = OrderedDict()
         self._kept = 0
 
@@ -34,9 +47,9 @@ class Reader:
             self._episodes.move_to_end(recording)
             return self._episodes[recording]
         episode = self.shards.read(self.shards.names[recording])
-        self._kept += len(episode) + _EPISODE_COST
+        self._kept += _cost(episode)
         while self._kept > _KEPT_STEPS and self._episodes:
-            self._kept -= len(self._episodes.popitem(last=False)[1]) + _EPISODE_COST
+            self._kept -= _cost(self._episodes.popitem(last=False)[1])
         self._episodes[recording] = episode
         return episode
 
@@ -46,10 +59,16 @@ class Reader:
         It also says where each step is from: the `recording`, as a place in `Shards.names`, and
         the `step` in it. Both are -1 for padding.
         """
-        shape = (rows, length)
-        return {
-            "frames": np.zeros((*shape, *self.size, 3), np.uint8),
-            "actions": {head: np.zeros(shape, np.int64) for head in self._heads},
+        shape, space, seen = (rows, length), self._space, self.observations
+        batch: dict[str, Any] = {}
+        if seen.size:
+            batch["frames"] = np.zeros((*shape, *seen.size, 3), np.uint8)
+        if seen.columns:
+            batch["state"] = np.zeros((*shape, len(seen.columns)), np.float32)
+        if self._chunk > 1:
+            batch["action_chunk"] = np.zeros((*shape, self._chunk, len(space.numbers)), np.float32)
+        return batch | {
+            "actions": {head: np.zeros(shape, space.dtype(head)) for head in space.names},
             "first": np.zeros(shape, np.bool_),
             "mask": np.zeros(shape, np.bool_),
             "recording": np.full(shape, -1, np.int64),
@@ -64,11 +83,11 @@ class Reader:
         recording: int,
         steps: range,
         clip: Sequence[int] = (),
-    ) -> Image:
+    ) -> Observations:
         """Write `steps` of a recording into a row of a `blank` batch, starting at `column`.
 
         Returns:
-            The frames at the steps `clip`. Reading them here decodes each block only once.
+            What is seen at the steps `clip`. Reading that here decodes each block only once.
         """
         episode = self.episode(recording)
         place = row, slice(column, column + len(steps))
@@ -79,13 +98,21 @@ class Reader:
         batch["mask"][place] = True if idle is None else ~idle[part]
         batch["recording"][place] = recording
         batch["step"][place] = steps
-        wanted, frames = sorted({*steps, *clip}), np.empty((len(clip), *self.size, 3), np.uint8)
-        for step, frame in zip(wanted, episode.frames.read(wanted, self.size), strict=True):
-            if step in steps:
-                batch["frames"][row, column + steps.index(step)] = frame
-            if step in clip:
-                frames[clip.index(step)] = frame
-        return frames
+        if self._chunk > 1:
+            chunks = action_chunks(episode, self._space.numbers, batch["step"][place], self._chunk)
+            batch["action_chunk"][place] = chunks
+        seen, frames, state = self.observations, None, None
+        if seen.columns:
+            both = seen.state(episode, [*steps, *clip])
+            batch["state"][place], state = both[: len(steps)], both[len(steps) :]
+        if seen.size:
+            wanted, frames = sorted({*steps, *clip}), np.empty((len(clip), *seen.size, 3), np.uint8)
+            for step, frame in zip(wanted, episode.frames.read(wanted, seen.size), strict=True):
+                if step in steps:
+                    batch["frames"][row, column + steps.index(step)] = frame
+                if step in clip:
+                    frames[clip.index(step)] = frame
+        return seen.join(frames, state)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from craftzoo.datamodules.clips import CLIP_LENGTH, clip_steps, padded_clips
 from craftzoo.datamodules.loader import Loader, Plan, Reader
 from craftzoo.datamodules.pieces import Pieces, read_pieces
 from craftzoo.io.files import digest
+from craftzoo.recordings.observations import each
 
 _POOL = 16  # batches whose pieces are sorted by length together
 
@@ -126,7 +127,8 @@ def _batch(pieces: Pieces, clip_length: int, reader: Reader, places: Indices) ->
         clip = clip_steps(first, last, len(reader.episode(recording)), clip_length)
         clips.append(reader.fill(batch, row, 0, recording, range(start, start + length), clip))
         steps += clip
-    batch |= padded_clips(clips or [batch["frames"][0]])
+    blank = reader.observations.join(batch.get("frames"), batch.get("state"))
+    batch |= padded_clips(clips or [each(lambda part: part[0], blank)])
     batch["clip_step"] = np.full(batch["clip_mask"].shape, -1, np.int64)
     batch["clip_step"][batch["clip_mask"]] = steps or -1
     return batch

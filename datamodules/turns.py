@@ -117,7 +117,7 @@ def _batch(
         spans = turns[["first", "last"]].tolist()
         steps = [clip_steps(a, b, len(episode), clip_length) for a, b in spans]
         wanted = sorted(set(starts).union(*steps))
-        seen = dict(zip(wanted, episode.frames.read(wanted, reader.size), strict=True))
+        seen = dict(zip(wanted, episode.frames.read(wanted, reader.observations.size), strict=True))
         frames += [seen[start] for start in starts]
         clips += [np.stack([seen[step] for step in clip]) for clip in steps]
     return batch | {"frames": np.stack(frames)} | padded_clips(clips)

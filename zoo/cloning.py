@@ -12,7 +12,11 @@ from craftzoo.actions.minecraft import STILL
 from craftzoo.actions.space import AUTO, Definition
 from craftzoo.batches import Batch
 from craftzoo.errors import InputError
-from craftzoo.zoo.layers.heads import ActionHeads, head_losses
+from craftzoo.recordings.observations import Observations
+from craftzoo.zoo.layers.encoder import FrameEncoder
+from craftzoo.zoo.layers.heads import ActionHeads, head_losses, likeliest_actions, mixture_of
+from craftzoo.zoo.layers.mixture import MixtureHead
+from craftzoo.zoo.layers.settings import build_component
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.model import Model, Objective
@@ -41,15 +45,30 @@ class Cloning(Model):
             a config, `auto` takes the action space of the shards.
         skip_still_camera: Train Minecraft's camera head only on steps where the camera moves, as
             MineStudio does. Logged losses still count every step.
+        mixture: For continuous actions: the number of `components` (5), how many actions to predict
+            at once, `chunk` (1), and how many of those to play, `replan` (half).
     """
 
-    batch_keys: ClassVar[tuple[str, ...]] = ("frames", "actions", "first", "mask")
+    encoder: FrameEncoder
+    batch_keys: ClassVar[tuple[str, ...]] = ("actions", "first", "mask")
 
     def __init__(
-        self, action_space: Definition = AUTO, *, skip_still_camera: bool = False, **training: Any
+        self,
+        action_space: Definition = AUTO,
+        *,
+        skip_still_camera: bool = False,
+        mixture: dict[str, Any] | None = None,
+        **training: Any,
     ) -> None:
         super().__init__(**training)
         self.action_space = find_space(action_space)
+        self._mixture = mixture
+        if mixture is None:  # So that a model without one has the same settings in every release.
+            self.hparams.pop("mixture", None)
+        elif not self.action_space.numbers:
+            raise InputError(
+                f"{self.action_space.name} has no continuous actions. Leave out `mixture`."
+            )
         if skip_still_camera and self.action_space != MINECRAFT:
             raise InputError(
                 f"{self.action_space.name} has no camera. Leave out `skip_still_camera`."
@@ -62,13 +81,38 @@ class Cloning(Model):
         """Whether it holds memory from the last training batch. A resumed datamodule asks this."""
         return "train" in self._memories
 
+    @property
+    def mixture_head(self) -> MixtureHead | None:
+        """The layer that predicts the continuous actions, if there are any."""
+        return next((part for part in self.modules() if isinstance(part, MixtureHead)), None)
+
     def build_heads(
-        self, width: int, temperature: float = 1.0, logits: Mapping[str, int] | None = None
+        self,
+        width: int,
+        temperature: float = 1.0,
+        logits: Mapping[str, int] | None = None,
+        *,
+        from_state: bool = False,
     ) -> ActionHeads:
-        """An output layer for each action head. By default, each has one logit for each choice."""
-        space = self.action_space
+        """An output layer for each action head. By default, each has one logit for each choice.
+
+        With `from_state`, continuous actions are predicted relative to a linear guess from the
+        state. Give the heads the encoder's features too: `self.heads(latent, features)`.
+        """
+        space, numbers = self.action_space, None
+        if space.numbers:
+            inputs = len(self.encoder.observations.columns) if from_state else 0
+            numbers = build_component(
+                "mixture", {"Laplace": MixtureHead}, self._mixture, width, space.numbers, inputs
+            )
         any_names = space.name not in SPACES
-        return ActionHeads(width, logits or space.heads, temperature, any_names=any_names)
+        return ActionHeads(
+            width, logits or space.heads, temperature, any_names=any_names, numbers=numbers
+        )
+
+    def observed(self, batch: Mapping[str, Any]) -> Observations:
+        """What the encoder takes from a batch: its frames, its state, or both."""
+        return self.encoder.observations.join(batch.get("frames"), batch.get("state"))
 
     def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
         """Predict the actions of `batch`, given the memory of the batch before."""
@@ -83,7 +127,7 @@ class Cloning(Model):
         log_probs = self._predict_with_memory("predict", batch).log_probs
         losses = head_losses(log_probs, batch["actions"])
         return {f"loss_{head}": loss for head, loss in losses.items()} | {
-            f"predicted_{head}": scores.argmax(dim=-1) for head, scores in log_probs.items()
+            f"predicted_{head}": action for head, action in likeliest_actions(log_probs).items()
         }
 
     def _predict_with_memory(self, phase: str, batch: Batch) -> BatchPrediction:
@@ -102,15 +146,23 @@ class Cloning(Model):
         steps, rows = mask.sum(), mask.any(dim=1)
         terms: list[Tensor] = []
         ratios: dict[str, Ratio] = {}
-        for head, losses in head_losses(log_probs, actions).items():
+        by_head, likeliest = head_losses(log_probs, actions), likeliest_actions(log_probs)
+        for head, losses in by_head.items():
             counted = losses.where(mask, 0.0)
-            right = log_probs[head].argmax(dim=-1) == actions[head]
             ratios[f"loss_{head}"] = counted.sum(), steps
-            ratios[f"accuracy_{head}"] = (right & mask).sum(), steps
+            if head not in log_probs:
+                errors = (likeliest[head] - actions[head]).abs()
+                ratios[f"error_{head}"] = errors.where(mask, 0.0).sum(), steps
+                continue
+            ratios[f"accuracy_{head}"] = ((likeliest[head] == actions[head]) & mask).sum(), steps
             if head == "camera" and self.recipe.skip_still_camera:
                 counted = counted.where(actions[head] != STILL, 0.0)
             terms.append(counted.sum())
-        ratios["loss"] = sum(ratios[f"loss_{head}"][0] for head in log_probs), steps
+        ratios["loss"] = sum(ratios[f"loss_{head}"][0] for head in by_head), steps
+        if numbers := mixture_of(log_probs):
+            present = torch.stack([actions[head] for head in numbers.heads], dim=-1)[:, :, None]
+            losses = numbers.nll(batch.get("action_chunk", present)).mean(dim=-2).sum(dim=-1)
+            terms.append(losses.where(mask, 0.0).sum())
         for name, (weight, values) in penalties.items():
             total = values.where(rows, 0.0).sum()
             ratios[name] = total, rows.sum()

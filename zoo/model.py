@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from typing import Any, ClassVar, NamedTuple
 
@@ -11,7 +11,10 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from craftzoo.errors import InputError
+from craftzoo.recordings.episode import Episode
 from craftzoo.zoo.layers.gradient_checkpointing import set_recomputing
+from craftzoo.zoo.layers.mixture import MixtureHead
+from craftzoo.zoo.layers.state import StateEncoder
 from craftzoo.zoo.layers.timm_encoder import TimmEncoder
 from craftzoo.zoo.metrics import Ratio, Ratios
 from craftzoo.zoo.optimizer import OptimizerConfig
@@ -111,6 +114,19 @@ class Model(LightningModule):
     def resume_from(self, earlier: "Model") -> None:
         """Before a fit resumes, take from the checkpoint's model any parts that are attached."""
 
+    def fit_statistics(self, episodes: Callable[[], Iterable[Episode]]) -> None:
+        """Learn how to normalise the state and the continuous actions, unless that is known.
+
+        A fit does this with its training split. Call it yourself only if you train without one of
+        craftzoo's datamodules. `episodes` returns the recordings anew each time it is called.
+        """
+        encoder = getattr(self, "encoder", None)
+        if isinstance(encoder, StateEncoder) and not encoder.statistics.fitted:
+            encoder.fit_statistics(episodes())
+        for part in self.modules():
+            if isinstance(part, MixtureHead) and not part.statistics.fitted:
+                part.fit_statistics(episodes(), encoder)
+
     def objective(self, phase: str, batch: Any) -> Objective:
         """Score `batch` in the phase `train`, `val` or `test`."""
         raise NotImplementedError
@@ -137,8 +153,10 @@ class Model(LightningModule):
         self.train()  # `craftzoo.load` gives eval mode, and Lightning would leave it so.
         set_recomputing(self, self.recipe.gradient_checkpointing)
         for part in self.children():
-            if isinstance(part, TimmEncoder):
-                part.fetch_pretrained()
+            if isinstance(encoder := getattr(part, "frame_encoder", None), TimmEncoder):
+                encoder.fetch_pretrained()
+        data = getattr(self.trainer, "datamodule", None)
+        self.fit_statistics(getattr(data, "training_episodes", _no_episodes))
 
     def on_train_batch_start(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
         if missing := [key for key in self.batch_keys if key not in batch]:
@@ -221,6 +239,13 @@ class Model(LightningModule):
         """Lightning's own count of steps for loggers is one behind, and shifts on resuming."""
         for logger in self.loggers:
             logger.log_metrics(values, step=self.global_step)
+
+
+def _no_episodes() -> Iterable[Episode]:
+    raise InputError(
+        "The model normalises its state or actions, and this data does not say how. Use one of "
+        "craftzoo's datamodules, or call `model.fit_statistics` first."
+    )
 
 
 def stored_split(checkpoint: Mapping[str, Any]) -> Any:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from craftzoo.batches import Batch, GoalBatch
 from craftzoo.errors import InputError
+from craftzoo.recordings.observations import Observations, ObservationSpace, each
 from craftzoo.zoo.cloning import BatchPrediction, Cloning
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.heads import head_losses
@@ -22,7 +23,8 @@ class Prediction(NamedTuple):
     """A policy's output for T steps.
 
     Attributes:
-        log_probs: For each head, `(B, T, choices)`.
+        log_probs: For each discrete head, `(B, T, choices)`. If there are continuous heads, its
+            attribute `numbers` is their `Mixture`.
         latent: The input of the action heads, `(B, T, D)`.
         memory: The recurrent state, to pass to the next call. Leave it out if there is none.
     """
@@ -33,7 +35,7 @@ class Prediction(NamedTuple):
 
 
 class Policy(Cloning):
-    """Predicts actions from frames, and optionally from a goal.
+    """Predicts actions from frames or state, and optionally from a goal.
 
     A subclass sets `encoder` and implements `predict`. It then works with `fit`, `segment` and
     `play`, and `craftzoo.testing.check_policy` tests it:
@@ -62,8 +64,13 @@ class Policy(Cloning):
     takes_text: ClassVar[bool] = False
     guidance: float | None = None
 
+    @property
+    def goal_observations(self) -> ObservationSpace:
+        """What `encode_goal` takes from a recording."""
+        return self.encoder.observations
+
     def encode_goal(
-        self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None
+        self, *, video: Observations = None, text: Sequence[str] | None = None
     ) -> Tensor:
         """The goal of each clip of `video` `(B, T, H, W, 3)`, or of each `text`: `(B, G)`."""
         raise InputError(f"{type(self).__name__} takes no goal. Load a policy that takes one.")
@@ -83,7 +90,7 @@ class Policy(Cloning):
 
     def forward(
         self,
-        frames: Tensor | ArrayLike,
+        frames: Observations,
         first: Tensor | None = None,
         memory: Memory | None = None,
         goal: Tensor | None = None,
@@ -91,7 +98,8 @@ class Policy(Cloning):
         """Predict an action for each frame.
 
         Args:
-            frames: `(B, T, H, W, 3)` uint8 RGB, of any size.
+            frames: `(B, T, H, W, 3)` uint8 RGB, of any size. A policy that takes state gets a dict
+                in its place, with `state` `(B, T, N)` and any `frames`.
             first: `(B, T)` bool, true where an episode starts and the memory must be reset.
             memory: What the previous call returned. None starts with empty memory.
             goal: `(B, G)`, from `encode_goal`, if the policy `takes_goal`.
@@ -100,7 +108,7 @@ class Policy(Cloning):
 
     def guided(
         self,
-        frames: Tensor | ArrayLike,
+        frames: Observations,
         first: Tensor | None = None,
         memory: Memory | None = None,
         *,
@@ -112,30 +120,30 @@ class Policy(Cloning):
 
     def nll(
         self,
-        frames: Tensor | ArrayLike,
+        frames: Observations,
         actions: Mapping[str, Tensor | ArrayLike],
         first: Tensor | ArrayLike | None = None,
         goal: Tensor | None = None,
     ) -> Tensor:
         """The negative log-likelihood of `actions` at each step, `(B, T)`, from empty memory.
 
-        `actions` has `(B, T)` indices for each head, and the heads' losses are summed.
+        `actions` has `(B, T)` indices or numbers for each head, and the heads' losses are summed.
         """
-        if missing := self.action_space.heads.keys() - actions.keys():
+        if missing := {*self.action_space.names} - actions.keys():
             raise InputError(
                 f"The actions lack the head {min(missing)!r}. This policy acts in "
-                f"{self.action_space.name}, with heads {', '.join(self.action_space.heads)}."
+                f"{self.action_space.name}, with heads {', '.join(self.action_space.names)}."
             )
         if first is not None:
             first = torch.as_tensor(first, device=self.device)
-        heads = self.action_space.heads
+        heads = self.action_space.names
         indices = {head: torch.as_tensor(actions[head], device=self.device) for head in heads}
         log_probs = self.replay(frames, indices, first, goal).log_probs
         return torch.stack(list(head_losses(log_probs, indices).values())).sum(dim=0)
 
     def replay(
         self,
-        frames: Tensor | ArrayLike,
+        frames: Observations,
         actions: Mapping[str, Tensor],
         first: Tensor | None,
         goal: Tensor | None,
@@ -149,12 +157,12 @@ class Policy(Cloning):
         if "features" in batch:  # They were cached by the callback `KeptFeatures`.
             prediction = self.predict(batch["features"], batch["first"], memory, goal)
         else:
-            prediction = self.forward(batch["frames"], batch["first"], memory, goal)
+            prediction = self.forward(self.observed(batch), batch["first"], memory, goal)
         return BatchPrediction(prediction.log_probs, prediction.memory)
 
-    def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
-        """Check `(B, T, H, W, 3)` frames, and give them the encoder's size and device."""
-        return self.encoder.prepare(frames).to(self.device)
+    def prepare(self, frames: Observations) -> Observations:
+        """Check what `forward` was given, and give it the encoder's size and device."""
+        return each(lambda part: part.to(self.device), self.encoder.prepare(frames))
 
 
 def check_guidance(scale: float) -> float:

@@ -4,7 +4,8 @@ model:
   class_path: craftzoo.zoo.groot.GROOT
   init_args:
     action_space: auto
-    encoder: {kind: patch, size: [128, 128], patch: 16}
+    encoder:  # It takes frames, state or both, as the shards have them.
+      {kind: patch, size: [128, 128], patch: 16, state: {columns: auto, width: 64}}
     token_width: 32
     posterior: {kind: attention, heads: 2, frame_layers: 1, clip_layers: 1, dropout: 0.0}
     prior: {kind: attention, heads: 2, layers: 1, dropout: 0.0}

@@ -3,7 +3,8 @@ model:
   class_path: craftzoo.zoo.vpt.VPT
   init_args:
     action_space: auto
-    encoder: {kind: patch, size: [128, 128], patch: 16, features: 128}
+    encoder:  # It takes frames, state or both, as the shards have them.
+      {kind: patch, size: [128, 128], patch: 16, features: 128, state: {columns: auto, width: 64}}
     width: 128
     heads: 4
     blocks: 1

@@ -49,7 +49,6 @@ class InstructedAgent(PolicyAgent):
 
     def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
         super().begin(task, slots)
-        self._slots = slots
         self._told: list[Instruction | None] = [None] * len(slots)
         self._ids = np.stack([encode(self._instruct(slot)) for slot in slots])
         self._previous = {head: np.zeros((len(slots), 1, PREVIOUS_STEPS), int) for head in IDLE}

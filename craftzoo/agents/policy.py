@@ -8,13 +8,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from craftzoo.actions import names_apart
+from craftzoo.actions import ActionSpace, names_apart
 from craftzoo.agents.prompts import Prompt
 from craftzoo.agents.rollout import EpisodeSlot
 from craftzoo.errors import InputError
+from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.observations import Observations, stacked
 from craftzoo.recordings.resize import Image
 from craftzoo.worlds.tasks import Task
+from craftzoo.worlds.world import state_of
 from craftzoo.zoo.crafting.instructed import InstructedPolicy
+from craftzoo.zoo.layers.heads import mixture_of
+from craftzoo.zoo.layers.mixture import Mixture
 from craftzoo.zoo.layers.transformer_xl import Memory
 from craftzoo.zoo.policy import Policy, Prediction, check_guidance
 
@@ -22,14 +27,16 @@ __all__ = ["PolicyAgent"]
 
 
 class PolicyAgent:
-    """Samples a policy's actions. It sees the frames and its goal, and is not told the task.
+    """Samples a policy's actions. It sees its observations and its goal, and is not told the task.
 
     Each episode has its own generator, so its draws do not depend on the rest of the batch.
+    Continuous actions are the centre of a sampled component of the policy's mixture.
 
     Args:
         policy: In eval mode, on any device.
         prompts: Clips `(T, H, W, 3)` that show what to do, or texts that say it. Episodes take
-            them in turn. STEVE-1 also plays with none.
+            them in turn. STEVE-1 also plays with none. A policy that takes state needs its clips as
+            `Episode`s.
         guidance: The scale of classifier-free guidance. By default, the policy's own.
     """
 
@@ -52,6 +59,9 @@ class PolicyAgent:
         self._numbers = torch.tensor([slot.number for slot in slots])
         self._randoms = [np.random.default_rng([slot.seed, 3]) for slot in slots]
         self._rows, self._memory = list(range(len(slots))), None
+        self._slots, self._world = slots, task.world_class
+        self._heads = self._world.heads_for(self._policy.action_space) or {}
+        self._chunks: dict[int, list[NDArray[np.float32]]] = {}  # the actions still to be played
 
     @torch.no_grad()
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
@@ -63,9 +73,9 @@ class PolicyAgent:
         prediction = self._predict(frames)
         self._memory = prediction.memory
         chosen = self._choose(prediction)
-        decode = self._policy.action_space.decode
         return [
-            decode({head: chosen[head][place] for head in chosen}) for place in range(len(rows))
+            self._world.actions.decode({self._heads[head]: chosen[head][place] for head in chosen})
+            for place in range(len(rows))
         ]
 
     def _predict(self, frames: Image) -> Prediction:
@@ -74,17 +84,37 @@ class PolicyAgent:
         return self._run(frames, None, goal)
 
     def _run(self, frames: Image, first: Tensor | None, goal: Tensor | None) -> Prediction:
-        seen = frames[:, None], first, self._memory
+        seen = self._observed(frames), first, self._memory
         if goal is not None and self._guidance:
             return self._policy.guided(*seen, goal=goal, scale=self._guidance)
         prediction: Prediction = self._policy(*seen, goal)
         return prediction
 
-    def _choose(self, prediction: Prediction) -> dict[str, NDArray[np.int64]]:
+    def _observed(self, frames: Image) -> Observations:
+        """The policy's inputs, as a single step of each episode in play."""
+        space, state = self._policy.encoder.observations, None
+        if space.columns:
+            places = list(map(self._world.state_names_for(space.columns).index, space.columns))
+            slots = (self._slots[row] for row in self._rows)
+            state = np.stack([state_of(slot.world, slot.info)[None, places] for slot in slots])
+        return space.join(frames[:, None], state)
+
+    def _choose(self, prediction: Prediction) -> dict[str, NDArray[Any]]:
+        mixture = mixture_of(prediction.log_probs)
         return {
             head: _sample(log_probs[:, 0], [self._randoms[row].random() for row in self._rows])
             for head, log_probs in prediction.log_probs.items()
-        }
+        } | (self._choose_numbers(mixture[:, 0]) if mixture else {})
+
+    def _choose_numbers(self, mixture: Mixture) -> dict[str, NDArray[Any]]:
+        """Play each episode's chunk of actions, and draw a new one when that is used up."""
+        head, draws = self._policy.mixture_head, [self._randoms[r].random() for r in self._rows]
+        component = torch.from_numpy(_sample(mixture.log_weights, draws))
+        chunks = mixture.centre(component.to(mixture.centres.device)).cpu().numpy()
+        for row, chunk in zip(self._rows, chunks, strict=True):
+            self._chunks[row] = self._chunks.get(row) or list(chunk[: head.replan if head else 1])
+        played = np.stack([self._chunks[row].pop(0) for row in self._rows])
+        return dict(zip(mixture.heads, played.T, strict=True))
 
 
 class Controller(PolicyAgent):
@@ -110,6 +140,7 @@ class Controller(PolicyAgent):
         """Give an episode the goal `(G,)` from now on."""
         self._set[row] = goal
         self._fresh.add(row)
+        self._chunks.pop(row, None)
 
     def _predict(self, frames: Image) -> Prediction:
         spare = next(iter(self._set.values()))
@@ -120,13 +151,22 @@ class Controller(PolicyAgent):
 
 
 def check_fit(policy: Policy, task: Task) -> None:
-    """Refuse a policy that acts in another space than the task's world."""
-    if policy.action_space != task.world_class.actions:
-        ours, theirs = names_apart(policy.action_space, task.world_class.actions)
+    """Refuse a policy that acts in another space than the task's world, or needs other inputs."""
+    world, seen = task.world_class, policy.encoder.observations
+    if world.heads_for(policy.action_space) is None:
+        ours, theirs = names_apart(policy.action_space, world.actions)
+        if task.gymnasium:
+            ours, theirs = map(_head_list, (policy.action_space, world.actions))
         raise InputError(
             f"The policy's action space is {ours}, but {task.name} needs {theirs}. Use a policy "
-            f"that was trained on {task.world}."
+            f"that was trained on {world.__name__ if task.gymnasium else task.world}."
         )
+    seen.check(task.name, world.has_frames, world.state_names_for(seen.columns))
+
+
+def _head_list(space: ActionSpace) -> str:
+    kinds = {head: f"{count} choices" for head, count in space.heads.items()}
+    return "[" + ", ".join(f"{head}: {kinds.get(head, 'number')}" for head in space.names) + "]"
 
 
 def check_prompted(policy: Policy, *, prompted: bool) -> None:
@@ -156,6 +196,9 @@ def _encode(policy: Policy, prompts: Sequence[Prompt]) -> Tensor:
     def goal(prompt: Prompt) -> Tensor:
         if isinstance(prompt, str):
             return policy.encode_goal(text=[prompt])
+        if isinstance(prompt, Episode):
+            seen = policy.goal_observations.read(prompt, range(len(prompt)))
+            return policy.encode_goal(video=stacked([seen]))
         return policy.encode_goal(video=torch.tensor(prompt)[None])
 
     return torch.cat([goal(prompt) for prompt in prompts])

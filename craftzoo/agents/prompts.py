@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from craftzoo.agents.rollout import DemonstratorAgent, EpisodeSlot, rollout
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.errors import InputError
+from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.words.captions import plain_words
 from craftzoo.worlds.tasks import Task
@@ -15,8 +16,8 @@ from craftzoo.worlds.world import SEEDS
 if TYPE_CHECKING:  # The demonstrator plays without importing PyTorch.
     from craftzoo.zoo.policy import Policy
 
-Prompt = Image | str
-"""A clip `(T, H, W, 3)` that shows what to do, or text that says it."""
+Prompt = Image | Episode | str
+"""A clip `(T, H, W, 3)` or a short episode that shows what to do, or text that says it."""
 
 CLIPS = 8
 MOST_FRAMES = 128  # Longer clips are subsampled evenly, so that any video fits in memory.
@@ -35,6 +36,15 @@ def goal_kind(policy: "Policy", asked: str | None, *, clips: bool, texts: bool =
     if kind == "text" and not policy.takes_text:
         raise InputError(f"{type(policy).__name__} reads no text. Use a policy such as STEVE-1.")
     return kind
+
+
+def excerpt(episode: Episode, steps: Sequence[int]) -> Image | Episode:
+    """Some steps of a recording as a prompt: its frames, or an episode if it has state too."""
+    if episode.state is None:
+        return episode.frames.stack(steps)
+    frames: Any = episode.frames.stack(steps) if episode.has_frames else None
+    state = episode.state[list(steps)]
+    return Episode(episode.name, frames, episode.fps, state=state, state_names=episode.state_names)
 
 
 def task_text(task: Task) -> str:

@@ -20,7 +20,7 @@ from craftzoo.recordings.resize import Image, Size
 from craftzoo.segmentation.table import Segment
 from craftzoo.worlds import find_world
 from craftzoo.worlds.demonstration import Demonstration, demonstrate, record_episode
-from craftzoo.worlds.tasks import Task, load_task
+from craftzoo.worlds.tasks import Task, load_task, task_names
 from craftzoo.worlds.world import Style, start_episode, world_seeds
 
 
@@ -40,7 +40,8 @@ def plan_recording(
     of the demonstrator. Also returns the size to store frames at, and the number of processes.
     """
     seeds, name = world_seeds("record", seed, episodes), str(subject)
-    task = load_task(subject) if re.search(r"[/\\]|\.ya?ml$", name, re.IGNORECASE) else None
+    is_task = re.search(r"[/\\]|\.ya?ml$", name, re.IGNORECASE) or name in task_names()
+    task = load_task(subject) if is_task else None
     world = task.world_class if task else find_world(name)
     steps = style.steps or (task.steps if task else world.recording_steps)
     style, size = replace(style, steps=steps), size or world.recording_size or "native"
@@ -56,7 +57,7 @@ def plan_recording(
             world.check_demonstrator()
         chosen = task or Task(name=name, world=name, event=world.events[0], steps=steps)
         chosen = replace(chosen, steps=steps)
-        name, settings["task"] = chosen.name, asdict(chosen)
+        name, settings["task"] = chosen.name, chosen.to_json()
         if make_agent:
             agent, settings["weights"] = make_agent(chosen, task is None)
             workers = 1  # PyTorch uses every core itself, and is not safe to fork.
@@ -145,7 +146,7 @@ def _play_task(
         episode = record_episode(
             name,
             world,
-            frame,
+            (frame, info),
             policy or world.demonstrator(task.event, seed),
             steps=task.steps,
             size=size,

@@ -77,6 +77,8 @@ class Outcome:
         success_step: The actions taken when the task's event first happened. None if it never did.
         frames: `(steps + 1, H, W, 3)`, if they were kept.
         notes: What the agent noted of the episode, such as its plans.
+        best_reward: The highest reward of a single step.
+        total_reward: The sum of the rewards, which is the episode's return.
     """
 
     seed: int
@@ -85,6 +87,8 @@ class Outcome:
     success_step: int | None
     frames: Image | None = None
     notes: dict[str, Any] = field(default_factory=dict)
+    best_reward: float = 0.0
+    total_reward: float = 0.0
 
 
 class DemonstratorAgent:
@@ -196,6 +200,7 @@ class _Play:
         self.over, self._reward = False, 0.0
         self.watchers: Sequence[Watcher] = ()
         self._slot, self._task, self._steps = slot, task, 0
+        self._best_reward, self._total_reward = -np.inf, 0.0
         self._success_step: int | None = None
         self._events: Counter[str] = Counter()
         self._frames = [self.frame.copy()] if keep_frames else None
@@ -207,6 +212,8 @@ class _Play:
         self._slot.info.update(info)
         self._slot.notes.update(info.get("notes", {}))
         self._steps += 1
+        self._best_reward = max(self._best_reward, self._reward)
+        self._total_reward += self._reward
         self._events.update(info["events"])
         task = self._task
         self._events.update(
@@ -227,4 +234,5 @@ class _Play:
         self._show(None)
         frames = np.stack(self._frames) if self._frames else None
         tally = self._steps, self._events, self._success_step
-        return Outcome(self._slot.seed, *tally, frames, self._slot.notes)
+        rewards = self._best_reward, self._total_reward
+        return Outcome(self._slot.seed, *tally, frames, self._slot.notes, *rewards)

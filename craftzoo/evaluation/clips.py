@@ -9,10 +9,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from craftzoo.agents.prompts import CLIPS, MOST_FRAMES, Prompt, default_prompts, demonstrator_clips
+from craftzoo.agents.prompts import (
+    CLIPS,
+    MOST_FRAMES,
+    Prompt,
+    default_prompts,
+    demonstrator_clips,
+    excerpt,
+)
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
+from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.identity import identify
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
@@ -30,10 +38,11 @@ class _NotShown(InputError):
 
 def skill_clips(
     recordings: str | Path, skills: Sequence[str], *, count: int = CLIPS, seed: int = 0
-) -> dict[str, list[Image]]:
+) -> dict[str, list[Image | Episode]]:
     """Draw clips of each skill at random from those in which the demonstrator achieved it.
 
-    A clip `(T, H, W, 3)` is a true segment and the frame after it, which shows the result.
+    A clip `(T, H, W, 3)` is a true segment and the frame after it, which shows the result. If the
+    recordings have state, it is an `Episode`.
 
     Args:
         recordings: A folder from `craftzoo record` that the policy was not trained on.
@@ -49,7 +58,7 @@ def skill_clips(
         )
     table = folder / TRUTH_NAME
     truth, identities, shards = read_table(table), read_identities(table), Shards(folder)
-    clips: dict[str, list[Image]] = {}
+    clips: dict[str, list[Image | Episode]] = {}
     for skill in skills:
         found = [
             (name, segment)
@@ -64,9 +73,8 @@ def skill_clips(
             name, segment = found[index]
             episode = shards.read(name)
             check_made_from(table, name, identities.get(name), identify(episode), folder)
-            frames = episode.frames
-            steps = clip_steps(segment.first, segment.last, len(frames), MOST_FRAMES)
-            clips[skill].append(frames.stack(steps))
+            steps = clip_steps(segment.first, segment.last, len(episode), MOST_FRAMES)
+            clips[skill].append(excerpt(episode, steps))
     return clips
 
 
@@ -113,14 +121,14 @@ def policy_prompts(
     return given or default_prompts(task, kind, seed)
 
 
-def _clip(path: Path, thin: bool) -> Image:
+def _clip(path: Path, thin: bool) -> Prompt:
     """A long video is subsampled evenly. Without `thin`, only its end is kept."""
-    frames = read(path).frames
-    first, last = 0 if thin else max(len(frames) - MOST_FRAMES, 0), len(frames) - 1
-    return frames.stack(clip_steps(first, last, len(frames), MOST_FRAMES))
+    length = len(episode := read(path))
+    first = 0 if thin else max(length - MOST_FRAMES, 0)
+    return excerpt(episode, clip_steps(first, length - 1, length, MOST_FRAMES))
 
 
-def _folder_clips(folder: Path, event: str, seed: int, thin: bool = True) -> list[Image]:
+def _folder_clips(folder: Path, event: str, seed: int, thin: bool = True) -> Sequence[Prompt]:
     if not (folder / PROMPTS_NAME).is_file():
         return skill_clips(folder, [event], seed=seed)[event]
     videos = exported_prompts(folder)
@@ -132,12 +140,14 @@ def _folder_clips(folder: Path, event: str, seed: int, thin: bool = True) -> lis
     return [_clip(path, thin) for path in videos[event]]
 
 
-def event_clips(task: Task, event: str, folders: Sequence[str | Path], seed: int) -> list[Image]:
+def event_clips(
+    task: Task, event: str, folders: Sequence[str | Path], seed: int
+) -> Sequence[Prompt]:
     """Clips of one step of a long task, without the steps that lead to it. There may be none.
 
     They come from folders of `record`, or else from the demonstrator in other worlds.
     """
-    clips: list[Image] = []
+    clips: list[Prompt] = []
     for folder in folders:
         if not Path(folder).expanduser().is_dir():
             raise InputError(

@@ -18,6 +18,7 @@ from craftzoo.io.files import owning, write_bytes, write_json
 from craftzoo.io.metrics_file import FORMAT, METRICS_NAME
 from craftzoo.io.ownership import remove
 from craftzoo.progress import Progress, silent
+from craftzoo.recordings.episode import Episode
 from craftzoo.reports import following
 from craftzoo.reports.page import write_report
 from craftzoo.reports.pictures import animation
@@ -220,6 +221,7 @@ def _write_videos(
         videos = clips[task.event][0], played[task.name][task.event][0].frames
         for path, frames in zip(following.film_paths(out, row), videos, strict=True):
             assert frames is not None
+            frames = frames.frames[:] if isinstance(frames, Episode) else frames
             if isinstance(frames, str):
                 remove(path)
             else:

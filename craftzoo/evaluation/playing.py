@@ -1,7 +1,6 @@
 """Playing one task to a folder of metrics and videos, or many tasks under many prompts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,8 +43,14 @@ def play_to_folder(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """`play` for an agent that is already made. `settings` describe it in `metrics.json`."""
-    settings = {"task": asdict(task), **settings, "episodes": episodes, "seed": seed}
+    settings = {"task": task.to_json(), **settings, "episodes": episodes, "seed": seed}
     folder = Path(out).expanduser()
+    if not task.world_class.has_frames:
+        videos = 0
+        if record:
+            raise InputError(
+                f"{task.name} has no picture to save. Give it one, or use `craftzoo record`."
+            )
     with owning(folder), staged_videos(folder / VIDEO_FOLDER) as (staging, publish):
 
         def watchers(slot: EpisodeSlot) -> list[Watcher]:
@@ -68,7 +73,7 @@ def play_to_folder(
             **getattr(agent, "summary", dict)(),
             **({"lost": episodes - len(outcomes)} if len(outcomes) < episodes else {}),
             "settings": settings,
-            "outcomes": [_row(outcome) for outcome in outcomes],
+            "outcomes": [_row(task, outcome) for outcome in outcomes],
         }
         remove(folder / METRICS_NAME)  # Old metrics must never lie beside new videos.
         publish()
@@ -114,6 +119,8 @@ def play_matrix(
     return matrix
 
 
-def _row(outcome: Outcome) -> dict[str, Any]:
+def _row(task: Task, outcome: Outcome) -> dict[str, Any]:
     row = {name: getattr(outcome, name) for name in ("seed", "steps", "events", "success_step")}
+    if task.gymnasium:
+        row |= {"best_reward": outcome.best_reward, "return": outcome.total_reward}
     return row | ({"notes": outcome.notes} if outcome.notes else {})

@@ -19,18 +19,26 @@ def success_interval(successes: int, episodes: int) -> list[float]:
     ]
 
 
-def mean_count(counts: Sequence[int]) -> dict[str, Any]:
-    """The `mean` and Student's `interval`, cut off at 0. A single episode gives no interval."""
+def mean_count(counts: Sequence[float], least: float = 0.0) -> dict[str, Any]:
+    """The `mean` and Student's `interval`, cut off at `least`. One episode gives no interval."""
     mean = float(np.mean(counts))
     if len(counts) < 2:
         return {"mean": mean, "interval": None}
     error = np.std(counts, ddof=1) / np.sqrt(len(counts))
     margin = float(stats.t.ppf(0.975, len(counts) - 1) * error)
-    return {"mean": mean, "interval": [max(mean - margin, 0.0), mean + margin]}
+    return {"mean": mean, "interval": [max(mean - margin, least), mean + margin]}
+
+
+def _rewards(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    figures = {}
+    for name, attribute in (("best_reward", "best_reward"), ("return", "total_reward")):
+        found = mean_count([getattr(outcome, attribute) for outcome in outcomes], -np.inf)
+        figures |= {name: found["mean"], f"{name}_interval": found["interval"]}
+    return figures
 
 
 def summarise(task: Task, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """The success rate, and the mean count of each event.
+    """The success rate, the mean count of each event, and a Gymnasium task's rewards.
 
     If the world has very many events, only the task's and those that happened are listed.
     """
@@ -41,6 +49,7 @@ def summarise(task: Task, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return {
         "success_rate": successes / len(outcomes),
         "success_interval": success_interval(successes, len(outcomes)),
+        **(_rewards(outcomes) if task.gymnasium else {}),
         "events": {
             event: mean_count([outcome.events[event] for outcome in outcomes])
             for event in dict.fromkeys([*always, task.event, *happened])

@@ -14,6 +14,7 @@ from craftzoo.recordings.played import play_log_path, write_play_log
 from craftzoo.recordings.video.writing import video_writer
 from craftzoo.reports.subtitles import subtitled
 from craftzoo.worlds.demonstration import recorded_inputs
+from craftzoo.worlds.world import state_of
 
 _VIDEO_HEIGHT = 384  # Smaller frames are enlarged by a whole factor, up to this.
 
@@ -62,18 +63,19 @@ def save_recording(folder: Path, settings: Mapping[str, Any], slot: EpisodeSlot)
     run = digest({key: value for key, value in settings.items() if key != "episodes"})[:8]
     path = folder / f"{settings['task']['name'].replace('/', '-')}-{run}-{slot.number:03d}.mp4"
     world, verdicts = slot.world, set(slot.world.verdicts)
-    actions, gui, rewards, events = list[Any](), [], [], {}
+    actions, gui, rewards, states, events = list[Any](), [], [], [], {}
     with video_writer(path, world.fps) as add:
         while True:
             transition = yield
             add(transition.frame)
             if logged := sorted(set(transition.info["events"]) - verdicts):
                 events[len(actions)] = logged
-            actions.append(world.idle_action if transition.action is None else transition.action)
+            states.append(state_of(world, transition.info).tolist())
             gui.append(transition.info.get("gui"))
             rewards.append(transition.reward)
             if transition.action is None:
                 break
+            actions.append(transition.action)
         remove(play_log_path(path))  # An old log must never lie beside a new video.
     inputs = recorded_inputs(actions, world)
     fields = {
@@ -88,4 +90,6 @@ def save_recording(folder: Path, settings: Mapping[str, Any], slot: EpisodeSlot)
         "events": events,
         "rewards": [*rewards[1:], 0.0],
     }
+    if world.state_names:
+        fields |= {"state": states, "state_names": world.state_names}
     write_play_log(path, fields)

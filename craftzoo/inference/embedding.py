@@ -1,7 +1,6 @@
 """MineCLIP's embeddings of the clips in a recording, and of the captions of its events."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from craftzoo.corpus.loop import Advance, Step
 from craftzoo.datamodules.embeddings import array_path, distinct_texts, open_array, write_array
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Episode, Source
-from craftzoo.recordings.frames import Frames
+from craftzoo.recordings.observations import each
 from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.mineclip import MineCLIP
 
@@ -44,7 +43,7 @@ class EmbedStep(Step[set[str]]):
 
     def run(self, source: Source, advance: Advance) -> set[str]:
         episode = source.open()
-        rows = embed_frames(self._model, episode.frames, self._batch_size)
+        rows = embed_clips(self._model, episode, self._batch_size)
         write_array(self._path(self.key(source)), rows)
         return _events(episode)
 
@@ -82,22 +81,19 @@ class EmbedStep(Step[set[str]]):
 
 
 @torch.inference_mode()
-def embed_frames(model: MineCLIP, frames: Frames, batch_size: int) -> NDArray[np.float32]:
+def embed_clips(model: MineCLIP, episode: Episode, batch_size: int) -> NDArray[np.float32]:
     """The embedding of the clip that ends at each frame, `(T, G)`. Each frame is encoded once."""
     past, earlier, rows = model.clip_length - 1, None, []
     fitting = FittingBatches(batch_size)
-    for batch in _batches(frames.read(size=model.encoder.size), batch_size):
-        features = fitting.map(model.encoder, torch.from_numpy(batch).to(model.device))
+    encoder = model.encoder
+    for seen in encoder.observations.batches(episode, range(len(episode)), batch_size):
+        seen = each(lambda part: torch.from_numpy(part).to(model.device), seen)
+        features = encoder(seen) if isinstance(seen, dict) else fitting.map(encoder, seen)
         earlier = features[[0] * past] if earlier is None else earlier
         features = torch.cat([earlier, features])
         earlier = features[len(features) - past :]
         rows.append(model.pool(features.unfold(0, model.clip_length, 1).movedim(-1, 1)).cpu())
     return torch.cat(rows).float().numpy()
-
-
-def _batches(frames: Iterator[NDArray[np.uint8]], size: int) -> Iterator[NDArray[np.uint8]]:
-    while batch := list(islice(frames, size)):
-        yield np.stack(batch)
 
 
 def _events(episode: Episode) -> set[str]:

@@ -46,11 +46,11 @@ class Pixels(NamedTuple):
 
 @dataclass(frozen=True)
 class Ready(Generic[J]):
-    """A recording whose features are in `file`. `job` is what the `Plan` gave for it."""
+    """A recording whose features are in `file`, if it has frames. `job` came from the `Plan`."""
 
     name: str
     job: J
-    file: FeatureFile
+    file: FeatureFile | None
     warnings: tuple[str, ...] = ()
 
 
@@ -155,6 +155,9 @@ class Decoder(IterableDataset[Pixels | Ready[J] | Failure]):
     def _recording(self, source: Source) -> Iterator[Pixels | Ready[J]]:
         episode = source.open()
         job, steps = self._plan(source, episode)
+        if not episode.has_frames:
+            yield Ready(source.name, job, None)
+            return
         file, size = self._store.file(episode.frames, steps), self._store.size
         if not file.is_whole():
             frames = episode.frames.read(steps.tolist(), size)

@@ -22,9 +22,9 @@ from craftzoo.io.files import digest, remove_partial_files
 from craftzoo.recordings import video as videos
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.labels import Labels, read_labels, stretch, write_labels
+from craftzoo.recordings.observations import Observations
 from craftzoo.recordings.reading import has_actions
 from craftzoo.recordings.resampling import Steps, choose_steps
-from craftzoo.recordings.resize import Image
 from craftzoo.zoo.idm import IDM
 
 LABELS_FOLDER = "labels"
@@ -58,8 +58,8 @@ class Labeller:
         video = source.open()
         steps = self.steps(video)
 
-        def frames() -> Iterator[Image]:
-            for frame in video.frames.read(steps.frames.tolist(), self._idm.encoder.size):
+        def frames() -> Iterator[Observations]:
+            for frame in self._idm.encoder.observations.stream(video, steps.frames.tolist()):
                 yield frame
                 advance(source.name, 1 / len(steps.frames))
 

@@ -1,11 +1,15 @@
 """Answering the detectors of several recordings with one pass of the transformer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from craftzoo.inference.segmenting.job import Job
 from craftzoo.segmentation.detector import Detection, OnlineDetector, Query, as_detection
@@ -18,13 +22,24 @@ class _Lane:
     """One recording's search. `query` is what it waits for, or None once `found` is there."""
 
     def __init__(self, job: Job, detector: OnlineDetector) -> None:
-        assert job.file is not None
-        self.job, self.file = job, job.file
+        self.job = job
         self.actions = {head: a[job.signals.steps] for head, a in job.signals.actions.items()}
         self._search = detector.search(job.signals)
         self._losses = np.zeros((len(self.actions), len(job.discount)), np.float32)
         self.query: Query | None = None
         self._resume(None)
+
+    def features(self, span: slice) -> NDArray[np.float32]:
+        assert self.job.file is not None
+        return self.job.file.read(span.start, span.stop)
+
+    def state(self, span: slice, columns: Sequence[str]) -> NDArray[np.float32]:
+        signals = self.job.signals
+        assert signals.state is not None
+        return signals.state[signals.steps[span]][:, list(map(signals.state_names.index, columns))]
+
+    def taken(self, span: slice, head: str) -> NDArray[Any]:
+        return self.actions[head][span]
 
     def answer(self, start: int, losses: NDArray[np.float32]) -> None:
         """Take each head's `(heads, T)` losses from step `start` on."""
@@ -69,23 +84,21 @@ def _advance(policy: Policy, lanes: Sequence[_Lane], memory: Memory | None) -> M
     chunk = chunk_length(policy.device, len(lanes))
     counts = [min(chunk, query.stop - query.start) for query in queries]
     heads = list(lanes[0].actions)
-    features = np.zeros((len(lanes), max(counts), *policy.encoder.shape), np.float32)
-    actions = np.zeros((len(heads), *features.shape[:2]), np.int64)
-    first = np.zeros(features.shape[:2], np.bool_)
-    for row, (lane, (start, _, fresh), count) in enumerate(
-        zip(lanes, queries, counts, strict=True)
-    ):
-        features[row, :count] = lane.file.read(start, start + count)
-        actions[:, row, :count] = [lane.actions[head][start : start + count] for head in heads]
-        first[row, 0] = fresh
+    spans = [slice(q.start, q.start + count) for q, count in zip(queries, counts, strict=True)]
 
-    device = policy.device
-    prediction = policy.predict(
-        torch.from_numpy(features).to(next(policy.parameters())),
-        torch.from_numpy(first).to(device),
-        memory,
-    )
-    taken = dict(zip(heads, torch.from_numpy(actions).to(device), strict=True))
+    def batch(read: Callable[[_Lane, slice], NDArray[Any]]) -> Tensor:
+        rows = [torch.from_numpy(read(*pair)) for pair in zip(lanes, spans, strict=True)]
+        return pad_sequence(rows, batch_first=True).to(policy.device)
+
+    encoder, frames, state = policy.encoder, None, None
+    if encoder.frame_encoder:
+        frames = batch(_Lane.features).to(next(policy.parameters()))
+    if columns := encoder.observations.columns:
+        state = batch(partial(_Lane.state, columns=columns))
+    first = torch.zeros(len(lanes), max(counts), dtype=torch.bool)
+    first[:, 0] = torch.tensor([query.fresh for query in queries])
+    prediction = policy.predict(encoder.join(frames, state), first.to(policy.device), memory)
+    taken = {head: batch(partial(_Lane.taken, head=head)) for head in heads}
     by_head = head_losses(prediction.log_probs, taken)
     losses = torch.stack([by_head[head] for head in heads], dim=1).cpu().numpy()  # (B, heads, T)
     for lane, query, count, answer in zip(lanes, queries, counts, losses, strict=True):

@@ -41,13 +41,15 @@ class Predictor:
     def __init__(self, policy: Policy, backend: EncoderBackend) -> None:
         self._policy, self._backend = policy, backend
         self.space, self.weights = policy.action_space, weights_key(policy)
+        self.observations = policy.encoder.observations
         self.is_openais = is_openais(policy)
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
         self.key = digest(self.weights, policy.architecture, temperatures, code_key(type(policy)))
 
-    def extractor(self, cache: Path, workers: int | None) -> FeatureExtractor:
-        """What runs the policy's own frame encoder."""
-        encoder = self._policy.encoder
+    def extractor(self, cache: Path, workers: int | None) -> FeatureExtractor | None:
+        """What runs the policy's own frame encoder, if it has one."""
+        if (encoder := self._policy.encoder.frame_encoder) is None:
+            return None
         settings = [self._policy.hparams.get("encoder"), code_key(type(encoder))]
         return FeatureExtractor(encoder, self._backend, cache, workers, settings)
 

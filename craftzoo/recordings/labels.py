@@ -102,7 +102,11 @@ def stored_actions(row: dict[str, Any], path: Path) -> tuple[ActionSpace, Action
     """The `action_space` and the `actions` that the file `path` holds in `row`."""
     with blamed_on(path):
         space = find_space(row["action_space"])
-    return space, {head: _indices_below(row["actions"][head], n) for head, n in space.heads.items()}
+    stored = row["actions"]
+    numbers = {head: np.array(stored[head], np.float32) for head in space.numbers}
+    if not all(values.ndim == 1 and np.isfinite(values).all() for values in numbers.values()):
+        raise ValueError("it has a continuous action that is not a list of finite numbers")
+    return space, {h: _indices_below(stored[h], n) for h, n in space.heads.items()} | numbers
 
 
 def _indices_below(values: object, limit: int) -> NDArray[np.int64]:

@@ -1,7 +1,8 @@
 """What a model sees of a recording: its frames, some columns of its state, or both."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice, repeat, starmap
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,22 @@ def each(function: Callable[..., Any], *observations: Observations) -> Observati
     return {key: function(*(one[key] for one in observations)) for key in observations[0]}
 
 
+def stacked(observations: Sequence[Observations]) -> Observations:
+    """Join NumPy observations along a new first axis."""
+    return each(lambda *parts: np.stack(parts), *observations)
+
+
 def any_part(observations: Observations) -> Any:
     """The frames or the state, for the leading dimensions and the device that they share."""
     return next(iter(observations.values())) if isinstance(observations, Mapping) else observations
+
+
+def action_chunks(
+    episode: Episode, heads: Sequence[str], steps: NDArray[np.int64], chunk: int
+) -> NDArray[np.float32]:
+    """The `chunk` actions from each of `steps` on, `(T, chunk, A)`. The last action repeats."""
+    places = np.minimum(steps[:, None] + np.arange(chunk), len(episode) - 1)
+    return np.stack([episode.actions[head][places] for head in heads], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,19 @@ class ObservationSpace:
         self.check(episode.name, episode.has_frames, episode.state_names)
         frames = episode.frames.stack(steps, self.size) if self.size else None
         return self.join(frames, self.state(episode, list(steps)) if self.columns else None)
+
+    def stream(self, episode: Episode, steps: Sequence[int]) -> Iterator[Observations]:
+        """The model's inputs at each of the increasing `steps`. The video is decoded only once."""
+        self.check(episode.name, episode.has_frames, episode.state_names)
+        frames = episode.frames.read(steps, self.size) if self.size else repeat(None, len(steps))
+        states = self.state(episode, list(steps)) if self.columns else repeat(None, len(steps))
+        return starmap(self.join, zip(frames, states, strict=True))
+
+    def batches(self, episode: Episode, steps: Sequence[int], size: int) -> Iterator[Observations]:
+        """As `stream`, stacked `size` steps at a time."""
+        stream = self.stream(episode, steps)
+        while batch := list(islice(stream, size)):
+            yield stacked(batch)
 
     def join(self, frames: Any, state: Any) -> Observations:
         """Those of `frames` and `state` that the model takes, in the form that it takes them."""

@@ -48,7 +48,8 @@ def _parse(row: dict[str, Any], video: VideoFrames) -> Episode:
         return array
 
     space, stored = stored_actions(row, play_log_path(video.path))
-    actions = {head: column(head, indices, np.int64) for head, indices in stored.items()}
+    actions = {head: column(head, a, space.dtype(head)) for head, a in stored.items()}
+    columns = tuple(map(str, row.get("state_names", ())))
     events = dict(row["events"])
     for step, names in events.items():
         named = isinstance(names, list) and all(isinstance(name, str) for name in names)
@@ -67,4 +68,6 @@ def _parse(row: dict[str, Any], video: VideoFrames) -> Episode:
         gui=None if row["gui"] is None else column("gui", row["gui"], np.bool_),
         events={int(step): tuple(sorted(names)) for step, names in events.items()},
         rewards=column("rewards", row["rewards"], np.float32),
+        state=column("state", row["state"], np.float32, len(columns)) if columns else None,
+        state_names=columns,
     )

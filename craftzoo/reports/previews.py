@@ -12,12 +12,19 @@ from craftzoo.inference.segmenting.output import Segmentation
 from craftzoo.inference.segmenting.results import load_timeline
 from craftzoo.recordings.episode import Source
 from craftzoo.reports.page import write_report
-from craftzoo.reports.pictures import film_strip, thumbnail
+from craftzoo.reports.pictures import (
+    film_strip,
+    picture_uri,
+    signal_curves,
+    signals_picture,
+    thumbnail,
+)
 from craftzoo.reports.segmentation import Preview, section
 from craftzoo.segmentation.table import Segment, Table
 
 RECORDINGS_SHOWN, SEGMENTS_SHOWN = 8, 400
 FRAMES_PER_SEGMENT = 5
+_CURVES_SIZE = (96, 240)
 
 T = TypeVar("T")
 
@@ -53,7 +60,12 @@ def _preview(source: Source, segments: Sequence[Segment], out: Path, most: int) 
     steps = np.unique(rows).tolist()
     try:
         events, trace = load_timeline(out, source.name)
-        frames = dict(zip(steps, map(thumbnail, source.open().frames.read(steps)), strict=True))
+        if not (episode := source.open()).has_frames:
+            curves = signal_curves(episode)
+            pictures = (signals_picture(curves, s.first, s.last, _CURVES_SIZE) for s in shown)
+            strips = list(zip(shown, map(picture_uri, pictures), strict=True))
+            return Preview(source.name, segments, events, trace, strips, curves=curves)
+        frames = dict(zip(steps, map(thumbnail, episode.frames.read(steps)), strict=True))
     except Exception as error:
         return Preview(source.name, segments, problem=failure_of(source, error).error)
     strips = [

@@ -18,7 +18,16 @@ from numpy.typing import NDArray
 from craftzoo.errors import folded
 from craftzoo.recordings.episode import Events
 from craftzoo.reports.evidence import evidence_in_words
-from craftzoo.reports.pictures import BLUE, GREEN, GREY, INK, ORANGE, chart_uri, new_chart
+from craftzoo.reports.pictures import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    chart_uri,
+    curve_colours,
+    new_chart,
+)
 from craftzoo.segmentation.table import Segment, Table
 
 _CUT_COLOURS = {
@@ -26,6 +35,11 @@ _CUT_COLOURS = {
     "event": GREEN,
     "reward": GREEN,
     "change": "#cc79a7",
+    "state": "#cc79a7",
+    "actions": BLUE,
+    "motion": "#8c564b",
+    "picture": "#7f3c8d",
+    "action": "#11a579",
     "pause": "#e69f00",
     "menu": "#56b4e9",
     "label": INK,
@@ -41,6 +55,7 @@ class Preview:
         trace: `(frames, 2)` losses and thresholds, or no rows for a method without them.
         strips: Some or all of the segments, each with a picture of its frames.
         problem: Why there are no pictures.
+        curves: For a recording without frames, the signals that are drawn in their place.
     """
 
     file: str
@@ -49,6 +64,7 @@ class Preview:
     trace: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 2), np.float32))
     strips: Sequence[tuple[Segment, str]] = ()
     problem: str | None = None
+    curves: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
 
 
 def section(
@@ -67,6 +83,9 @@ def section(
         "summary": summary,
         "histogram": histogram(lengths) if lengths else None,
         "previews": [(p, timeline(p, (truth or {}).get(p.file, ()), by_loss)) for p in previews],
+        "signals": {
+            p.file: (signals_chart(p), curve_colours(p.curves)) for p in previews if p.curves
+        },
         "evidence": evidence_in_words(summary),
         "sweep": sweep_chart(summary["sweep"], gap) if "sweep" in summary else None,
         "errors": errors,
@@ -105,6 +124,17 @@ def sweep_chart(rows: Sequence[Mapping[str, float]], used: float) -> str:
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_locator(NullLocator())
     figure.legend(loc="outside upper left", ncols=4, frameon=False, fontsize=9)
+    return chart_uri(figure)
+
+
+def signals_chart(preview: Preview) -> str:
+    """Each of a recording's `curves` in a band of its own, with the cuts."""
+    count = len(preview.curves)
+    figure, axes = new_chart(11, 0.8 + 0.35 * count)
+    for place, (name, colour) in enumerate(curve_colours(preview.curves).items()):
+        axes.plot(0.9 * preview.curves[name] - place, color=colour, linewidth=0.8)
+    axes.vlines([s.first for s in preview.segments[1:]], 1 - count, 1, GREY, linewidth=0.7)
+    axes.set(xlim=(0, preview.segments[-1].last + 1), xlabel="frame", yticks=[])
     return chart_uri(figure)
 
 

@@ -18,15 +18,17 @@ def check_action_space(space: ActionSpace) -> None:
     Raises:
         AssertionError: It does not. The message says how.
     """
-    if not space.name or not space.heads or min(space.heads.values()) < 2:
+    if not space.name or not space.names or min(space.heads.values(), default=2) < 2:
         raise AssertionError("An action space needs a name, and heads of two or more choices.")
     random = np.random.default_rng(0)
     drawn = {head: random.integers(choices, size=_SHAPE) for head, choices in space.heads.items()}
-    actions = space.encode(space.decode(drawn))
-    _check_indices(actions, dict(space.heads), "encode")
+    numbers = {head: random.normal(size=_SHAPE).astype(np.float32) for head in space.numbers}
+    actions = space.encode(space.decode(drawn | numbers))
+    indices = {head: found for head, found in actions.items() if head not in numbers}
+    _check_indices(indices, dict(space.heads), "encode")
     if not _same(space.encode(space.decode(actions)), actions):
         raise AssertionError("`encode(decode(actions))` must give the same actions again.")
-    single = {head: indices[0, 0] for head, indices in actions.items()}
+    single = {head: found[0, 0] for head, found in actions.items()}
     if not _same(space.encode(space.decode(single)), single):
         raise AssertionError("`encode` and `decode` must treat one action as they treat a batch.")
 
@@ -34,7 +36,7 @@ def check_action_space(space: ActionSpace) -> None:
         raise AssertionError("`factors` must have an entry for each head.")
     parts = {part: choices for names, choices in space.factors.values() for part in names}
     _check_indices(space.split(actions), parts, "split")
-    if not _same(space.join(space.split(actions)), actions):
+    if not _same(space.join(space.split(actions)), indices):
         raise AssertionError("`join(split(actions))` must give the same actions again.")
 
     idle = space.is_idle(actions)

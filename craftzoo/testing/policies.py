@@ -8,8 +8,10 @@ from torch import Tensor
 from craftzoo.checkpoints.exported import export
 from craftzoo.checkpoints.loading import load
 from craftzoo.errors import InputError
+from craftzoo.recordings.observations import Observations, ObservationSpace, each
 from craftzoo.zoo.crafting import InstructedPolicy
 from craftzoo.zoo.crafting.history import earlier
+from craftzoo.zoo.layers.heads import mixture_of
 from craftzoo.zoo.layers.modes import eval_mode
 from craftzoo.zoo.policy import Memory, Policy, Prediction
 
@@ -20,7 +22,7 @@ _TOLERANCE = 1e-3  # in probability
 
 @torch.no_grad()
 def check_policy(policy: Policy, *, goal: Tensor | None = None) -> None:
-    """Check a float32 policy on random frames. Its weights need not be trained.
+    """Check a float32 policy on random observations. Its weights need not be trained.
 
     The outputs must have the right shapes. Single steps must give what the whole sequence does,
     rows must be independent, `first` must reset the memory, and an export must load back the same.
@@ -34,9 +36,7 @@ def check_policy(policy: Policy, *, goal: Tensor | None = None) -> None:
     """
     if not hasattr(policy, "encoder"):
         raise AssertionError("The policy's constructor must set `encoder` to a FrameEncoder.")
-    shape = (_ROWS, _STEPS, *policy.encoder.size, 3)
-    random = torch.Generator().manual_seed(0)
-    frames = torch.randint(256, shape, generator=random, dtype=torch.uint8).to(policy.device)
+    frames = _random_observations(policy.encoder.observations, policy.device)
     never = torch.zeros(_ROWS, _STEPS, dtype=torch.bool, device=policy.device)
 
     def run(
@@ -47,7 +47,9 @@ def check_policy(policy: Policy, *, goal: Tensor | None = None) -> None:
         more = []
         if isinstance(model, InstructedPolicy):
             more = [earlier(dict.fromkeys(model.action_space.heads, resets * 0), resets)]
-        prediction: Prediction = model(frames[rows, steps], resets, memory, goals, *more)
+        prediction: Prediction = model(
+            each(lambda x: x[rows, steps], frames), resets, memory, goals, *more
+        )
         return prediction
 
     def expect(found: Prediction, wanted: Prediction, rows: slice, steps: slice, how: str) -> None:
@@ -55,10 +57,16 @@ def check_policy(policy: Policy, *, goal: Tensor | None = None) -> None:
             error = (scores.exp() - wanted.log_probs[head][rows, steps].exp()).abs().sum(-1).max()
             if not error <= _TOLERANCE:
                 raise AssertionError(f"{how} The head {head!r} differs by {error:.2g}.")
+        ours, theirs = mixture_of(found.log_probs), mixture_of(wanted.log_probs)
+        if ours and theirs:
+            error = ((ours.centres - theirs[rows, steps].centres) / ours.units).abs().max()
+            if not error <= _TOLERANCE:
+                raise AssertionError(f"{how} The continuous heads differ by {error:.2g}.")
 
     with eval_mode(policy):
         if goal is None and policy.takes_goal:
-            goal = policy.encode_goal(video=frames[:1])
+            clip = _random_observations(policy.goal_observations, policy.device)
+            goal = policy.encode_goal(video=each(lambda x: x[:1], clip))
         whole = run(policy, _ALL, _ALL, never)
         _check_shapes(policy, frames, whole)
         again = run(policy, _ALL, _ALL, never)
@@ -89,7 +97,15 @@ def check_policy(policy: Policy, *, goal: Tensor | None = None) -> None:
     expect(run(loaded, _ALL, _ALL, never), whole, _ALL, _ALL, how)
 
 
-def _check_shapes(policy: Policy, frames: Tensor, prediction: Prediction) -> None:
+def _random_observations(space: ObservationSpace, device: torch.device) -> Observations:
+    random, shape = torch.Generator().manual_seed(0), (_ROWS, _STEPS)
+    size = (*shape, *(space.size or (1, 1)), 3)
+    frames = torch.randint(256, size, generator=random, dtype=torch.uint8)
+    state = torch.randn(*shape, len(space.columns), generator=random)
+    return space.join(frames.to(device), state.to(device))
+
+
+def _check_shapes(policy: Policy, frames: Observations, prediction: Prediction) -> None:
     features = tuple(policy.encoder(frames).shape[2:])
     if features != tuple(policy.encoder.shape):
         raise AssertionError(f"The encoder gives {features}, which is not its `shape`.")
@@ -100,5 +116,7 @@ def _check_shapes(policy: Policy, frames: Tensor, prediction: Prediction) -> Non
     for head, scores in prediction.log_probs.items():
         if not (scores.logsumexp(dim=-1).abs() <= _TOLERANCE).all():
             raise AssertionError(f"The head {head!r} must give normalised log-probabilities.")
+    if policy.action_space.numbers and not mixture_of(prediction.log_probs):
+        raise AssertionError("For continuous heads, `log_probs` must be what the heads returned.")
     if prediction.latent.shape[:2] != (_ROWS, _STEPS):
         raise AssertionError(f"`latent` must be (B, T, D), not {tuple(prediction.latent.shape)}.")

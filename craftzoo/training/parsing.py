@@ -33,6 +33,7 @@ from craftzoo.training.progress import ProgressLines
 from craftzoo.training.run_folder import checkpoint_in, following_moved_runs
 from craftzoo.training.sizes import check_sizes
 from craftzoo.training.usage import configs_note, own_options
+from craftzoo.zoo.layers.encoders import NO_FRAMES
 from craftzoo.zoo.model import Model
 
 _TRAINER_DEFAULTS = {
@@ -114,7 +115,7 @@ class Parser(LightningCLI):
         if "://" in str(self.config.trainer.default_root_dir):
             raise InputError("`trainer.default_root_dir` must be a folder on this machine.")
         self.folder = Path(self.config.trainer.default_root_dir).expanduser()
-        resolve_auto_space(self.config)
+        resolve_auto(self.config)
 
     def settings(self) -> dict[str, Any]:
         """The whole config as plain values, with every default."""
@@ -188,11 +189,24 @@ class Parser(LightningCLI):
         return model
 
 
-def resolve_auto_space(config: Any) -> None:
-    """Replace `action_space: auto` by the shards' space, so that the saved config holds that."""
-    root = config.get("data.init_args.root")
-    if root and config.get("model.init_args.action_space") == AUTO:
+def resolve_auto(config: Any) -> None:
+    """Replace each `auto` by what the shards hold, so that the saved config says what was used.
+
+    With `columns: auto`, the encoder takes the state if there is any, and frames if there are any.
+    """
+    if not (root := config.get("data.init_args.root")):
+        return
+    if config.get("model.init_args.action_space") == AUTO:
         config.model.init_args.action_space = Shards(root).action_space.definition
+    encoder = config.get("model.init_args.encoder")
+    state = encoder.get("state") if isinstance(encoder, dict) else None
+    if isinstance(state, dict) and state.get("columns", AUTO) == AUTO:
+        shards = Shards(root)
+        frames = {name: value for name, value in encoder.items() if name != "state"}
+        if columns := list(shards.state_names):
+            frames = frames if shards.has_frames else {"kind": NO_FRAMES}
+            frames["state"] = state | {"columns": columns}
+        config.model.init_args.encoder = frames
 
 
 def as_list(value: Any) -> list[Any]:

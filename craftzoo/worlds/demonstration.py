@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from craftzoo.actions import MINECRAFT
 from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode
-from craftzoo.recordings.frames import ArrayFrames
+from craftzoo.recordings.frames import ArrayFrames, NoFrames
 from craftzoo.recordings.resize import Image, Size, resize
 from craftzoo.worlds import find_world
 from craftzoo.worlds.world import (
@@ -20,6 +20,7 @@ from craftzoo.worlds.world import (
     Style,
     World,
     start_episode,
+    state_of,
     take_step,
 )
 
@@ -49,15 +50,15 @@ def demonstrate(
     made = find_world(world_name).for_recording(style, seed)
     assert made
     with made[0] as world:
-        frame, steps = start_episode(world, seed)[0], style.steps or world.recording_steps
-        episode = record_episode(name, world, frame, made[1], steps=steps, size=size)
+        start, steps = start_episode(world, seed), style.steps or world.recording_steps
+        episode = record_episode(name, world, start, made[1], steps=steps, size=size)
     return episode
 
 
 def record_episode(
     name: str,
     world: World,
-    frame: Image,
+    start: tuple[Image, dict[str, Any]],
     demonstrator: Demonstrator,
     *,
     steps: int,
@@ -66,7 +67,7 @@ def record_episode(
     observe: Callable[[Image, dict[str, Any]], None] | None = None,
     perturb: Callable[[Any], Any] = lambda action: action,
 ) -> Demonstration:
-    """Play a world that was just reset and showed `frame`, until `steps` or an event of `ends_on`.
+    """Play a world whose reset has just returned `start`, until `steps` or an event of `ends_on`.
 
     The last frame is kept with an idle action, to show the last result. Frames are resized to
     `size` as they come, in the way that a policy resizes them in play. `observe` is given each new
@@ -74,8 +75,9 @@ def record_episode(
     """
     instructed = demonstrator if isinstance(demonstrator, InstructedDemonstrator) else None
     last_events = {*ends_on, getattr(demonstrator, "ends_on", None)}
-    original = frame.shape[0], frame.shape[1]
-    size = (size[0], size[1]) if size else original
+    frame, info = start
+    original, states = (frame.shape[0], frame.shape[1]), [state_of(world, info)]
+    size = (size[0], size[1]) if size and world.has_frames else original
     frames = [resize(frame, size).copy()]  # A world may draw every frame into one array.
     actions, labels, rewards, events, texts, rows = [], [], [], {}, [], []
     for step in range(steps):
@@ -90,6 +92,7 @@ def record_episode(
         if observe:
             observe(frame, info)
         frames.append(resize(frame, size).copy())
+        states.append(state_of(world, info))
         rewards.append(reward)
         if happened := tuple(e for e in info["events"] if e not in world.verdicts):
             events[step + 1] = happened
@@ -100,24 +103,32 @@ def record_episode(
         rows.append(instructed.annotations())
     return Demonstration(
         name=name,
-        frames=_ResizedFrames(frames, original),
+        frames=_ResizedFrames(frames, original)
+        if world.has_frames
+        else NoFrames(len(frames), name),
+        state=np.stack(states) if world.state_names else None,
+        state_names=world.state_names,
         fps=world.fps,
         events=events,
         rewards=np.array([*rewards, 0], np.float32),
         instructions=tuple((first, last, text) for text, first, last in _runs(texts)),
         annotations=_columns(rows) if rows else {},
         skills=_runs([*labels, labels[-1]]) if any(labels) else (),
-        **recorded_inputs([*actions, world.idle_action], world),
+        **recorded_inputs(actions, world),
     )
 
 
 def recorded_inputs(actions: Sequence[Any], world: World) -> dict[str, Any]:
-    """The fields of an `Episode` that come from the world's actions. The last action is idle."""
-    space = world.actions
+    """The fields of an `Episode` that come from the world's actions.
+
+    The last frame has no action of its own. It gets the idle one, or else repeats the one before.
+    """
+    space, rests = world.actions, world.idle_action is not None
+    actions = [*actions, world.idle_action if rests else actions[-1]]
     if space is not MINECRAFT:
         heads = _columns([space.encode(action) for action in actions])
         idle = np.all([indices == indices[-1] for indices in heads.values()], axis=0)
-        return {"action_space": space, "actions": heads, "idle": idle}
+        return {"action_space": space, "actions": heads, "idle": idle & rests}
     raw = _columns([world.idle_action | dict(action) for action in actions])  # Absent keys are up.
     idle = ~np.column_stack(list(raw.values())).any(axis=1)  # A move too small for a bin counts.
     camera = raw["camera"].astype(np.float64)

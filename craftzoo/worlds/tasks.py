@@ -1,7 +1,7 @@
 """Tasks: a start, a step limit and the event that counts, read from a YAML file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from inspect import signature
 from pathlib import Path
@@ -12,6 +12,7 @@ from craftzoo.errors import InputError, blamed_on
 from craftzoo.io.yaml_files import read_yaml
 from craftzoo.suggestions import check_keys, suggestion
 from craftzoo.worlds import find_world
+from craftzoo.worlds.gym_world import SUCCESS, gym_world
 from craftzoo.worlds.task_keys import LIST, SWITCH, TEXT, WHOLE_NUMBER, Kinds, check_kinds
 from craftzoo.worlds.world import World
 
@@ -27,8 +28,10 @@ _KINDS: Kinds = {
     "ends_on_success": SWITCH,
     "any_of": LIST,
     "each": LIST,
+    "gymnasium": (dict, "a mapping"),
 }
 _REQUIRED = ("world", "event", "steps")
+_OF_GYMNASIUM = {"world": "gymnasium", "event": SUCCESS}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,8 @@ class Task:
         text: What to tell a policy that reads text. By default, the event in plain words.
         ends_on_success: Whether an episode stops at its first success.
         any_of: Events of the world that each count as `event`, which is then a name of your own.
+        gymnasium: Describes a Gymnasium environment to use as the world. Its `id` can import code,
+            as a class path does. In a task file, `world` and `event` are then left out.
     """
 
     name: str
@@ -57,17 +62,25 @@ class Task:
     text: str = ""
     ends_on_success: bool = False
     any_of: Sequence[str] = ()
+    gymnasium: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        check_keys(self.any_of or [self.event], self.world_class.events, noun="event")
         if self.steps < 1:
             raise InputError(f"`steps` must be 1 or more, not {self.steps}.")
         limits.check_limit("`steps`", self.steps, limits.FRAMES)
+        check_keys(self.any_of or [self.event], self.world_class.events, noun="event")
         self.make_world().close()
+
+    def to_json(self) -> dict[str, Any]:
+        """The task as results store it."""
+        fields = asdict(self)
+        return fields if self.gymnasium else {k: v for k, v in fields.items() if k != "gymnasium"}
 
     @property
     def world_class(self) -> type[World]:
         """The class of the task's world, which has its action space, events and frame rate."""
+        if self.gymnasium is not None:
+            return gym_world(self.gymnasium, self.steps)
         return find_world(self.world)
 
     def make_world(self) -> World:
@@ -124,6 +137,7 @@ def _located(task: str | Path) -> tuple[str, Path]:
 
 def _read(path: Path) -> dict[str, Any]:
     fields = read_yaml(path)
+    fields = _OF_GYMNASIUM | fields if "gymnasium" in fields else fields
     with blamed_on(path):
         _check(fields)
     return fields
@@ -131,7 +145,8 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _shipped() -> dict[str, Path]:
     folder = Path(str(files("craftzoo.configs"))) / "tasks"
-    return {f"{path.parent.name}/{path.stem}": path for path in sorted(folder.glob("*/*.yaml"))}
+    paths = sorted(folder.rglob("*.yaml"))
+    return {path.relative_to(folder).with_suffix("").as_posix(): path for path in paths}
 
 
 def _check(fields: Mapping[Any, Any]) -> None:
@@ -141,3 +156,5 @@ def _check(fields: Mapping[Any, Any]) -> None:
         raise InputError("`each` must list one or more names, such as [stick, bowl].")
     if missing := [key for key in _REQUIRED if key not in fields]:
         raise InputError(f"The task has no `{missing[0]}`. It needs {', '.join(_REQUIRED)}.")
+    if "gymnasium" in fields and fields["world"] != _OF_GYMNASIUM["world"]:
+        raise InputError("The task has both `world` and `gymnasium`. Keep one.")

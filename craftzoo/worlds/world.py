@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from craftzoo.actions.space import ActionSpace
 from craftzoo.errors import InputError
@@ -98,9 +99,11 @@ class World(gymnasium.Env[Image, Any]):
 
     Attributes:
         actions: The action space that a policy needs to act here.
-        idle_action: The action of a player who touches nothing.
+        idle_action: The action of a player who touches nothing. None if there is no such action.
         events: Every event that the world can report. With no task, `record` aims at the first.
         fps: The frame rate of its videos, at one frame a step.
+        state_names: If `reset` and `step` put a vector in `info["state"]`, the name of each number.
+        has_frames: False for a world that gives only state. Its frames then have no pixels.
         verdicts: The events that score the player, such as `success`. Recordings leave them out.
         settings: The fields of `Style` that `for_recording` uses, besides `steps` and `noise`.
         recording_steps: The most actions in a recording, by default.
@@ -114,6 +117,8 @@ class World(gymnasium.Env[Image, Any]):
     idle_action: ClassVar[Any]
     events: ClassVar[tuple[str, ...]]
     fps: ClassVar[float]
+    state_names: ClassVar[tuple[str, ...]] = ()
+    has_frames: ClassVar[bool] = True
     verdicts: ClassVar[tuple[str, ...]] = ()
     settings: ClassVar[tuple[str, ...]] = ()
     recording_steps: ClassVar[int] = 150
@@ -140,9 +145,19 @@ class World(gymnasium.Env[Image, Any]):
 
     @classmethod
     def random_action(cls, random: np.random.Generator) -> Any:
-        """An action in which every head makes a uniform choice."""
-        heads = cls.actions.heads
-        return cls.actions.decode({head: random.integers(count) for head, count in heads.items()})
+        """A uniform choice for every discrete head, and a standard normal number for the others."""
+        drawn: dict[str, Any] = {head: random.integers(n) for head, n in cls.actions.heads.items()}
+        return cls.actions.decode(drawn | {head: random.normal() for head in cls.actions.numbers})
+
+    @classmethod
+    def heads_for(cls, space: ActionSpace) -> dict[str, str] | None:
+        """The world's head for each head of a policy's `space`. None if it cannot act here."""
+        return {head: head for head in space.names} if space == cls.actions else None
+
+    @classmethod
+    def state_names_for(cls, columns: tuple[str, ...]) -> tuple[str, ...]:
+        """What a policy that takes these `columns` calls each number of the world's state."""
+        return cls.state_names
 
     @classmethod
     def has_demonstrator(cls) -> bool:
@@ -193,6 +208,16 @@ def take_step(world: World, action: Any) -> tuple[Image, float, bool, dict[str, 
     if isinstance(info.get("events"), str):
         raise InputError(f'{type(world).__name__}.step must give info["events"] as a list.')
     return frame, float(reward), bool(terminated or truncated), {"events": ()} | info
+
+
+def state_of(world: World, info: Mapping[str, Any]) -> NDArray[np.float32]:
+    """A copy of the state in the `info` of `reset` or `step`. It is empty if the world has none."""
+    state = np.array(info.get("state", ()) if world.state_names else (), np.float32)
+    if state.shape != (len(world.state_names),):
+        raise InputError(
+            f'{type(world).__name__} must give info["state"] a number for each of `state_names`.'
+        )
+    return state
 
 
 def world_seeds(purpose: Literal["record", "play"], seed: int, count: int) -> range:

@@ -120,7 +120,7 @@ def test_every_shipped_config_is_far_within_the_limits(name, monkeypatch):
     for limit in ("WEIGHTS", "MODULES", "BATCH_BYTES"):
         monkeypatch.setattr(limits, limit, getattr(limits, limit) // 10)
     needs = ["--data.embeddings=x"] * name.startswith(("steve1/", "prior/"))
-    monkeypatch.setattr("craftzoo.training.parsing.resolve_auto_space", lambda config: None)
+    monkeypatch.setattr("craftzoo.training.parsing.resolve_auto", lambda config: None)
     parser = Parser("fit", "", Arguments.split(["-c", name, "--data.root=x", *needs]))
 
     check_sizes(parser.config.as_dict(), None)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from craftzoo.batches import Batch, SegmentBatch
 from craftzoo.errors import InputError
+from craftzoo.recordings.observations import Observations, any_part, each
 from craftzoo.suggestions import check_keys
 from craftzoo.zoo.cloning import BatchPrediction, Penalty
 from craftzoo.zoo.groot.attention import AttentionFuser, AttentionPosterior, AttentionPrior
@@ -68,7 +69,7 @@ class GROOT(Policy):
     family = "groot"
     takes_goal = True
     datamodule_class = "craftzoo.datamodules.SegmentDataModule"
-    batch_keys = ("clip", "clip_mask", *Policy.batch_keys)
+    batch_keys = ("clip_mask", *Policy.batch_keys)
 
     def __init__(
         self,
@@ -117,18 +118,18 @@ class GROOT(Policy):
             self.prior = build_component("prior", _PRIORS, prior, grid, goal_width)
         self.fuser = build_component("fuser", _FUSERS, fuser, grid, width, goal_width)
         self.transformer = TransformerXL(width=width, heads=heads, blocks=blocks, window=window)
-        self.heads = self.build_heads(width, temperature)
+        self.heads = self.build_heads(width, temperature, from_state=True)
         self.value = ValueHead(width)
         self._usage: list[CodeUsage] = []  # In a list, so that it is not a submodule.
 
     def encode_goal(
-        self, *, video: Tensor | ArrayLike | None = None, text: Sequence[str] | None = None
+        self, *, video: Observations = None, text: Sequence[str] | None = None
     ) -> Tensor:
         """The goal that each clip of `video` shows, `(B, G)`: the posterior's mean, or its code's.
 
         Args:
             video: `(B, T, H, W, 3)` uint8 RGB, of any size and length. End it on the frame after
-                the last action, so that the result is in view.
+                the last action, so that the result is in view. With state, a dict as for `forward`.
             text: Not supported by GROOT.
         """
         if video is None or text is not None:
@@ -137,7 +138,7 @@ class GROOT(Policy):
             return self.decode_code(self.encode_code(video))
         return self.infer(*self._whole_clips(video))[0].mean
 
-    def encode_code(self, video: Tensor | ArrayLike) -> Tensor:
+    def encode_code(self, video: Observations) -> Tensor:
         """FSQ-GROOT's digits for each clip of `video`, `(B, Q)` int64. See `encode_goal`."""
         self._check_quantised()
         return self.infer_code(*self._whole_clips(video)).digits
@@ -158,12 +159,12 @@ class GROOT(Policy):
         goal: Tensor = self.expand(values_of(digits.long(), self.levels).to(self.dtype))
         return goal
 
-    def infer_code(self, clip: Tensor, mask: Tensor) -> Code:
+    def infer_code(self, clip: Observations, mask: Tensor) -> Code:
         """As `infer`, for FSQ-GROOT."""
         code: Code = self.posterior(self._grids(self.encoder(pack(clip, mask))), mask)
         return code
 
-    def infer(self, clip: Tensor, mask: Tensor) -> tuple[Gaussian, Gaussian]:
+    def infer(self, clip: Observations, mask: Tensor) -> tuple[Gaussian, Gaussian]:
         """The posterior and the prior for prepared clips, whose padding `mask` `(B, K)` hides."""
         return self._gaussians(self._grids(self.encoder(pack(clip, mask))), mask)
 
@@ -186,7 +187,7 @@ class GROOT(Policy):
         goals = goal.to(features.device).expand(rows, -1).repeat_interleave(steps, dim=0)
         fused = self.fuser(self._grids(features.flatten(0, 1)), goals)
         latent, memory = self.transformer(fused.unflatten(0, (rows, steps)), first, memory)
-        return Prediction(self.heads(latent), latent, memory)
+        return Prediction(self.heads(latent, features), latent, memory)
 
     def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
         batch = cast(SegmentBatch, batch)
@@ -206,7 +207,8 @@ class GROOT(Policy):
             penalties["kl"] = Penalty(self.kl_weight, posterior.kl(prior))
         fused = self.fuser(self._grids(steps), goal[used.nonzero()[:, 0]])
         latent, _ = self.transformer(unpack(fused, used), batch["first"])
-        return BatchPrediction(self.heads(latent), None, penalties)
+        features = unpack(steps, used) if self.action_space.numbers else None
+        return BatchPrediction(self.heads(latent, features), None, penalties)
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
@@ -234,15 +236,16 @@ class GROOT(Policy):
                 "This GROOT's goal is Gaussian, so it has no codes. Train one with `model.levels`."
             )
 
-    def _whole_clips(self, video: Tensor | ArrayLike) -> tuple[Tensor, Tensor]:
+    def _whole_clips(self, video: Observations) -> tuple[Observations, Tensor]:
         """The prepared frames of `video` that the posterior sees, and a mask that hides none."""
-        video = torch.as_tensor(video)
-        if video.ndim == 5 and video.shape[1] > self.clip_length:
-            last = video.shape[1] - 1 if self.long_clips == "spread" else self.clip_length - 1
+        video = each(torch.as_tensor, video)
+        if (part := any_part(video)).ndim > 2 and part.shape[1] > self.clip_length:
+            last = part.shape[1] - 1 if self.long_clips == "spread" else self.clip_length - 1
             gaps = self.clip_length - 1
-            video = video[:, [round(place * last / gaps) for place in range(gaps)] + [last]]
-        clip = self.prepare(video)
-        return clip, clip.new_ones(clip.shape[:2], dtype=torch.bool)
+            steps = [round(place * last / gaps) for place in range(gaps)] + [last]
+            video = each(lambda whole: whole[:, steps], video)
+        part = any_part(clip := self.prepare(video))
+        return clip, part.new_ones(part.shape[:2], dtype=torch.bool)
 
     def _grids(self, features: Tensor) -> Tensor:
         """The encoder's output for N frames as `(N, C, rows, columns)`. A vector is one cell."""

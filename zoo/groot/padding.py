@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from craftzoo.batches import SegmentBatch
+from craftzoo.recordings.observations import Observations, each
 from craftzoo.zoo.policy import Policy
 
 
@@ -26,9 +27,10 @@ def masked_mean(x: Tensor, mask: Tensor) -> Tensor:
     return x.where(mask[..., None], 0.0).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
-def pack(x: Tensor, mask: Tensor) -> Tensor:
+def pack(x: Observations, mask: Tensor) -> Observations:
     """`x[mask]` for a `mask` `(B, T)`. Indexing frames by a mask is over ten times slower."""
-    return x.flatten(0, 1).index_select(0, mask.flatten().nonzero()[:, 0])
+    places = mask.flatten().nonzero()[:, 0]
+    return each(lambda part: part.flatten(0, 1).index_select(0, places), x)
 
 
 def unpack(values: Tensor, mask: Tensor) -> Tensor:
@@ -46,9 +48,11 @@ def encode_segments(
     if "features" in batch:
         return pack(batch["clip_features"], shown), pack(batch["features"], used)
     encoder = policy.encoder
-    clip = pack(policy.prepare(batch["clip"]), shown)
-    frames = pack(policy.prepare(batch["frames"]), used)
-    if "clip_step" not in batch or any(weight.requires_grad for weight in encoder.parameters()):
+    clips = encoder.observations.join(batch.get("clip"), batch.get("clip_state"))
+    clip = pack(policy.prepare(clips), shown)
+    frames = pack(policy.prepare(policy.observed(batch)), used)
+    is_frozen = not any(weight.requires_grad for weight in encoder.parameters())
+    if "clip_step" not in batch or not is_frozen or encoder.observations.columns:
         return encoder(clip), encoder(frames)
     same = (batch["clip_step"][:, :, None] == batch["step"][:, None]) & used[:, None]
     found, column = same.max(dim=2)

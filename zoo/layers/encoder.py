@@ -1,18 +1,22 @@
 """The base class of frame encoders."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
 from craftzoo.errors import InputError
+from craftzoo.recordings.observations import Observations, ObservationSpace
 from craftzoo.recordings.resize import Size, resize
 from craftzoo.zoo.layers.film import Modulation
 from craftzoo.zoo.layers.gradient_checkpointing import GradientCheckpointing
 
 
-def checked_frames(frames: Tensor | ArrayLike) -> Tensor:
+def checked_frames(frames: Observations) -> Tensor:
     """`frames` as a tensor, if they are uint8 `(B, T, H, W, 3)` and there are some."""
+    if isinstance(frames, Mapping) and (frames := frames.get("frames")) is None:
+        raise InputError("This model takes frames, and was given none.")
     if isinstance(frames, np.ndarray):  # A tensor cannot view one such as `bgr[..., ::-1]`.
         frames = np.ascontiguousarray(frames)
     frames = torch.as_tensor(frames)
@@ -41,6 +45,21 @@ class FrameEncoder(GradientCheckpointing):
     shape: tuple[int, ...]
     block_channels: tuple[int, ...] = ()
 
+    @property
+    def observations(self) -> ObservationSpace:
+        """What it takes."""
+        return ObservationSpace(self.size)
+
+    @property
+    def frame_encoder(self) -> "FrameEncoder | None":
+        """The part that encodes frames, whose output is worth caching."""
+        return self
+
+    def join(self, features: Tensor | None, state: Tensor | None) -> Tensor:
+        """Its output, given that of `frame_encoder`, and the state if it takes any."""
+        assert features is not None
+        return features
+
     def forward(self, frames: Tensor) -> Tensor:
         """Encode uint8 frames `(..., H, W, 3)` as `(..., *shape)`."""
         features = self.checkpointed_in_chunks(self.encode, self.images(frames))
@@ -52,7 +71,7 @@ class FrameEncoder(GradientCheckpointing):
         # Permuting leaves the channels last in memory, which is the faster layout to convolve.
         return flat.permute(0, 3, 1, 2).to(next(self.parameters()).dtype) / 255
 
-    def prepare(self, frames: Tensor | ArrayLike) -> Tensor:
+    def prepare(self, frames: Observations) -> Observations:
         """Check `(B, T, H, W, 3)` frames, and give them this encoder's size."""
         frames = checked_frames(frames)
         if frames.shape[2:4] != self.size:

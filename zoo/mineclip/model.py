@@ -12,9 +12,10 @@ from torch.nn import functional
 
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest
+from craftzoo.recordings.observations import Observations, any_part, each
 from craftzoo.segmentation.words.captions import Captions
 from craftzoo.zoo.layers.encoder import checked_frames
-from craftzoo.zoo.layers.encoders import ENCODERS
+from craftzoo.zoo.layers.encoders import ENCODERS, build_encoder
 from craftzoo.zoo.layers.settings import build_component, check_at_least
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.mineclip.contrast import Pairs, contrast
@@ -61,7 +62,7 @@ class MineCLIP(Model):
 
     family = "mineclip"
     datamodule_class = "craftzoo.datamodules.CaptionDataModule"
-    batch_keys = ("texts", "clip")
+    batch_keys = ("texts", "text")
 
     def __init__(
         self,
@@ -83,7 +84,7 @@ class MineCLIP(Model):
         check_at_least(1, text_width=text_width, text_blocks=text_blocks)
         self.width, self.clip_length, self.max_scale = width, clip_length, max_scale
         self.captions = build_component("captions", {"event": Captions}, captions)
-        self.encoder = build_component("encoder", {"clip": ImageTower, **ENCODERS}, encoder)
+        self.encoder = build_encoder(encoder, {"clip": ImageTower, **ENCODERS})
         shape = self.encoder.shape
         self.pool = build_component("pool", POOLS, pool, shape, width, clip_length)
         self.tokenizer = build_component("tokenizer", TOKENIZERS, tokenizer)
@@ -92,7 +93,7 @@ class MineCLIP(Model):
         self.adapter = Adapter(width) if adapter else nn.Identity()
         self.log_scale = nn.Parameter(torch.tensor(math.log(min(_FIRST_SCALE, max_scale))))
 
-    def encode_video(self, video: Tensor | ArrayLike) -> Tensor:
+    def encode_video(self, video: Observations) -> Tensor:
         """Embed the last `clip_length` frames of each clip, `(B, G)`. This is STEVE-1's goal.
 
         Args:
@@ -100,8 +101,10 @@ class MineCLIP(Model):
                 not rounded, as in MineStudio. A shorter clip is pooled as it is, as upstream's is.
                 Training and `craftzoo embed` fill one up with its first frame.
         """
-        video = checked_frames(video)[:, -self.clip_length :].to(self.device)
-        if video.shape[2:4] != self.encoder.size:
+        has_state = self.encoder.observations.columns
+        video = self.encoder.prepare(video) if has_state else checked_frames(video)
+        video = each(lambda part: part[:, -self.clip_length :].to(self.device), video)
+        if not has_state and video.shape[2:4] != self.encoder.size:
             images = video.flatten(0, 1).permute(0, 3, 1, 2).float()
             images = functional.interpolate(images, self.encoder.size, mode="bilinear")
             video = images.permute(0, 2, 3, 1).reshape(*video.shape[:2], *self.encoder.size, 3)
@@ -133,7 +136,7 @@ class MineCLIP(Model):
         """How well each clip's embedding `(B, G)` fits each text's `(N, G)`, as logits `(B, N)`."""
         return self.log_scale.exp() * _normalised(self.adapter(video)) @ _normalised(text).T
 
-    def forward(self, video: Tensor | ArrayLike, text: Sequence[str] | Tensor) -> Tensor:
+    def forward(self, video: Observations, text: Sequence[str] | Tensor) -> Tensor:
         """The `score` of clips against texts."""
         return self.score(self.encode_video(video), self.encode_text(text))
 
@@ -172,7 +175,7 @@ class MineCLIP(Model):
             "accuracy_text_to_clip": (clips_found, rows),
         }
         loss = total * self.trainer.world_size / all_rows  # DDP takes the mean over the ranks.
-        return Objective(loss, ratios, rows * batch["clip"].shape[1])
+        return Objective(loss, ratios, rows * any_part(batch["clip"]).shape[1])
 
 
 def _normalised(x: Tensor) -> Tensor:

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self, cast
 
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from craftzoo.errors import InputError
+from craftzoo.recordings.observations import Observations, ObservationSpace
 from craftzoo.zoo.attached import check_attachable, frozen
+from craftzoo.zoo.layers.heads import ActionDistribution, mixture_of
 from craftzoo.zoo.layers.linear import LinearUnit
 from craftzoo.zoo.layers.readout import Readout
 from craftzoo.zoo.layers.settings import build_component, check_at_least
@@ -83,6 +84,10 @@ class STEVE1(VPT):
         own = super().architecture
         return {name: own[name] for name in own if name not in self.attached_families}
 
+    @property
+    def goal_observations(self) -> ObservationSpace:
+        return (self.mineclip or self).encoder.observations
+
     def attach(self, *, mineclip: MineCLIP | None = None, prior: Prior | None = None) -> None:
         """Attach the models that `encode_goal` needs. They are frozen, and saved with it."""
         self._hold(mineclip=mineclip, prior=prior)
@@ -132,7 +137,7 @@ class STEVE1(VPT):
     def encode_goal(
         self,
         *,
-        video: Tensor | ArrayLike | None = None,
+        video: Observations = None,
         text: Sequence[str] | Tensor | None = None,
         generator: torch.Generator | None = None,
     ) -> Tensor:
@@ -155,7 +160,7 @@ class STEVE1(VPT):
             )
         mineclip, prior = cast(MineCLIP, self.mineclip), cast(Prior, self.prior)
         if text is None:
-            return mineclip.encode_video(cast(ArrayLike, video))
+            return mineclip.encode_video(video)
         features = mineclip.encode_text([text] if isinstance(text, str) else text)
         return prior.sample(features, generator=generator, deterministic=generator is None)
 
@@ -167,17 +172,17 @@ class STEVE1(VPT):
         goal: Tensor | None = None,
     ) -> Prediction:
         """As `Policy.predict`. The goal may also differ from step to step, `(B, T, G)`."""
-        goals = self._each_step(goal, features)
+        goals, seen = self._each_step(goal, features), features
         if self.film is not None:
             seen = self.film(features.flatten(0, 1), goals.flatten(0, 1))
-            features = seen.unflatten(0, goals.shape[:2])
-        embedded = self.input_norm(self.embed(features.flatten(2)) + self.goal(goals))
+            seen = seen.unflatten(0, goals.shape[:2])
+        embedded = self.input_norm(self.embed(seen.flatten(2)) + self.goal(goals))
         latent, memory = self.transformer(embedded, first, memory)
-        return Prediction(self.heads(latent), latent, memory)
+        return Prediction(self.heads(latent, features), latent, memory)
 
     def guided(
         self,
-        frames: Tensor | ArrayLike,
+        frames: Observations,
         first: Tensor | None = None,
         memory: Memory | None = None,
         *,
@@ -204,7 +209,9 @@ class STEVE1(VPT):
             head: ((1 + scale) * both[:rows] - scale * both[rows:]).log_softmax(dim=-1)
             for head, both in log_probs.items()
         }
-        return Prediction(scores, latent[:rows], memory)
+        both = mixture_of(log_probs)
+        numbers = both and both[:rows].guided(both[rows:], scale)
+        return Prediction(ActionDistribution.of(scores, numbers), latent[:rows], memory)
 
     def _each_step(self, goal: Tensor | None, features: Tensor) -> Tensor:
         """`goal` as `(B, T, G)`."""

@@ -21,7 +21,8 @@ class VPT(Policy):
     Args:
         action_space: `minecraft`, `crafter`, or the `name`, `heads` and `idle` of your own game. In
             a config, `auto` takes the action space of the shards.
-        encoder: The frame encoder: its `kind` and its settings. By default, IMPALA at 1x.
+        encoder: The frame encoder: its `kind` and its settings. By default, IMPALA at 1x. With the
+            setting `state`, it takes the state too.
         width: The transformer's width.
         heads: The number of attention heads.
         blocks: The number of transformer blocks.
@@ -57,7 +58,7 @@ class VPT(Policy):
         self.transformer = TransformerXL(
             width=width, heads=heads, blocks=blocks, window=window, mlp_ratio=mlp_ratio
         )
-        self.heads = self.build_heads(width, temperature)
+        self.heads = self.build_heads(width, temperature, from_state=True)
         self.value = ValueHead(width)
 
     def on_fit_start(self) -> None:
@@ -75,4 +76,4 @@ class VPT(Policy):
             raise InputError("VPT takes no goal. Leave it out, or load a policy that takes one.")
         embedded = self.input_norm(self.embed(features.flatten(2)))
         latent, memory = self.transformer(embedded, first, memory)
-        return Prediction(self.heads(latent), latent, memory)
+        return Prediction(self.heads(latent, features), latent, memory)

@@ -93,6 +93,10 @@ def _play(args: Namespace) -> dict[str, Any]:
         f"{args.task}: success in {metrics['success_rate']:.0%} of {counted} episodes "
         f"(95% interval {low:.0%} to {high:.0%})"
     )
+    for name in filter(metrics.__contains__, ("best_reward", "return")):
+        ends = metrics[f"{name}_interval"]
+        spread = " (95% interval {:.2f} to {:.2f})".format(*ends) if ends else ""
+        print(f"  {name:<20}{metrics[name]:6.2f}{spread}")
     for event, count in sorted(metrics["events"].items(), key=lambda item: -item[1]["mean"]):
         if count["mean"]:
             print(f"  {event:<20}{count['mean']:6.2f} per episode")

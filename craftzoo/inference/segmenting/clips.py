@@ -7,6 +7,7 @@ from pathlib import Path
 
 from craftzoo.corpus.inputs import mark_output
 from craftzoo.corpus.loop import Advance, Step
+from craftzoo.errors import InputError
 from craftzoo.inference.segmenting.results import Recording
 from craftzoo.io.files import digest, remove_partial_files, write_text
 from craftzoo.io.ownership import is_ours, remove
@@ -43,6 +44,8 @@ class ClipWriter(Step[Path]):
             elif _CLIP_NAME.fullmatch(path.name) and is_ours(path):
                 remove(path)
         episode = source.open()
+        if not episode.has_frames:
+            raise InputError(f"{source.location}: it has no video to cut clips from.")
         frames = episode.frames.read()  # Segments follow one another from frame 0.
         for name, segment in self._clips(source).items():
             steps = range(segment.first, segment.last + 1)

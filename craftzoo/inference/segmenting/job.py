@@ -14,6 +14,7 @@ from craftzoo.recordings.contractor.recording import with_exact_camera
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.identity import Identity, identify
 from craftzoo.recordings.labels import Stretched
+from craftzoo.recordings.observations import ObservationSpace
 from craftzoo.segmentation.catalogue import WITHOUT_PREDICTOR
 from craftzoo.segmentation.clock import Clock
 from craftzoo.segmentation.detector import Signals
@@ -50,12 +51,14 @@ class JobPlan:
 
     Attributes:
         space: The predictor's action space, if there is a predictor.
+        observations: What the predictor takes.
     """
 
     settings: Settings
     needs: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     space: ActionSpace | None = None
+    observations: ObservationSpace | None = None
 
     def __call__(self, source: Source, episode: Episode) -> tuple[Job, NDArray[np.int64]]:
         """The job, and the steps whose frames a model should encode."""
@@ -81,6 +84,9 @@ class JobPlan:
             idle=episode.idle,
             gui=episode.gui,
             rewards=episode.rewards,
+            state=episode.state,
+            state_names=episode.state_names,
+            camera=episode.camera,
         )
         warnings = list(episode.warnings)
         by_loss = "predictor" in self.needs
@@ -96,7 +102,21 @@ class JobPlan:
         return job, steps
 
     def _check(self, source: Source, episode: Episode) -> None:
-        if episode.action_space is None and {"actions", "events", "predictor"} & {*self.needs}:
+        needed = {*self.needs}
+        if not episode.has_frames and needed & {"features", "motion"}:
+            raise InputError(f"{source.location}: it has no video. Choose another `method`.")
+        if episode.state is None and "state" in needed:
+            raise InputError(f"{source.location}: it has no state. Choose another `method`.")
+        if episode.state is not None and not episode.actions and needed & {"actions", "predictor"}:
+            raise InputError(
+                f"{source.location}: it has state, but no actions. Infer them with `idm`, or use "
+                f'`method="{WITHOUT_PREDICTOR}"`, which needs none.'
+            )
+        if (
+            episode.action_space is None
+            and not episode.events
+            and {"actions", "events", "predictor"} & needed
+        ):
             raise InputError(
                 f"{source.location}: its log is missing. Put {Path(episode.name).stem}.jsonl "
                 "beside it or in a sibling folder named jsonl, or infer its actions with `idm`. "
@@ -113,3 +133,5 @@ class JobPlan:
                 f"{source.location}: its actions are {ours}'s, and the checkpoint predicts "
                 f"{theirs}'s. Use a checkpoint that was trained on this game."
             )
+        if self.observations:
+            self.observations.check(source.location, episode.has_frames, episode.state_names)

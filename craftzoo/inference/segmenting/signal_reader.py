@@ -50,8 +50,8 @@ class SignalReader:
     def read(self, sources: Sequence[Source], advance: Advance) -> Iterator[Job | Failure]:
         """Yield each recording as soon as it is ready, in any order."""
         by_name, detector = {source.name: source for source in sources}, self.detector
-        space = self.predictor.space if self.predictor else None
-        plan = JobPlan(detector.settings, detector.needs, detector.uses, space)
+        inputs = (self.predictor.space, self.predictor.observations) if self.predictor else ()
+        plan = JobPlan(detector.settings, detector.needs, detector.uses, *inputs)
         if not self.extractor:
             for source in sources:
                 try:
@@ -80,11 +80,8 @@ class SignalReader:
         signals = job.signals
         if detector.reads("features") and job.file:
             signals = replace(signals, features=job.file.directions())
-        elif detector.reads("features") and not signals.actions:
-            raise InputError(
-                f"{job.location}: it has no log, so only its frames can tell where to cut. "
-                "Choose another `backbone`."
-            )
+        elif "features" in detector.needs:
+            raise InputError(f"{job.location}: the checkpoint takes no frames. Use a `backbone`.")
         if not all(v is None or np.isfinite(v).all() for v in (signals.features, signals.losses)):
             raise InputError(f"{job.location}: {NOT_FINITE}")
         if self.labels and ("labels" in detector.needs or job.name in self.labels):

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from math import log
+from math import e, log, tau
 from typing import Any
 
 import numpy as np
 
+from craftzoo.actions.space import ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.inference.segmenting.cutter import Cutter
 from craftzoo.inference.segmenting.results import Recording
@@ -29,16 +30,16 @@ def summarise(
 ) -> dict[str, Any]:
     """The contents of `summary.json`."""
     detector, gap = reader.detector, cutter.gap
-    heads = reader.predictor.space.heads if reader.predictor else {}
+    chances = _chance_losses(reader.predictor.space) if reader.predictor else {}
     segments = [segment for recording in recordings for segment in recording.segments]
     lengths = [len(segment) for segment in segments]
     scored = sum(recording.scored for recording in recordings)
     losses = {
         head: {
             "loss": sum(r.head_loss[head] * r.scored for r in recordings if r.scored) / scored,
-            "chance": log(choices),
+            "chance": chance,
         }
-        for head, choices in heads.items()
+        for head, chance in chances.items()
         if scored
     }
 
@@ -84,6 +85,11 @@ def summarise(
         "warnings": warnings + [text for recording in recordings for text in recording.warnings],
         **reader.models,
     }
+
+
+def _chance_losses(space: ActionSpace) -> dict[str, float]:
+    """The loss of a uniform choice, or of a Gaussian with a continuous head's own spread."""
+    return {h: log(space.heads[h]) if h in space.heads else log(tau * e) / 2 for h in space.names}
 
 
 def check_sweep(sweep: bool | Sequence[float], detector: Detector) -> list[float]:

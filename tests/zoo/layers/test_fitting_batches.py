@@ -3,8 +3,9 @@ import pytest
 import torch
 
 import craftzoo
-from craftzoo.inference.embedding import embed_frames
+from craftzoo.inference.embedding import embed_clips
 from craftzoo.inference.encoding import BatchEncoder
+from craftzoo.recordings.episode import Episode
 from craftzoo.zoo.layers.batching import FittingBatches
 from tests import conformance
 from tests.zoo.mineclip import tiny
@@ -65,7 +66,7 @@ def test_labelling_adapts(tmp_path):
 @torch.no_grad()
 def test_embedding_adapts():
     model, frames = tiny.mineclip().eval(), tiny.episode(0, 12).frames
-    expected = embed_frames(model, frames, 8)
+    expected = embed_clips(model, Episode(frames=frames), 8)
     model.encoder.forward = cramped(model.encoder.forward, 2)
 
-    np.testing.assert_allclose(embed_frames(model, frames, 8), expected, atol=1e-5)
+    np.testing.assert_allclose(embed_clips(model, Episode(frames=frames), 8), expected, atol=1e-5)

@@ -12,8 +12,9 @@ from craftzoo.cli.main import main
 from craftzoo.datamodules import Shards
 from craftzoo.datamodules.embeddings import Embeddings
 from craftzoo.errors import InputError
-from craftzoo.inference.embedding import embed_frames
+from craftzoo.inference.embedding import embed_clips
 from craftzoo.pipelines.embed import embed
+from craftzoo.recordings.episode import Episode
 from tests.paths import STORED
 from tests.training.tiny import json_lines
 from tests.zoo.mineclip import tiny
@@ -42,7 +43,10 @@ def test_each_row_is_the_clip_that_ends_there_however_frames_are_batched(steps, 
     windows = (np.arange(steps)[:, None] + np.arange(1 - length, 1)).clip(min=0)
 
     with torch.no_grad():
-        rows, expected = embed_frames(model, frames, batch), model.encode_video(frames[:][windows])
+        rows, expected = (
+            embed_clips(model, Episode(frames=frames), batch),
+            model.encode_video(frames[:][windows]),
+        )
 
     np.testing.assert_allclose(rows, expected, atol=1e-5)
 
