@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,12 +10,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
-from craftzoo.datamodules.manifest import holds_shards
+from craftzoo.datamodules.manifest import MANIFEST_NAME, SHARD_FOLDER, holds_shards
 from craftzoo.datamodules.shards import Shards
 from craftzoo.errors import InputError
 from craftzoo.io.files import write_json_lines, write_text
 from craftzoo.io.ownership import is_ours, remove
 from craftzoo.io.urls import without_secrets
+from craftzoo.recordings.datasets.hub import is_hub_id
+from craftzoo.recordings.datasets.webdataset import WebDatasetReader
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.in_memory import episode_sources
 from craftzoo.recordings.readers import (
@@ -66,7 +68,13 @@ class ShardReader(RecordingReader):
     holds_copies = True
 
     def recognises(self, path: str) -> bool:
-        return holds_shards(path)
+        """Other people also keep their tar files in a folder called `shards`."""
+        if not holds_shards(path):
+            return False
+        if "://" in path or os.path.exists(Path(path, MANIFEST_NAME)):  # noqa: PTH110
+            return True
+        first = min(Path(path, SHARD_FOLDER).glob("*.tar"), default="")
+        return not WebDatasetReader().recognises(str(first))
 
     def sources(self, path: str) -> list[Source]:
         return Shards(path).sources()
@@ -105,7 +113,7 @@ def find_sources(
     readers = all_readers(ReadOptions(cursor, camera))
     originals: dict[Path, list[Source]] = {}
     copies: dict[tuple[str, str], Source] = {}
-    for path, reader in (found for one in given for found in _paths(os.fspath(one), readers)):
+    for path, reader in (found for one in given for found in _paths(one, readers)):
         if reader and reader.holds_copies:
             copies |= {(source.location, source.name): source for source in reader.sources(path)}
         else:
@@ -128,10 +136,11 @@ def find_sources(
     return sources
 
 
-def _paths(path: str, readers: Sequence[RecordingReader]) -> Iterator[Found]:
+def _paths(given: str | Path, readers: Sequence[RecordingReader]) -> Iterator[Found]:
     """What one of the user's inputs stands for: itself, or what a search of that folder finds."""
-    path = os.path.expanduser(path)  # noqa: PTH111
-    if os.path.lexists(path):  # A URL or an id stays as it is.
+    path = os.path.expanduser(given)  # noqa: PTH111
+    is_local = isinstance(given, os.PathLike) and is_hub_id(path)  # Only a string can be an id.
+    if is_local or os.path.lexists(path):  # A URL or an id stays as it is.
         path = os.path.abspath(path)  # noqa: PTH100
     if (reader := reader_of(path, readers)) or not os.path.isdir(path):  # noqa: PTH112
         yield path, reader
@@ -195,10 +204,24 @@ def _fail(message: str) -> NoReturn:
     raise InputError(message)
 
 
+def _datasets_apart(found: Mapping[Path, Sequence[Source]]) -> Mapping[Path, Sequence[Source]]:
+    """If two datasets share a name, all of their episodes are named by dataset, not only those."""
+    datasets = {
+        path: [s for s in sources if s.name != path.name] for path, sources in found.items()
+    }
+    counts = Counter(source.name for sources in datasets.values() for source in sources)
+    alike = [path for path, sources in datasets.items() if any(counts[s.name] > 1 for s in sources)]
+    shared = os.path.commonpath(alike) if alike else ""
+    return {**found} | {
+        path: [replace(s, name=(path / s.name).relative_to(shared).as_posix()) for s in found[path]]
+        for path in alike
+    }
+
+
 def _named_apart(found: Mapping[Path, Sequence[Source]]) -> Iterator[Source]:
     """Where a name repeats, it gets the path of its folder or dataset from the one they share."""
     namesakes = defaultdict(list)
-    for path, sources in found.items():
+    for path, sources in _datasets_apart(found).items():
         for source in sources:
             namesakes[source.name].append(
                 (path.parent if path.name == source.name else path, source)

@@ -22,6 +22,11 @@ from craftzoo.recordings.episode import Episode, Source
 __all__ = ["FileReader", "ReadOptions", "RecordingReader"]
 
 READERS = {
+    "lerobot": "craftzoo.recordings.datasets.lerobot:LeRobotReader",
+    "minari": "craftzoo.recordings.datasets.minari:MinariReader",
+    "robomimic": "craftzoo.recordings.datasets.robomimic:RobomimicReader",
+    "zarr": "craftzoo.recordings.datasets.replay_buffer:ReplayBufferReader",
+    "webdataset": "craftzoo.recordings.datasets.webdataset:WebDatasetReader",
     "crafter": "craftzoo.recordings.reading:CrafterReader",
     "video": "craftzoo.recordings.reading:VideoReader",
     "table": "craftzoo.recordings.game.without_video:TableReader",
@@ -35,7 +40,7 @@ class ReadOptions:
 
     Attributes:
         cursor: A PNG to draw as the mouse cursor in Minecraft's menus, in place of our own arrow.
-        camera: Which video to read, in a dataset that has several for each episode.
+        camera: Which video to read, in a dataset that has several for each episode, or `none`.
     """
 
     cursor: str | Path | None = None
@@ -75,6 +80,10 @@ class RecordingReader(ABC):
                 same, and raise the error when it is opened.
         """
 
+    def why_not(self, path: Path) -> str | None:
+        """Why a file that is named like this format's is not recognised, and what to do instead."""
+        return None
+
 
 class FileReader(RecordingReader):
     """A reader for a format with one recording in each file. Set `suffixes` and write `read`.
@@ -94,10 +103,6 @@ class FileReader(RecordingReader):
     def dependencies(self, path: Path) -> Sequence[Path]:
         """The other files that `read` uses, such as a log. A change to one changes the stamp."""
         return ()
-
-    def why_not(self, path: Path) -> str | None:
-        """Why a file that has one of the `suffixes` is not recognised, and what to do instead."""
-        return None
 
     def recognises(self, path: str) -> bool:
         is_local = "://" not in path and not os.path.isdir(path)  # noqa: PTH112
@@ -165,6 +170,9 @@ def file_suffixes(readers: Sequence[RecordingReader]) -> list[str]:
 
 def unrecognised(path: str, readers: Sequence[RecordingReader]) -> InputError:
     """The error for a path that none of `readers` recognises."""
+    of_datasets = (r.why_not(Path(path)) for r in readers if not isinstance(r, FileReader))
+    if reason := next(filter(None, of_datasets), None):
+        return InputError(f"{path}: {reason}")
     try:
         check_recording(Path(path), file_suffixes(readers))
     except InputError as error:

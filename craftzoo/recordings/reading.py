@@ -11,6 +11,7 @@ from craftzoo.plugins import find_class
 from craftzoo.recordings import crafter, video
 from craftzoo.recordings.contractor.cursor import load_cursor
 from craftzoo.recordings.contractor.recording import find_log, read_contractor
+from craftzoo.recordings.datasets.hub import is_hub_id
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.game.recording import read_game
 from craftzoo.recordings.game.settings import find_game, game_files
@@ -39,9 +40,9 @@ def read(
     """Open a recording. Its frames are decoded only when they are asked for.
 
     Args:
-        path: A video, a table, a dataset, a Crafter `.npz`, a folder or URL of shards, or anything
-            that an installed reader recognises. A video's log, table or labels are found by name.
-            Without any of them, the episode has no actions.
+        path: A video, a table, a dataset or its id, a Crafter `.npz`, a folder or URL of shards, or
+            anything that an installed reader recognises. A video's log, table or labels are found
+            by name. Without any of them, the episode has no actions.
         name: Which recording to open, if `path` holds several.
         reader: The reader to use, as a class, a short name or `module.Class`. By default it is the
             first that recognises `path`.
@@ -51,6 +52,8 @@ def read(
     Raises:
         InputError: The recording is missing or damaged, or its log does not match it.
     """
+    if isinstance(path, os.PathLike) and is_hub_id(str(path)):  # Only a string can be an id.
+        path = path.absolute()
     path, options = os.path.expanduser(path), ReadOptions(cursor, camera)  # noqa: PTH111
     if isinstance(reader, str):
         reader = find_class(reader, "reader", READERS, RecordingReader)

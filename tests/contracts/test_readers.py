@@ -17,6 +17,7 @@ from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.frames import ArrayFrames
 from craftzoo.recordings.readers import READERS, FileReader, RecordingReader
 from craftzoo.testing import check_reader
+from tests.recordings.datasets.made import EXAMPLES
 from tests.recordings.game import toy
 from tests.synthetic import numbered_frames, write_recording
 
@@ -91,9 +92,16 @@ def shards(folder):
     return [folder / "shards"]
 
 
+def table(folder):
+    (folder / "game.yaml").write_text("{fps: 30, state: [x, y]}")
+    (folder / "walk.csv").write_text("x,y\n0,1\n2,3\n")
+    return [folder / "walk.csv"]
+
+
 @pytest.mark.parametrize("name", READERS)
 def test_a_built_in_reader_keeps_the_contract(tmp_path, name):
-    for path in {"crafter": crafter, "video": video, "shards": shards}[name](tmp_path):
+    examples = {"crafter": crafter, "video": video, "table": table, "shards": shards, **EXAMPLES}
+    for path in examples[name](tmp_path):
         check_reader(import_class(READERS[name], RecordingReader)(), path)
 
 

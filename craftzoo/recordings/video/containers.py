@@ -8,15 +8,18 @@ import re
 import struct
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import BinaryIO
 
 from av.video.stream import VideoStream
 
+from craftzoo.recordings.video.members import VideoFile, size_of
+
 _SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"
 
 
-def structural_fault(path: Path, demuxer: str, stream: VideoStream, packets: int) -> str | None:
+def structural_fault(
+    path: VideoFile, demuxer: str, stream: VideoStream, packets: int
+) -> str | None:
     """What is wrong with a file in whose `stream` FFmpeg's `demuxer` found so many `packets`."""
     walks: dict[str, Callable[[BinaryIO, int], int]] = {
         "matroska": _matroska,
@@ -26,7 +29,7 @@ def structural_fault(path: Path, demuxer: str, stream: VideoStream, packets: int
         "asf": _asf,
         "mpegts": _transport_stream,
     }
-    walk, size = walks.get(demuxer.partition(",")[0]), path.stat().st_size
+    walk, size = walks.get(demuxer.partition(",")[0]), size_of(path)
     with path.open("rb") as file:
         try:
             end = walk(file, size) if walk else size  # The others declare no sizes.

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import av
@@ -16,6 +15,7 @@ from av.video.stream import VideoStream
 from craftzoo.errors import InputError
 from craftzoo.limits import FRAME_PIXELS, check_limit
 from craftzoo.recordings.video.jpeg import has_hole
+from craftzoo.recordings.video.members import Member, VideoFile, size_of
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -36,7 +36,7 @@ class DamagedVideoError(InputError):
     """The file does not hold the pictures that it should."""
 
 
-def damaged(path: Path, cause: str) -> DamagedVideoError:
+def damaged(path: VideoFile, cause: str) -> DamagedVideoError:
     return DamagedVideoError(
         f"{path}: the video is truncated or damaged ({cause}). Copy or download it again."
     )
@@ -46,11 +46,11 @@ def damaged(path: Path, cause: str) -> DamagedVideoError:
 class Track:
     """One video stream of a file."""
 
-    path: Path
+    path: VideoFile
     index: int
 
     @classmethod
-    def main(cls, path: Path) -> "Track":
+    def main(cls, path: VideoFile) -> "Track":
         """The stream that a player shows: no cover or still, then the default, then the largest."""
         with _opened(path) as container:
             streams = [
@@ -136,7 +136,7 @@ def demux(container: InputContainer, stream: VideoStream) -> Iterator[Packet]:
     return (packet for packet in container.demux(stream) if packet.size)
 
 
-def _formats(path: Path) -> str:
+def _formats(path: VideoFile) -> str:
     """What the file may be. FFmpeg would take an AVI that lost its header for a raw stream."""
     with path.open("rb") as file:
         has_start_code = file.read(4).startswith((b"\0\0\1", b"\0\0\0\1"))
@@ -145,12 +145,13 @@ def _formats(path: Path) -> str:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def _opened(path: VideoFile) -> Iterator[InputContainer]:
     try:
-        if path.stat().st_size == 0:
+        if size_of(path) == 0:
             raise damaged(path, "the file is empty")
         options = _OPEN_OPTIONS | {"format_whitelist": _formats(path)}
-        with av.open(str(path.absolute()), options=options, **_ANY_TAGS) as container:
+        file = path.open() if isinstance(path, Member) else nullcontext(str(path.absolute()))
+        with file as given, av.open(given, "r", options=options, **_ANY_TAGS) as container:
             yield container
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error

@@ -14,11 +14,12 @@ from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from craftzoo.io.files import digest, fingerprint
+from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import Frames
 from craftzoo.recordings.resize import Image, Size
 from craftzoo.recordings.video.decoding import DamagedVideoError, Packet, Track, damaged, demux
+from craftzoo.recordings.video.members import Member, VideoFile, fingerprint
 from craftzoo.recordings.video.orientation import Orientation
 from craftzoo.recordings.video.timeline import (
     Timeline,
@@ -51,8 +52,8 @@ class VideoFrames(Frames):
     fps: float
     timestamps: Times
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: VideoFile) -> None:
+        self.path = path.archive if isinstance(path, Member) else path
         self._track = Track.main(path)
         self._fingerprint = digest(VERSION, fingerprint(path))
         first = first_picture(self._track)  # Only a picture tells how it is turned.
@@ -84,7 +85,7 @@ class VideoFrames(Frames):
 
     def _decode(self, steps: Sequence[int]) -> Iterator[Image]:
         if (found := len(self._timeline.order)) != len(self):
-            raise damaged(self.path, f"{found} of its {len(self)} frames are there")
+            raise damaged(self._track.path, f"{found} of its {len(self)} frames are there")
         converter, done = VideoReformatter(), 0
         start = self._start_for(steps[0], 0)
         while done < len(steps):
@@ -115,7 +116,7 @@ class VideoFrames(Frames):
 
     def _pictures(self, start: int) -> Pictures:
         """Each picture from number `start` on, checked to be the one that the timeline expects."""
-        order = self._timeline.order
+        order, file = self._timeline.order, self._track.path
         with self._track.opened() as (container, stream):
             if start:
                 number = int(order[start])
@@ -126,11 +127,11 @@ class VideoFrames(Frames):
             for position in range(start, len(order)):
                 frame = next(frames, None)
                 if frame is None:
-                    raise damaged(self.path, f"it ends after {position} of its {len(self)} frames")
+                    raise damaged(file, f"it ends after {position} of its {len(self)} frames")
                 if frame.pts not in (order[position], None):
-                    raise damaged(self.path, f"frame {position} does not decode")
+                    raise damaged(file, f"frame {position} does not decode")
                 if position == start > 0 and frame.pict_type != PictureType.I:
-                    raise damaged(self.path, f"frame {position} is no keyframe")
+                    raise damaged(file, f"frame {position} is no keyframe")
                 yield position, frame
 
     def _seek(

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from craftzoo.limits import FRAMES, check_limit
 from craftzoo.recordings.video.containers import structural_fault
 from craftzoo.recordings.video.decoding import Track, damaged, demux
+from craftzoo.recordings.video.members import size_of
 
 Times = NDArray[np.float64]
 
@@ -67,7 +68,7 @@ def indexed_clock(track: Track, first: av.VideoFrame) -> Clock | None:
         check_limit("the number of frames", len(index), FRAMES, track.path)
         if "mp4" not in container.format.name or not 0 < stream.frames == len(index):
             return None
-        size = track.path.stat().st_size
+        size = size_of(track.path)
         whole = sum(entry.pos + entry.size <= size for entry in index)
         if whole < len(index):
             raise damaged(track.path, f"it ends after {whole} of its {len(index)} frames")

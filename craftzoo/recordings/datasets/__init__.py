@@ -1,0 +1,1 @@
+"""Readers of the formats in which robot learning keeps many episodes together."""
