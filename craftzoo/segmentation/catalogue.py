@@ -15,6 +15,10 @@ DETECTORS = {
     "bpe": f"{_HERE}.bottom_up:BytePairs",
     "ruptures-actions": f"{_HERE}.change_points:ActionChanges",
     "ruptures-features": f"{_HERE}.change_points:FeatureChanges",
+    "ruptures-state": f"{_HERE}.change_points:StateChanges",
+    "clasp": f"{_HERE}.clasp:ClaSP",
+    "tw-finch": f"{_HERE}.tw_finch:TWFinch",
+    "uvd": f"{_HERE}.uvd:UVD",
 }
 
 WITH_PREDICTOR, WITHOUT_PREDICTOR, WITH_LABELS = "sbd", "sbd-plus", "labels"

@@ -59,11 +59,14 @@ def write_scenes(path, lengths, fps=20, size=(48, 64)):
 
 
 @pytest.mark.parametrize(
-    "method", sorted(DETECTORS.keys() - {"sbd", "sbd-upstream", "reward", "labels"})
+    "method",
+    sorted(
+        DETECTORS.keys() - {"sbd", "sbd-upstream", "reward", "labels", "clasp", "ruptures-state"}
+    ),
 )
 @pytest.mark.parametrize("length", [10, 45])
 def test_every_method_keeps_to_a_mean_length(segment, method, length):
-    seeing = method in ("sbd-plus", "buds", "ruptures-features")
+    seeing = method in ("sbd-plus", "buds", "ruptures-features", "tw-finch", "uvd")
 
     result = segment(method=method, mean_length=length, backbone="pixels" if seeing else None)
 

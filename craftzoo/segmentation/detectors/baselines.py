@@ -49,10 +49,11 @@ class TopDown(Detector):
 class FixedLength(Detector):
     """Cut every `mean_length` frames (by default 128), as GROOT does."""
 
+    uses = ("state",)  # only to know that a table without actions lacks no log
     reads_mean_length = True
 
     def detect(self, signals: Signals) -> Cuts:
-        if self.settings.events and signals.action_space is None:
+        if self.settings.events and signals.action_space is None and signals.state is None:
             raise InputError(
                 "its log is missing, so its segments would list no events. Put the log beside it, "
                 "or give `events=False`."
