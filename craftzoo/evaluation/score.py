@@ -13,8 +13,17 @@ from craftzoo.io.ownership import refuse_overwriting
 from craftzoo.limits import FRAMES
 from craftzoo.reports import agreement
 from craftzoo.reports.page import REPORT_NAME, write_report
+from craftzoo.segmentation.chance import equal_intervals, mean_length
 from craftzoo.segmentation.clock import TIMES_NAME, Clock, read_clocks
-from craftzoo.segmentation.scores import TOLERANCE, intervals, named, ratios, tally_table
+from craftzoo.segmentation.scores import (
+    TOLERANCE,
+    Tallies,
+    boundary_f1,
+    intervals,
+    named,
+    ratios,
+    tally_table,
+)
 from craftzoo.segmentation.settings import checked_number
 from craftzoo.segmentation.table import TABLE_NAME, TRUTH_NAME, Table, check_made_from, spelt_as
 from craftzoo.segmentation.timings import Timings, read_segments
@@ -44,7 +53,8 @@ def score(
 
     Returns:
         The contents of `metrics.json`. For example, `["scores"]["f1"]` has the `mean`, and with ten
-        or more recordings a 95% `interval`.
+        or more recordings a 95% `interval`. `["chance"]` has the same scores for equal intervals
+        of the true mean length. `["by_recording"]` has each recording's counts of boundaries.
 
     Raises:
         InputError: A file or a setting is unusable, or the two share no recording.
@@ -85,20 +95,18 @@ def score(
         if fps and name in found and (clock.times or not isclose(clock.fps, fps, rel_tol=1e-4))
     ]
     tallies = tally_table(found, true, tolerance)
-    ends: Mapping[str, Any] = intervals(tallies) if len(found) >= _FEWEST_RECORDINGS else {}
     metrics = {
         "format": FORMAT,
         "kind": "agreement",
-        "scores": {
-            name: {"mean": value, "interval": ends.get(name)}
-            for name, value in named(ratios(tallies.sum(0))).items()
-        },
+        "scores": _summary(tallies),
+        "chance": _summary(tally_table(equal_intervals(found, true), true, tolerance)),
         "f1_by_tolerance": {
-            str(frames): named(ratios(tally_table(found, true, frames).sum(0)))["f1"]
+            str(frames): boundary_f1(found, true, frames)
             for frames in (sorted({*_TOLERANCES, tolerance}) if out else [tolerance])
         },
+        "by_recording": dict(zip(found, map(_boundary_counts, tallies), strict=True)),
         "recordings": len(found),
-        "mean_length": {"found": _mean_length(found), "true": _mean_length(true)},
+        "mean_length": {"found": mean_length(found), "true": mean_length(true)},
         "warnings": warnings,
         "settings": {"table": str(table), "truth": str(truth), "tolerance": tolerance},
     }
@@ -127,9 +135,16 @@ def _stored_clocks(given: Timings, correct: Timings) -> dict[str, Clock]:
     return read_clocks(path) if path.is_file() else {}
 
 
-def _mean_length(table: Table) -> float:
-    lengths = [len(segment) for segments in table.values() for segment in segments]
-    return sum(lengths) / max(len(lengths), 1)
+def _summary(tallies: Tallies) -> dict[str, dict[str, Any]]:
+    ends: Mapping[str, Any] = intervals(tallies) if len(tallies) >= _FEWEST_RECORDINGS else {}
+    means = named(ratios(tallies.sum(0)))
+    return {name: {"mean": mean, "interval": ends.get(name)} for name, mean in means.items()}
+
+
+def _boundary_counts(tallies: Tallies) -> dict[str, int]:
+    totals, counts = map(named, tallies.T)
+    found, true, matched = counts["precision"], counts["recall"], totals["recall"]
+    return {"found": int(found), "true": int(true), "matched": int(matched)}
 
 
 def _warnings(found: Table, true: Table, table: Path, truth: Path) -> list[str]:

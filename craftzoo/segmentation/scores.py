@@ -13,11 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.errors import InputError
+from craftzoo.segmentation.overlap_scores import OVERLAP_SCORES, overlap_tallies
 from craftzoo.segmentation.table import Segment, Table
 
 __all__ = ["score_segments"]
 
-SCORES = ("precision", "recall", "f1", "iou", "over_segmentation", "purity", "coverage")
+_OF_CUTS = ("precision", "recall", "f1", "iou", "over_segmentation", "purity", "coverage")
+SCORES = (*_OF_CUTS, *OVERLAP_SCORES)
 TOLERANCE = 2
 RESAMPLES = 2000
 
@@ -37,7 +39,11 @@ def score_segments(found: Table, truth: Table, *, tolerance: int = TOLERANCE) ->
         `precision`, `recall` and `f1` of the boundaries; `iou`, the mean over true segments of the
         best intersection over union; `over_segmentation`, found boundaries over true ones, less 1;
         `purity`, the share of frames that belong to their found segment's main skill; `coverage`,
-        the share that lie in their true segment's largest piece. One with nothing to count is 0.
+        the share that lie in their true segment's largest piece. Then, with labels matched one to
+        one in each recording: `mof`, the share of frames with the right label; `miou`, the mean
+        intersection over union of the labels; `f1_at_10`, `f1_at_25` and `f1_at_50`, the F1 of
+        segments that overlap by so many percent; and `edit`, how alike the orders of labels are.
+        A score with nothing to count is 0.
     """
     return named(ratios(tally_table(found, truth, tolerance).sum(0)))
 
@@ -61,6 +67,13 @@ def count_matches(found: Sequence[int], true: Sequence[int], tolerance: int) -> 
     return matches
 
 
+def boundary_f1(found: Table, truth: Table, tolerance: int) -> float:
+    """The `f1` of `score_segments` alone, which is much cheaper."""
+    pairs = [(_inner(found[name], truth[name]), boundaries(truth[name])) for name in found]
+    hits = sum(count_matches(cuts, true, tolerance) for cuts, true in pairs)
+    return 2 * hits / max(sum(len(cuts) + len(true) for cuts, true in pairs), 1)
+
+
 def tally(found: Sequence[Segment], truth: Sequence[Segment], tolerance: int) -> Tallies:
     """One recording's totals and counts."""
     if tolerance < 0:
@@ -68,7 +81,7 @@ def tally(found: Sequence[Segment], truth: Sequence[Segment], tolerance: int) ->
     if not truth:
         return np.zeros((len(SCORES), 2))
     start, end = min(s.first for s in truth), max(s.last for s in truth) + 1
-    cuts, true = [frame for frame in boundaries(found) if start < frame < end], boundaries(truth)
+    cuts, true = _inner(found, truth), boundaries(truth)
     hits = count_matches(cuts, true, tolerance)
     iou, largest = [0.0] * len(truth), [0] * len(truth)
     skills: list[Counter[str | int]] = [Counter() for _ in found]
@@ -78,7 +91,7 @@ def tally(found: Sequence[Segment], truth: Sequence[Segment], tolerance: int) ->
         largest[j] = max(largest[j], shared)
         skills[i][truth[j].label or j] += shared  # Without labels, each is a skill of its own.
     purest = sum(max(frames.values(), default=0) for frames in skills)
-    rows = {
+    rows: dict[str, tuple[float, float]] = {
         "precision": (hits, len(cuts)),
         "recall": (hits, len(true)),
         "f1": (2 * hits, len(cuts) + len(true)),
@@ -86,6 +99,7 @@ def tally(found: Sequence[Segment], truth: Sequence[Segment], tolerance: int) ->
         "over_segmentation": (len(cuts) - len(true), len(true)),
         "purity": (purest, sum(frames.total() for frames in skills)),
         "coverage": (sum(largest), sum(map(len, truth))),
+        **overlap_tallies(found, truth),
     }
     return np.array([rows[name] for name in SCORES], np.float64)
 
@@ -124,6 +138,12 @@ def intervals(tallies: Tallies) -> dict[str, tuple[float, float]]:
     """A 95% bootstrap interval over recordings for each score."""
     low, high = np.quantile(resampled(tallies), [0.025, 0.975], axis=0).tolist()
     return dict(zip(SCORES, zip(low, high, strict=True), strict=True))
+
+
+def _inner(found: Sequence[Segment], truth: Sequence[Segment]) -> list[int]:
+    """The found boundaries between the truth's two ends."""
+    start, last = min((s.first for s in truth), default=0), max((s.last for s in truth), default=0)
+    return [frame for frame in boundaries(found) if start < frame <= last]
 
 
 def _overlaps(found: Sequence[Segment], truth: Sequence[Segment]) -> Iterator[tuple[int, int, int]]:

@@ -36,6 +36,24 @@ def test_python_gives_what_the_command_writes(recordings, tmp_path):
     assert json.loads(json.dumps(metrics)) == json.loads((tmp_path / "metrics.json").read_text())
 
 
+def test_equal_intervals_stand_beside_the_scores_of_a_table_without_video(craftzoo, tmp_path):
+    (game := tmp_path / "dev").mkdir()
+    (game / "game.yaml").write_text("name: steps\nfps: 10\nstate: [x]\n")
+    (game / "a.csv").write_text("x\n" + "0\n" * 10 + "1\n" * 30 + "0\n" * 20)
+    (truth := tmp_path / "dev_truth.csv").write_text(
+        "file,first,last,label\na.csv,0,9,low\na.csv,10,39,high\na.csv,40,59,low\n"
+    )
+    craftzoo("segment", game, "--method=ruptures-state", "--gap=1", "--out", tmp_path / "cuts")
+
+    printed = " ".join(craftzoo("score", tmp_path / "cuts", "--truth", truth).split())
+    metrics = score(tmp_path / "cuts", truth)
+
+    assert "found equal intervals precision 1.000 0.500" in printed
+    assert "mof 1.000 0.833 miou 1.000 0.722 f1@10 1.000 1.000" in printed
+    assert metrics["chance"]["f1"] == {"mean": 0.5, "interval": None}
+    assert metrics["by_recording"] == {"a.csv": {"found": 2, "true": 2, "matched": 2}}
+
+
 def test_accents_match_however_they_are_spelt(craftzoo, tmp_path):
     found, truth = tmp_path / "found.jsonl", tmp_path / "truth.jsonl"
     found.write_text(json.dumps(FOUND | {"file": "caf\u00e9.mp4"}))
@@ -51,7 +69,7 @@ def test_a_spreadsheet_in_seconds_is_a_truth(craftzoo, tmp_path):
 
     printed = craftzoo("score", found, "--truth", truth, "--fps", 20)
 
-    assert "precision          0.500\nrecall             1.000\n" in printed
+    assert "precision 0.500 0.000 recall 1.000 0.000" in " ".join(printed.split())
     assert "such as b.mp4" in printed
     assert "--fps" in craftzoo("score", found, "--truth", truth, status=2)
     assert "count the same frames" in craftzoo("score", found, "--truth", truth, "--fps", 60)

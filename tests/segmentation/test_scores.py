@@ -35,6 +35,12 @@ def test_a_worked_example():
             "over_segmentation": 1 / 2,
             "purity": (9 + 1 + 10 + 10) / 40,
             "coverage": (9 + 9 + 10) / 40,
+            "mof": (9 + 9 + 10) / 40,
+            "miou": (9 / 10 + 9 / 20 + 10 / 20) / 3,
+            "f1_at_10": 2 * 3 / 7,
+            "f1_at_25": 2 * 3 / 7,
+            "f1_at_50": 2 * 2 / 7,
+            "edit": 1 - 1 / 4,
         }
     )
 

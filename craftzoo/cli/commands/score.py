@@ -1,11 +1,13 @@
 """Score segments against true ones.
 
-Prints the precision, recall and F1 of their boundaries, IoU, over-segmentation, purity and
-coverage, with 95% intervals over recordings.
+Prints the precision, recall and F1 of their boundaries, IoU, over-segmentation, purity, coverage,
+MoF, mIoU, segmental F1 and edit score, with 95% intervals over recordings. Beside each is what
+equal intervals score, as chance.
 """
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from craftzoo.cli.console import print_problems
 
@@ -46,9 +48,15 @@ def run(args: Namespace) -> int:
     print_problems("warning", metrics["warnings"], METRICS_NAME)
     print(f"{'recordings':<18} {metrics['recordings']:,}")
     print(f"{'mean length':<18}", "{found:.1f} (true: {true:.1f})".format(**metrics["mean_length"]))
+    print(f"{'':<18} {'found':<26} equal intervals")
     for name, value in metrics["scores"].items():
-        ends = " to ".join(f"{end:.3f}" for end in value["interval"] or ())
-        print(f"{name.replace('_', '-'):<18} {value['mean']:.3f}" + f" ({ends})" * bool(ends))
+        shown = name.replace("_at_", "@").replace("_", "-")
+        print(f"{shown:<18} {_cell(value):<26} {_cell(metrics['chance'][name])}")
     if args.out:
         print(f"Report: {args.out / REPORT_NAME}")
     return 0
+
+
+def _cell(score: dict[str, Any]) -> str:
+    ends = " to ".join(f"{end:.3f}" for end in score["interval"] or ())
+    return f"{score['mean']:.3f}" + f" ({ends})" * bool(ends)
