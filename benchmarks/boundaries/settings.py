@@ -67,13 +67,18 @@ def checkpoint(out: Path, predictor: str | Fit) -> str:
     folder = out / predictor.name
     data = corpus(folder / "train", predictor.recorder, predictor.episodes, TRAINING_SEED)
     start = ["--init_from", predictor.start] if predictor.start else []
+    return fit(predictor.config, data, predictor.steps, folder / "predictor", *start)
+
+
+def fit(config: str, data: Path, steps: int, out: Path, *flags: str) -> str:
+    """Run `craftzoo fit`, and return its last checkpoint."""
     options = {
-        "--config": predictor.config,
+        "--config": config,
         "--data.root": data,
         "--seed_everything": 0,
-        "--trainer.max_steps": predictor.steps,
-        "--trainer.default_root_dir": folder / "predictor",
+        "--trainer.max_steps": steps,
+        "--trainer.default_root_dir": out,
     }
-    if status := main(["fit", *start, *(str(word) for pair in options.items() for word in pair)]):
+    if status := main(["fit", *flags, *(str(word) for pair in options.items() for word in pair)]):
         raise SystemExit(status)
-    return str(folder / "predictor" / "last.ckpt")
+    return str(out / "last.ckpt")
