@@ -1,7 +1,11 @@
 """An episode's frames within a video that may hold many episodes, or have a rate of its own."""
 
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +14,7 @@ from craftzoo.errors import InputError
 from craftzoo.recordings.datasets.sources import reading, stamp_or_none
 from craftzoo.recordings.frames import Frames, PickedFrames
 from craftzoo.recordings.video import VideoFrames
+from craftzoo.recordings.video.frames import Opened
 
 
 def frames_at(path: Path, times: NDArray[np.float64], where: str, end: float = np.inf) -> Frames:
@@ -35,10 +40,31 @@ def frames_at(path: Path, times: NDArray[np.float64], where: str, end: float = n
     return frames
 
 
+class _SharedVideo(VideoFrames):
+    """Opening an MP4 reads its whole index, so each process keeps the latest one open."""
+
+    _idle: ClassVar[dict[int, tuple[str, ExitStack, Opened]]] = {}
+
+    @contextmanager
+    def _opened_for(self, start: int) -> Iterator[Opened]:
+        fingerprint, stack, opened = self._idle.pop(os.getpid(), (None, ExitStack(), None))
+        with stack:  # An error closes the file.
+            if opened and start and fingerprint == self.fingerprint:
+                opened[1].codec_context.flush_buffers()
+            else:
+                stack.close()
+                opened = stack.enter_context(super()._opened_for(start))
+            try:
+                yield opened
+            except GeneratorExit:  # The reader has all the frames that it asked for.
+                self._idle[os.getpid()] = self.fingerprint, stack.pop_all(), opened
+                raise
+
+
 @lru_cache(maxsize=4)
 def _video(path: Path, stamp: str | None) -> VideoFrames | str:
     """A file is scanned once for all of its episodes, also if the result is a message."""
     try:
-        return VideoFrames(path)
+        return _SharedVideo(path)
     except InputError as error:
         return str(error)

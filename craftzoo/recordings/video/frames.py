@@ -1,7 +1,7 @@
 """Video files. Frame n is the n-th picture that a player shows, however it is reached."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, dropwhile, islice
@@ -38,6 +38,7 @@ VERSION = 3  # Raise it when a video can give other frames or times than before.
 _SEEK_BEYOND = 64  # frames; over a shorter gap, decoding on is as quick
 _TRIED_KEYFRAMES = 3  # If so many in a row are no place to start, the video has none.
 
+Opened = tuple[InputContainer, VideoStream]
 Pictures = Generator[tuple[int, av.VideoFrame], None, None]
 
 
@@ -117,7 +118,7 @@ class VideoFrames(Frames):
     def _pictures(self, start: int) -> Pictures:
         """Each picture from number `start` on, checked to be the one that the timeline expects."""
         order, file = self._timeline.order, self._track.path
-        with self._track.opened() as (container, stream):
+        with self._opened_for(start) as (container, stream):
             if start:
                 number = int(order[start])
                 frames = self._track.decode(stream, self._seek(container, stream, number), number)
@@ -133,6 +134,10 @@ class VideoFrames(Frames):
                 if position == start > 0 and frame.pict_type != PictureType.I:
                     raise damaged(file, f"frame {position} is no keyframe")
                 yield position, frame
+
+    def _opened_for(self, start: int) -> AbstractContextManager[Opened]:
+        """The file, for decoding from picture `start`."""
+        return self._track.opened()
 
     def _seek(
         self, container: InputContainer, stream: VideoStream, number: int

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo import InputError
@@ -185,13 +187,26 @@ def test_shared_files_are_read_once_for_all_their_episodes(tmp_path, monkeypatch
     (root / TOP).unlink()
     write_video(root / TOP, made.pictures(rows), 10)
     calls = []
-    for owner, name in ((pq.ParquetFile, "read_row_group"), (timeline, "_list_packets")):
+    watched = {"read_row_group": pq.ParquetFile, "_list_packets": timeline, "opened": Track}
+    for name, owner in watched.items():
         monkeypatch.setattr(owner, name, noting(calls, name, getattr(owner, name)))
 
     found = [number for episode in opened(root) for number in shown(episode)]
 
     assert found == (rows % 256).tolist()
-    assert sorted(calls) == ["_list_packets", *["read_row_group"] * 3]
+    assert (calls.count("_list_packets"), calls.count("read_row_group")) == (1, 3)
+    assert calls.count("opened") < 20
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 22)), max_size=8))
+@settings(max_examples=20)
+def test_frames_are_right_in_any_order_and_while_others_are_being_read(reads):
+    episodes = opened(LEROBOT / "v3.0-video")
+    running = episodes[2].frames.read(range(10, 23))
+
+    for row, (number, step) in zip(ROWS[2][10:], reads, strict=False):
+        assert made.number_in(episodes[number].frames[step]) == ROWS[number][step]
+        assert made.number_in(next(running)) == row
 
 
 def noting(calls, name, function):

@@ -64,11 +64,12 @@ def test_bad_episodes_fail_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("codec", "message"), [("pickle", "pickle"), ("unheard_of", "unheard_of")]
+    ("codec", "message"), [("pickle", "never unpickles"), ("unheard_of", "unheard_of")]
 )
 def test_a_codec_that_cannot_be_used_is_named(tmp_path, codec, message):
     described = replay_buffer(tmp_path / "a.zarr") / "data/action/.zarray"
-    changed = json.loads(described.read_text()) | {"compressor": {"id": codec}}
+    as_text = {"dtype": "|O", "filters": [{"id": "vlen-utf8"}], "fill_value": None}
+    changed = json.loads(described.read_text()) | as_text | {"compressor": {"id": codec}}
     described.write_text(json.dumps(changed))
 
     (found,) = failures(tmp_path)
