@@ -38,6 +38,7 @@ nav:
   - How-to guides:
       - Segment recordings: segmenting.md
       - Bring your own game: your_game.md
+      - Use robot data: robots.md
       - Label videos with actions: labelling.md
       - Train a model: training.md
       - Build a skill library: skills.md

@@ -12,6 +12,7 @@ from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.cache import folder_of, is_here
 from craftzoo.recordings.video.writing import write_video
 from tests import conformance
+from tests.recordings.datasets.made import lerobot
 from tests.synthetic import numbered_frames, write_recording
 
 _EVENTS = {20: "mine_block:oak_log", 45: "craft_item:oak_planks"}
@@ -46,6 +47,7 @@ STAND_INS = {
     "recordings": _recordings,
     "wood.mp4": lambda path: write_recording(path, 460, events=_EVENTS),
     "videos": lambda folder: _video(folder / "river.mp4"),
+    "blocks": lerobot,
     "holiday.mp4": _video,
     "weights/foundation-model-1x.weights": partial(_weights, "vpt_tiny"),
     "weights/steve1.weights": partial(_weights, "steve1_tiny"),
