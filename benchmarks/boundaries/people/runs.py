@@ -16,6 +16,7 @@ from craftzoo import segmentation
 from craftzoo.corpus.inputs import find_sources
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest, write_json
+from craftzoo.pipelines.pack import pack
 from craftzoo.segmentation.catalogue import DETECTORS
 from craftzoo.segmentation.chance import equal_intervals, mean_length
 from craftzoo.segmentation.methods import detector_class
@@ -112,7 +113,7 @@ class Runner:
 @cache
 def _predictor(recordings: Path, out: Path, steps: int) -> str:
     """`vpt/game`, fitted without any labels. A finished fit is not done again."""
-    craftzoo.pack(recordings, out / "shards")
+    pack(recordings, out / "shards")
     try:
         return fit("vpt/game", out / "shards", steps, out / f"predictor-{steps}")
     except SystemExit as error:
