@@ -11,6 +11,7 @@ from craftzoo.corpus.inputs import Failure, Inputs, find_sources
 from craftzoo.corpus.loop import CorpusJob
 from craftzoo.corpus.process_group import joined
 from craftzoo.errors import InputError
+from craftzoo.inference.segmenting import teaching
 from craftzoo.inference.segmenting.clips import ClipWriter
 from craftzoo.inference.segmenting.cutter import Cutter
 from craftzoo.inference.segmenting.models import Models
@@ -47,6 +48,8 @@ def segment(
     method: str | Detector | None = None,
     backbone: str | None = None,
     labels: str | Path | None = None,
+    examples: str | Path | None = None,
+    learnt: str | Path | None = None,
     gap: float | None = None,
     mean_length: float | None = None,
     sweep: bool | Sequence[float] = False,
@@ -81,10 +84,13 @@ def segment(
         idm_model_file: Its `.model` file, if it is named differently from the weights.
         resample: Whether to skip frames of a video that is faster than the IDM's `fps`.
         method: A name from `craftzoo list`, a class path such as `"mine.Pauses"`, or a `Detector`.
-            The default is `sbd` with a checkpoint, an IDM or a gap, and otherwise `sbd-plus`.
+            The default is `sbd` with a checkpoint or an IDM, and otherwise `sbd-plus`.
         backbone: What gives features when there is no checkpoint: a pretrained model in `timm`,
-            `pixels`, or `none`. The default is a ResNet-18.
+            `pixels`, or `none`. A method that needs features has a ResNet-18 by default.
         labels: A segment table or a CSV file of timings, for a method that reads labels.
+        examples: A segment table or a CSV file of timings for a few of the inputs. The method
+            learns from them to cut and name the rest, and saves that as `out/learnt.safetensors`.
+        learnt: Such a file or its folder, to cut new recordings in the same way.
         gap: The threshold. For `sbd`, how many nats above its running mean a loss must be to cut.
             By default it is twice the standard deviation of the losses. For OpenAI's predictors
             and for `sbd-upstream` it is 18, or 17 if the actions come from an IDM.
@@ -117,8 +123,16 @@ def segment(
     Raises:
         InputError: A setting or the checkpoint is unusable, or no recording could be segmented.
     """
+    if learnt is not None:
+        if examples or labels or method not in (None, WITHOUT_PREDICTOR):
+            raise InputError(
+                "`learnt` is a whole method. Leave out `method`, `examples` and `labels`."
+            )
+        method, learnt_with = teaching.load_learnt(learnt)
+    if examples is not None and labels is not None:
+        raise InputError("Give either `labels`, to cut by them, or `examples`, to learn from them.")
     if method is None:
-        by_loss = checkpoint is not None or idm is not None or gap is not None
+        by_loss = examples is None and (checkpoint is not None or idm is not None)
         method = WITH_LABELS if labels else WITH_PREDICTOR if by_loss else WITHOUT_PREDICTOR
     detector = make_detector(
         method,
@@ -142,20 +156,31 @@ def segment(
         raise InputError(f"The method {name} does not use actions. Leave out `idm`.")
     if labels is None and "labels" in detector.needs:
         raise InputError(f"The method {name} needs labels. Give `labels`.")
-    if labels is not None and not detector.reads("labels"):
-        raise InputError(f"The method {name} does not use labels. Leave out `labels`.")
+    if labels is not None and "labels" not in detector.needs:
+        other = "Give them as `examples`" if detector.reads("labels") else "Leave out `labels`"
+        raise InputError(f"The method {name} does not use labels as its answer. {other}.")
+    if examples is not None and "labels" not in detector.uses:
+        raise InputError(f"The method {name} cannot learn from `examples`. Leave out `method`.")
     if out is None and (clips or distributed):
         raise InputError("Clips and distributed runs need a folder to write to. Give `out`.")
     found = find_sources(inputs, cursor, camera)
     sources = [replace(source, location=without_secrets(source.location)) for source in found]
-    marked = None if labels is None else UserLabels(labels, (source.name for source in sources))
+    table = labels if examples is None else examples
+    marked = None if table is None else UserLabels(table, (source.name for source in sources))
+    if marked and examples is not None and not any(source.name in marked for source in sources):
+        raise InputError(
+            f"{examples}: none of the recordings that it marks is among the inputs, which have "
+            f"names such as {sources[0].name}. Add the marked recordings to the inputs."
+        )
 
     with ExitStack() as stack:
         group = stack.enter_context(joined(distributed))
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
-        protect_inputs(sources, labels, folder := folder.expanduser())
+        protect_inputs(sources, table, folder := folder.expanduser())
         cache = Path(cache).expanduser() if cache else folder / FEATURES_FOLDER
         reader = stack.enter_context(models.serving(SignalReader(detector, marked), cache, group))
+        if learnt is not None:
+            teaching.check_same_models(learnt, learnt_with, reader.models)
         job = CorpusJob(folder, group, progress, tidy=[folder / RESULTS_FOLDER, cache])
         stack.enter_context(job)
         unlabelled: list[Failure] = []
@@ -178,6 +203,9 @@ def segment(
             done = [source for source in sources if source.name in outcome.results]
             failures += job.run(ClipWriter(outcome.results, folder / "clips"), done).failures
         summary = summarise(recordings, len(failures), reader, cutter)
+        if examples is not None:
+            summary["mark_next"], fitted = teaching.worth_marking(recordings), cutter.fitted()
+            group.on_first(lambda: teaching.save_learnt(folder, fitted, reader.models))
         if sweep:
             summary["sweep"] = sweep_gaps(cutter, gaps)
         if not clips and (folder / "clips").exists():

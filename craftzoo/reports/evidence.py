@@ -12,4 +12,7 @@ def evidence_in_words(summary: Mapping[str, Any]) -> dict[str, str]:
             lines[role] = f"{model['name']} (weights {model['weights']})"
     if "gap" in evidence:
         lines["gap"] = f"{summary['method']['gap']:g} nats, which is {evidence['gap']}"
-    return lines | dict(evidence.get("notes", {}))
+    lines |= evidence.get("notes", {})
+    if names := summary.get("mark_next"):
+        lines["mark next"] = ", ".join(names)
+    return lines

@@ -41,11 +41,10 @@ class Signals:
         labels: The segments that the user marked in this recording, as examples or as answers.
         state: `(length, N)`: the numbers that describe the world at each frame.
         state_names: The name of each column of `state`.
-        camera: `(length, 2)`: Minecraft's pitch and yaw motion, in degrees.
-        colours: `(length, 64)`: the share of each frame's pixels that have each of 4x4x4 colours.
-            It comes with `motion`.
+        camera: `(length, 2)`: the mouse's motion as pitch and yaw, in degrees.
+        thumbnails: `(length, 48)`: each frame at 4x4 pixels, from 0 to 1. They come with `motion`.
         motion: `(length, 64)`: the share of the pixels that change from each frame to the next,
-            counted under both their old and their new colour. The last row is repeated.
+            counted under both their old and their new colour, of 64. The last row is repeated.
     """
 
     length: int
@@ -64,7 +63,7 @@ class Signals:
     state: NDArray[np.float32] | None = None
     state_names: tuple[str, ...] = ()
     camera: NDArray[np.float64] | None = None
-    colours: NDArray[np.float32] | None = None
+    thumbnails: NDArray[np.float32] | None = None
     motion: NDArray[np.float32] | None = None
 
     def head(self, length: int) -> "Signals":
@@ -72,7 +71,7 @@ class Signals:
         if length >= self.length:
             return self
         count = int(np.searchsorted(self.steps, length))
-        by_frame = ("idle", "gui", "rewards", "state", "camera", "colours", "motion")
+        by_frame = ("idle", "gui", "rewards", "state", "camera", "thumbnails", "motion")
         rows = dict.fromkeys(by_frame, length)
         rows |= dict.fromkeys(("steps", "features", "losses"), count)
         arrays = {name: getattr(self, name) for name in rows}
@@ -113,12 +112,17 @@ class Detection:
         trace: `(length, 2)`: each frame's loss, and the loss above which it would have been a cut.
             NaN where a frame was not scored. For a detector that ranks cuts, their strength and
             the gap.
+        labels: Named spans. Each segment gets the name that most of its frames have, and a later
+            span overrides an earlier one. By default they are `Signals.labels`.
+        is_final: Whether the cuts stay as they are, even outside `min_length` and `max_length`.
     """
 
     cuts: list[Cut]
     end: int
     events: Events
     trace: NDArray[np.float32] | None = None
+    labels: Sequence[Segment] = ()
+    is_final: bool = False
 
 
 class Query(NamedTuple):
@@ -157,7 +161,7 @@ class Detector(ABC):
 
     Attributes:
         needs: The signals that it cannot work without: any of `state`, `actions`, `events`,
-            `rewards`, `motion` (with `Signals.colours`), `features`, `predictor` (for
+            `rewards`, `motion` (with `Signals.thumbnails`), `features`, `predictor` (for
             `Signals.losses`) and `labels`.
         uses: The signals that it reads if they are available.
         has_gap: Whether it cuts at a threshold, `gap_in_use`. A larger gap must give longer

@@ -17,14 +17,15 @@ def to_segments(
     """Bring the cuts within the length limits, and describe the segments between them."""
     if detection.end == 0:
         return []
-    cuts = prune(detection.cuts, detection.end, settings.min_length, settings.max_length)
+    limits = (None, None) if detection.is_final else (settings.min_length, settings.max_length)
+    cuts = prune(detection.cuts, detection.end, *limits)
     starts = [0, *(cut.frame for cut in cuts)]
     events: list[list[str]] = [[] for _ in starts]
     for frame, names in sorted(detection.events.items()):
         # An event shows one frame after the action that brought it about.
         events[bisect_right(starts, max(frame - 1, 0)) - 1].extend(names)
     ends = [*cuts, Cut(detection.end, "end")]
-    named = _main_labels([*starts, detection.end], labels)
+    named = _main_labels([*starts, detection.end], detection.labels or labels)
     return [
         Segment(
             first,

@@ -36,7 +36,8 @@ def configure(parser: CommandParser) -> None:
     add(
         "--backbone",
         metavar="B",
-        help="with no checkpoint, a timm model, pixels or none (default: resnet18.a1_in1k)",
+        help="with no checkpoint, a timm model, pixels or none (default: resnet18.a1_in1k for a "
+        "method that needs features, and otherwise none)",
     )
     add("--idm", metavar="C", help="the model that infers their actions")
     add("--idm_model_file", metavar="FILE", help="its .model file, if it is named differently")
@@ -47,15 +48,21 @@ def configure(parser: CommandParser) -> None:
         "--method",
         metavar="M",
         help=f"{', '.join(DETECTORS)}, or your own module.Class, whose settings --help then lists "
-        "(default: sbd with --checkpoint or --gap, and otherwise sbd-plus)",
+        "(default: sbd with --checkpoint or --idm, and otherwise sbd-plus)",
     )
     add("--labels", metavar="FILE", help="for the method labels: a segment table, or a CSV file")
+    add(
+        "--examples",
+        metavar="TABLE",
+        help="a segment table or CSV file for a few of the inputs, to learn cuts and names from",
+    )
+    add("--learnt", metavar="DIR", help="cut as an earlier run with --examples learnt to")
     add(
         "--gap",
         type=float,
         metavar="G",
-        help="the threshold (default for sbd: 18 nats with OpenAI's predictors, and otherwise "
-        "twice the standard deviation of the losses)",
+        help="the threshold (default for sbd-plus: 1; for sbd: 18 nats with OpenAI's "
+        "predictors, and otherwise twice the standard deviation of the losses)",
     )
     add(
         "--mean_length",

@@ -30,7 +30,7 @@ from craftzoo.segmentation.detectors.ranking import usual_length
 from craftzoo.segmentation.fingerprint import detector_key
 from craftzoo.segmentation.segments import to_segments
 
-_VERSION = 3  # Raise it when a built-in detector gives other results.
+_VERSION = 4  # Raise it when a built-in detector gives other results.
 _CALIBRATION_NAME = "gap.json"
 
 
@@ -52,8 +52,8 @@ class Cutter(BatchedStep[Recording]):
     ) -> None:
         self._reader, self._job, self._sample = reader, job, Sample(sources, reader, job)
         self._fitted: Detector | None = None
-        self.findings: dict[str, Any] = {}
         detector = reader.detector
+        self.findings: dict[str, Any] = {} if detector.learns else detector.findings()
         self.gap = detector.settings.gap
         if self.gap is None and detector.settings.mean_length is None:
             self.gap = self._default_gap(sources, inferred)
@@ -87,7 +87,7 @@ class Cutter(BatchedStep[Recording]):
         if cached := group.on_first(load):
             self.gap, self.findings = cached
             return
-        detector, sample = self._detector(), self._sample
+        detector, sample = self.fitted(), self._sample
         self.findings, target = detector.findings(), detector.settings.mean_length
         if self._lacks_gap and isinstance(detector, OnlineDetector) and not target:
             self.gap = gap_from_losses(sample.loss_moments())
@@ -98,7 +98,7 @@ class Cutter(BatchedStep[Recording]):
         content = {"key": key, "gap": self.gap, "findings": self.findings}
         group.on_first(lambda: write_json(path, content, cache=True))
 
-    def _detector(self) -> Detector:
+    def fitted(self) -> Detector:
         """The fitted detector. The first rank fits it, so that all ranks cut alike."""
         if not self._reader.detector.learns:
             return self._reader.detector
@@ -111,7 +111,7 @@ class Cutter(BatchedStep[Recording]):
 
     def lengths(self, gap: float) -> list[int]:
         """The lengths of the segments that `gap` gives on the sample."""
-        return self._sample.lengths(self._detector(), gap)
+        return self._sample.lengths(self.fitted(), gap)
 
     def key(self, source: Source) -> str:
         return digest(self._key, source.stamp)
@@ -120,7 +120,7 @@ class Cutter(BatchedStep[Recording]):
         return results.load(self._job.folder, source.name, key)
 
     def prepare(self, sources: Sequence[Source]) -> None:
-        self._detector()
+        self.fitted()
 
     def run_many(
         self, sources: Sequence[Source], advance: Advance
@@ -132,7 +132,7 @@ class Cutter(BatchedStep[Recording]):
             yield found if isinstance(found, Failure) else self._save(*found, keys[found[0].name])
 
     def _detect(self, jobs: Iterable[Job | Failure]) -> Iterator[tuple[Job, Detection] | Failure]:
-        detector, predictor = self._detector(), self._reader.predictor
+        detector, predictor = self.fitted(), self._reader.predictor
         if isinstance(detector, OnlineDetector) and predictor:
             yield from predictor.search_as_ready(jobs, detector.configured(gap=self.gap))
             return
@@ -151,7 +151,7 @@ class Cutter(BatchedStep[Recording]):
     def _save(self, job: Job, detection: Detection, key: str) -> tuple[str, Recording] | Failure:
         if not all(map(isfinite, job.head_loss.values())):
             return Failure(job.name, f"{job.location}: {NOT_FINITE}")
-        detector, signals = self._detector(), job.signals
+        detector, signals = self.fitted(), job.signals
         recording = Recording(
             file=job.name,
             frames=signals.length,

@@ -1,7 +1,7 @@
 """One recording, opened and reduced to what cutting it needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from craftzoo.actions import ActionSpace, names_apart
 from craftzoo.errors import InputError
 from craftzoo.inference.features import FeatureFile
+from craftzoo.inference.motion import thumbnails_and_motion
 from craftzoo.recordings.contractor.recording import with_exact_camera
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.identity import Identity, identify
@@ -52,6 +53,7 @@ class JobPlan:
     Attributes:
         space: The predictor's action space, if there is a predictor.
         observations: What the predictor takes.
+        cache: The folder that keeps the motion of videos.
     """
 
     settings: Settings
@@ -59,6 +61,7 @@ class JobPlan:
     uses: tuple[str, ...] = ()
     space: ActionSpace | None = None
     observations: ObservationSpace | None = None
+    cache: Path | None = None
 
     def __call__(self, source: Source, episode: Episode) -> tuple[Job, NDArray[np.int64]]:
         """The job, and the steps whose frames a model should encode."""
@@ -88,6 +91,9 @@ class JobPlan:
             state_names=episode.state_names,
             camera=episode.camera,
         )
+        if "motion" in (*self.needs, *self.uses) and episode.has_frames:
+            thumbnails, motion = thumbnails_and_motion(episode.frames, self.cache)
+            signals = replace(signals, thumbnails=thumbnails, motion=motion)
         warnings = list(episode.warnings)
         by_loss = "predictor" in self.needs
         if by_loss and len(steps) == 0:

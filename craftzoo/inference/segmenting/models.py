@@ -61,6 +61,7 @@ class Models:
         self, reader: SignalReader, cache: Path, group: ProcessGroup
     ) -> Iterator[SignalReader]:
         """Yield `reader` with the model that its detector reads, if any. Features go to `cache`."""
+        reader = replace(reader, cache=cache)
         if self.checkpoint is not None and self._has_predictor(reader.detector):
             from craftzoo.inference.backend import EncoderBackend
             from craftzoo.inference.predictor import Predictor, predicting
@@ -73,7 +74,7 @@ class Models:
                 models = {"checkpoint": {"name": str(name), "weights": predictor.weights}}
                 extractor = predictor.extractor(cache, self.workers)
                 yield replace(reader, extractor=extractor, predictor=predictor, models=models)
-        elif reader.detector.reads("features") and self.backbone != NO_BACKBONE:
+        elif "features" in reader.detector.needs or self.backbone not in (None, NO_BACKBONE):
             from craftzoo.inference.backbone import DEFAULT_BACKBONE, backbone_extractor
             from craftzoo.inference.backend import EncoderBackend
             from craftzoo.inference.devices import find_device

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,6 +35,7 @@ class SignalReader:
         extractor: Gives the features: the predictor's encoder, or else a backbone.
         predictor: Gives the losses.
         models: The name and the weights' digest of each model, by its role.
+        cache: The folder for what is computed from frames.
     """
 
     detector: Detector
@@ -41,6 +43,7 @@ class SignalReader:
     extractor: "FeatureExtractor | None" = None
     predictor: "Predictor | None" = None
     models: dict[str, dict[str, str]] = field(default_factory=dict)
+    cache: Path | None = None
 
     @property
     def key(self) -> str:
@@ -52,6 +55,7 @@ class SignalReader:
         by_name, detector = {source.name: source for source in sources}, self.detector
         inputs = (self.predictor.space, self.predictor.observations) if self.predictor else ()
         plan = JobPlan(detector.settings, detector.needs, detector.uses, *inputs)
+        plan = replace(plan, cache=self.cache)
         if not self.extractor:
             for source in sources:
                 try:

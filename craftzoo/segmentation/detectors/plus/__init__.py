@@ -1,6 +1,6 @@
-"""`sbd-plus`: hidden Markov models of the skills that recur in a corpus.
+"""`sbd-plus`: penalised change-point detection, with a scale and a metric learnt from the corpus.
 
-Each recording becomes `symbols` (its actions and events) and `indicators` (signs of a boundary).
-The `models` are fitted to these with the forward-backward algorithm in `chains`. The `ensemble`
-averages their posteriors, and the `detector` cuts where a boundary is more likely than not.
+`descriptors` turns a recording's signals into a vector for each frame, and `cues` marks the frames
+where a skill may end. `partition` finds the cuts of least cost, `model` learns what that cost is,
+and `detector` joins them.
 """

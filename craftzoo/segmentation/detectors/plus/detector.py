@@ -1,83 +1,162 @@
 """The `Detector` of `sbd-plus`."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from craftzoo.actions.space import ActionSpace
-from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.detectors.plus.indicators import KINDS, Indicators, picture_change
-from craftzoo.segmentation.detectors.ranking import Ranker, Ranking, usual_length
-from craftzoo.segmentation.events import boundary_frames
+from craftzoo.errors import InputError
+from craftzoo.segmentation.detector import Cut, Detection, Detector, Signals
+from craftzoo.segmentation.detectors.ranking import Floats, choose
 
-if TYPE_CHECKING:  # Plain video does not wait for Numba to load.
-    from craftzoo.segmentation.detectors.plus.ensemble import Ensemble
+if TYPE_CHECKING:  # Listing the methods does not wait for Numba to load.
+    from craftzoo.segmentation.detectors.plus.model import Model
+    from craftzoo.segmentation.examples.learning import Learnt
 
-_REASONS = {"surprise": "surprise", "pauses": "pause", "menus": "menu", "events": "event"}
+_IN_WORDS = {
+    "change": "changes in the behaviour",
+    "event": "events",
+    "menu": "menus",
+    "action": "actions that are done on the spot",
+    "pause": "pauses between movements",
+    "surprise": "the predictor's surprise",
+}
 
 
-class SBDPlus(Ranker):
-    """Cut where hidden Markov models of the corpus's skills find a boundary likely.
+class SBDPlus(Detector):
+    """Cut where the behaviour changes, or where a cue that suits the corpus ends a skill.
 
-    A frame's strength is -log of the probability that it is no boundary. Without `mean_length`,
-    a skill is taken to last 3 seconds, or the mean distance between events if that is less.
+    It needs no labels and no length, and learns from marked recordings if it is given some. The gap
+    is the cost of a cut, as a multiple of the cost that it learnt.
+
+    Attributes:
+        models: What it learnt without labels, for each `layout` of signals.
+        learnt: What it learnt from examples, for each `layout` that has any.
+        is_frozen: Whether these were read from a file, and are used as they are.
     """
 
-    uses = ("predictor", "actions", "events", "features")
-    default_gap = 0.69  # as likely as not
+    uses = ("predictor", "actions", "events", "state", "motion", "features", "labels")
+    has_gap = True
+    default_gap = 1.0
     reads_mean_length = True
+    is_frozen = False
+
+    @property
+    def learns(self) -> bool:
+        return not self.is_frozen
 
     def fit(self, sample: Sequence[Signals]) -> None:
-        games: dict[ActionSpace, list[Signals]] = {}
-        for signals in sample:
-            if signals.action_space and signals.length:
-                games.setdefault(signals.action_space, []).append(signals)
-        self.ensembles: dict[ActionSpace, Ensemble] = {}
-        for space, played in games.items():
-            from craftzoo.segmentation.detectors.plus import ensemble
+        alike = defaultdict(list)
+        for signals in (signals for signals in sample if signals.length > 1):
+            alike[layout(signals)].append(signals)
+        self.models: dict[str, Model] = {key: self._fit_model(some) for key, some in alike.items()}
+        self.learnt: dict[str, Learnt] = {}
+        for key, some in alike.items():
+            if marked := [signals for signals in some if signals.labels]:
+                from craftzoo.segmentation.examples import learning
 
-            indicators, events = self._indicators(played), self.settings.events
-            self.ensembles[space] = ensemble.Ensemble.learn(played, indicators, events)
-        videos = [signals for signals in sample if not signals.action_space]
-        self.indicators, self.has_videos = self._indicators(videos or sample), bool(videos)
-
-    def _indicators(self, sample: Sequence[Signals]) -> Indicators:
-        length = usual_length([signals.fps for signals in sample])
-        if self.settings.events and (marks := sum(len(boundary_frames(s.events)) for s in sample)):
-            length = min(length, sum(s.length for s in sample) / (marks + len(sample)))
-        return Indicators.learn(sample, max(self.settings.mean_length or length, 1.5))
+                self.learnt[key] = learning.Learnt.fit(self.models[key], marked)
 
     def findings(self) -> dict[str, Any]:
-        games: dict[str, Any] = {}
-        for number, (space, learnt) in enumerate(self.ensembles.items(), start=1):
-            name = f"{space.name} ({number})" if space.name in games else space.name
-            games[name] = learnt.findings()
-        notes = {name: _in_words(found) for name, found in games.items()}
-        if self.has_videos:
-            notes["no log"] = "Videos without a log are cut where the picture changes."
-        return {"games": games, "notes": notes}
+        found = [vars(model.weights) for model in self.models.values()]
+        examples, notes = [learnt.scores for learnt in self.learnt.values()], {}
+        for number, (key, model) in enumerate(self.models.items(), start=1):
+            suffix, learnt = f" ({number})" * (number > 1), self.learnt.get(key)
+            if not (learnt and learnt.trees):
+                notes[f"cuts{suffix}"] = _weights_in_words(vars(model.weights))
+            if learnt:
+                notes[f"examples{suffix}"] = _scores_in_words(learnt.scores)
+        return {"weights": found, "notes": notes} | ({"examples": examples} if examples else {})
 
-    def rank(self, signals: Signals) -> Ranking:
-        ensemble = signals.action_space and self.ensembles.get(signals.action_space)
-        if not ensemble:
-            strength = np.log1p(
-                picture_change(signals, self.indicators.length) / self.indicators.changed
+    def warnings(self, signals: Signals) -> list[str]:
+        if self.learnt and signals.length > 1 and layout(signals) not in self.learnt:
+            return [f"{signals.name}: no example has the same signals, so it was cut without any."]
+        return []
+
+    def detect(self, signals: Signals) -> Detection:
+        return self.prepare(signals)(self.gap_in_use)
+
+    def prepare(self, signals: Signals) -> Callable[[float], Detection]:
+        if signals.length < 2:
+            return lambda gap: Detection([], signals.length, signals.events)
+        key = layout(signals)
+        if self.is_frozen and key not in self.models:
+            raise InputError(
+                f"it has {key}, and `learnt` is for recordings with {' or '.join(self.models)}. "
+                "Give `examples` of this kind."
             )
-            events = np.flatnonzero(self.indicators.find(signals, self.settings.events)[0]).tolist()
-            strength[events] += 1
-            return Ranking(strength, "change", dict.fromkeys(events, "event"))
-        found = ensemble.indicators.find(signals, self.settings.events)
-        reasons: dict[int, str] = {}
-        for kind, reason in _REASONS.items():
-            reasons |= dict.fromkeys(np.flatnonzero(found[KINDS.index(kind)]).tolist(), reason)
-        return Ranking(-np.log1p(-0.9999 * ensemble.boundaries(signals, found)), "change", reasons)
+        model, learnt = self.models.get(key) or self._fit_model([signals]), self.learnt.get(key)
+        evidence = model.evidence(signals)
+        limits = self.settings.min_length, self.settings.max_length
+        ranked = learnt.strength(model, signals, evidence) if learnt and learnt.trees else None
+        unit = learnt.threshold if learnt else 1.0
+
+        def detect(gap: float) -> Detection:
+            if ranked is None:
+                cuts, strength = evidence.cut(gap * unit, *limits)
+                strength = strength.clip(min=0) / unit
+            else:
+                cuts, strength = _strongest(ranked, gap, *limits), ranked
+            trace = np.column_stack([strength, np.full_like(strength, gap)]).astype(np.float32)
+            if not learnt:
+                return Detection(cuts, signals.length, signals.events, trace)
+            cuts = learnt.keep_marked(cuts, signals)
+            names = [*learnt.name(model, signals, evidence, cuts), *signals.labels]
+            return Detection(
+                cuts, signals.length, signals.events, trace, names, bool(signals.labels)
+            )
+
+        return detect
+
+    def _fit_model(self, sample: Sequence[Signals]) -> "Model":
+        from craftzoo.segmentation.detectors.plus.model import Model
+
+        return Model.fit(sample, self.settings.mean_length, self.settings.events)
 
 
-def _in_words(found: Mapping[str, Any]) -> str:
-    basis = (
-        "a cycle of actions that repeats" if found["cyclic"] >= 0.5 else "changes in the actions"
+def layout(signals: Signals) -> str:
+    """The signals that a recording has, in words. Those that share them are described alike."""
+    space, parts = signals.action_space, []
+    if space:
+        heads = (f"{head}: {space.heads.get(head, 'number')}" for head in space.names)
+        parts.append(f"the actions of {space.name} ({', '.join(heads)})")
+    if signals.state is not None:
+        parts.append(f"the state ({', '.join(signals.state_names) or signals.state.shape[1]})")
+    if signals.motion is not None:
+        parts.append("a video")
+    if signals.features is not None and len(signals.steps):
+        parts.append(f"{signals.features.shape[1]} features")
+    return " and ".join(parts) or "no signals"
+
+
+def _strongest(
+    strength: Floats, gap: float, shortest: int | None, longest: int | None
+) -> list[Cut]:
+    gains = np.where(strength > 0, strength - gap, -gap - 1e-9)
+    return [
+        Cut(f, "examples" if gains[f] >= 0 else "length", None, 0.5 + 0.5 * np.tanh(gains[f]))
+        for f in choose(gains, shortest, longest)
+    ]
+
+
+def _weights_in_words(weights: Mapping[str, Any]) -> str:
+    leader, every = weights["leader"], "every second one of the " * weights["alternates"]
+    others = [
+        f"{_IN_WORDS[kind]} {weight:.0%}"
+        for kind, weight in weights["cues"].items()
+        if kind != leader and weight >= 0.1
+    ]
+    also = f" Other cues, and their estimated precision: {', '.join(others)}." * bool(others)
+    return f"Cuts are based on {every}{_IN_WORDS[leader]}.{also}"
+
+
+def _scores_in_words(scores: Mapping[str, Any]) -> str:
+    used = "The cuts without examples are" if scores["used"] == "no examples" else "The former is"
+    text = (
+        f"On held-out examples, F1 is {scores['f1']:.2f} when learning from the others, and "
+        f"{scores['f1_without']:.2f} without examples (within {scores['tolerance']} frames). "
+        f"{used} used."
     )
-    shares = ", ".join(f"{kind} {share:.0%}" for kind, share in found["precision"].items())
-    also = f" Other signs of a boundary, and how often the actions confirm them: {shares}."
-    return f"Cuts are based on {basis}.{also if shares else ''}"
+    accuracy = scores.get("name_accuracy")
+    return text if accuracy is None else f"{text} Held-out names are {accuracy:.0%} right."
