@@ -49,7 +49,7 @@ def _windows(
         episode = shards.read(name)
         for first in range(0, len(episode), window):
             steps = range(first, min(first + window, len(episode)))
-            arrays = {
+            arrays: Sample = {
                 **({"frames": episode.frames.stack(steps, size)} if episode.has_frames else {}),
                 **({} if episode.state is None else {"state": episode.state[steps]}),
                 "mask": np.ones(len(steps), np.bool_),

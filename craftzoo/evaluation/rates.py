@@ -30,7 +30,7 @@ def mean_count(counts: Sequence[float], least: float = 0.0) -> dict[str, Any]:
 
 
 def _rewards(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    figures = {}
+    figures: dict[str, Any] = {}
     for name, attribute in (("best_reward", "best_reward"), ("return", "total_reward")):
         found = mean_count([getattr(outcome, attribute) for outcome in outcomes], -np.inf)
         figures |= {name: found["mean"], f"{name}_interval": found["interval"]}

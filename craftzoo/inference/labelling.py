@@ -21,6 +21,7 @@ from craftzoo.inference.devices import weights_key
 from craftzoo.io.files import digest, remove_partial_files
 from craftzoo.recordings import video as videos
 from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.game.settings import find_game
 from craftzoo.recordings.labels import Labels, read_labels, stretch, write_labels
 from craftzoo.recordings.observations import Observations
 from craftzoo.recordings.reading import has_actions
@@ -41,7 +42,7 @@ class Labeller:
 
     def __init__(self, idm: IDM, name: str, resample: bool) -> None:
         self._idm, self._resample = idm, resample
-        self.space = idm.action_space
+        self.space, self.takes_state = idm.action_space, bool(idm.encoder.observations.columns)
         self.labelled_by = {"checkpoint": name, "weights": weights_key(idm)}
         self._key = digest(_VERSION, self.labelled_by["weights"], idm.architecture, resample)
 
@@ -70,7 +71,7 @@ class Labeller:
             raise InputError(
                 f'{source.location}: the GPU ran out of memory. Free it, or use `device="cpu"`.'
             ) from error
-        on_disk = isinstance(video.frames, videos.VideoFrames)
+        on_disk = isinstance(video.frames, videos.VideoFrames) and Path(source.location).is_file()
         return Labels(
             key=self.key(source),
             labelled_by=self.labelled_by,
@@ -99,6 +100,16 @@ class LabelStep(Step[LabelledVideo]):
     labeller: Labeller
     path_of: Callable[[Source], Path]
     phase: str = "Labelling"
+
+    @classmethod
+    def kept_in(cls, folder: Path, labeller: Labeller) -> "LabelStep":
+        """A step that keeps the labels as a cache under a job's `folder`."""
+        return cls(labeller, lambda source: folder / LABELS_FOLDER / f"{digest(source.name)}.json")
+
+    def labelled(self, source: Source) -> Source:
+        """`source` with the actions that this step has stored for it."""
+        opening = partial(_open, source, self.path_of(source))
+        return replace(source, stamp=self.key(source), open=opening)
 
     def key(self, source: Source) -> str:
         return self.labeller.key(source)
@@ -155,16 +166,14 @@ def supply_actions(
             f"The IDM infers the actions of {inferred}, and the checkpoint predicts those of "
             f"{predicted}. Use two models of one game."
         )
-    folder = job.folder / LABELS_FOLDER
-    step = LabelStep(labeller, lambda source: folder / f"{digest(source.name)}.json")
-    job.group.on_first(lambda: remove_partial_files(folder))
+    step = LabelStep.kept_in(job.folder, labeller)
+    job.group.on_first(lambda: remove_partial_files(job.folder / LABELS_FOLDER))
     names = job.group.on_first(lambda: {s.name for s in sources if _lacks_actions(s)})
     outcome = job.run(step, [source for source in sources if source.name in names])
     usable = []
     for source in sources:
         if source.name in outcome.results:
-            labelled = partial(_open, source, step.path_of(source))
-            usable.append(replace(source, stamp=step.key(source), open=labelled))
+            usable.append(step.labelled(source))
         elif source.name not in names:
             usable.append(source)
     return usable, outcome.failures
@@ -172,7 +181,7 @@ def supply_actions(
 
 def _lacks_actions(source: Source) -> bool:
     path = Path(source.location)
-    if path.suffix.lower() in videos.SUFFIXES:
+    if path.suffix.lower() in videos.SUFFIXES and not find_game(path):  # It may give only state.
         return not has_actions(path)
     try:
         return source.open().action_space is None

@@ -5,8 +5,9 @@ from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from craftzoo.corpus.inputs import Failure, Inputs, find_sources, mark_output
+from craftzoo.corpus.inputs import Failure, Inputs, find_sources, mark_output, write_failures
 from craftzoo.corpus.loop import CorpusJob
+from craftzoo.corpus.packing import write_shards
 from craftzoo.corpus.process_group import joined
 from craftzoo.corpus.video_links import link_videos, plain_video
 from craftzoo.errors import InputError
@@ -52,6 +53,9 @@ def label(
 ) -> Labelled:
     """Put a link to each video in `out`, with its inferred actions beside it. A rerun resumes.
 
+    An IDM that takes state needs more than a video. `out` then becomes a folder of shards, which
+    hold the recordings with their inferred actions.
+
     Args:
         inputs: Videos, or folders of them. Any logs that they have are not read.
         out: The folder to write to. It must not be the folder of an input.
@@ -79,15 +83,24 @@ def label(
     with (
         joined(distributed) as group,
         labelling(checkpoint, model_file, device, resample, model_class) as labeller,
-        CorpusJob(folder, group, progress) as job,
     ):
-        group.on_first(lambda: mark_output(folder))
-        videos = group.on_first(lambda: [plain_video(source, folder) for source in sources])
-        step = LabelStep(labeller, lambda source: labels_path(folder / source.name))
-        outcome = job.run(step, videos)
-        job.finish(outcome, "labelled")
-        done = [source for source in videos if source.name in outcome.results]
-        stale = group.on_first(lambda: link_videos(folder, done, labeller.labelled_by["weights"]))
+        with CorpusJob(folder, group, progress) as job:
+            step = LabelStep.kept_in(folder, labeller)
+            if not labeller.takes_state:
+                group.on_first(lambda: mark_output(folder))
+                sources = group.on_first(lambda: [plain_video(one, folder) for one in sources])
+                step = LabelStep(labeller, lambda source: labels_path(folder / source.name))
+            outcome = job.run(step, sources)
+            job.finish(outcome, "labelled")
+            done, more = [one for one in sources if one.name in outcome.results], list[str]()
+            if not labeller.takes_state:
+                weights = labeller.labelled_by["weights"]
+                more = group.on_first(lambda: link_videos(folder, done, weights))
+        failures = outcome.failures
+        if labeller.takes_state:
+            labelled = list(map(step.labelled, done))
+            failures += group.on_first(lambda: write_shards(labelled, folder).failures)
+            group.on_first(lambda: write_failures(folder, failures))
     steps = {name: video.steps for name, video in outcome.results.items()}
     warnings = [warning for video in outcome.results.values() for warning in video.warnings]
-    return Labelled(steps, len(outcome.reused), outcome.failures, warnings + stale)
+    return Labelled(steps, len(outcome.reused), failures, warnings + more)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from craftzoo.corpus.inputs import FAILURES_NAME, Failure, Inputs, find_sources, input_paths
 from craftzoo.corpus.loop import CorpusJob
 from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
-from craftzoo.inference.backbone import DEFAULT_BACKBONE
 from craftzoo.io.ownership import refuse_overwriting, remove
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.episode import Episode
@@ -21,8 +21,7 @@ from craftzoo.segmentation.table import (
     spelt_as,
     table_file,
 )
-from craftzoo.skills.building import DescribeStep, group_into_skills
-from craftzoo.skills.describing import Describer
+from craftzoo.skills.building import DescribeStep, choose_describers, group_into_skills
 from craftzoo.skills.exports import export_skills
 from craftzoo.skills.gallery import film, overview, sample
 from craftzoo.skills.search import Match, find_similar
@@ -50,7 +49,7 @@ __all__ = [
     "open_library",
 ]
 
-SIGNALS = ("frames", "actions", "events")
+SIGNALS = ("frames", "state", "actions", "events")
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,8 @@ def build_library(
         backbone: The image network: a model's name in `timm`, or `pixels`, which needs no weights.
         camera: Which video to read, in a dataset that has several for each episode.
         clusters: How many skills. By default, the number with the best silhouette, up to 48.
-        by: What segments are grouped by: `frames`, `actions` and `events`, where there are any.
+        by: What segments are grouped by: `frames`, `state` (with continuous actions), `actions`
+            and `events`, where there are any.
         shown: How many clips the gallery shows, at most.
         seed: The random seed of the clustering.
         device: Where the model runs. The default is a GPU if there is one.
@@ -132,15 +132,17 @@ def build_library(
             f"{table}: it lists {len(segments)} recordings, and {len(every)} were given. Using the "
             f"{len(sources)} that are in both."
         )
-    describer = Describer(str(checkpoint) if checkpoint else None, backbone, device, model_class)
-    step = DescribeStep(describer, table, segments, known, out / "features")
+    model: dict[str, Any] = {"backbone": backbone, "device": device, "model_class": model_class}
+    describers, used = choose_describers(
+        sources, by, checkpoint=checkpoint and str(checkpoint), **model
+    )
+    step = DescribeStep(describers, table, segments, known, out / "features")
     settings = {
         "inputs": [*map(_absolute, paths)],
         **({"camera": camera} if camera else {}),
         "table": _absolute(table),
         "checkpoint": _absolute(checkpoint) if checkpoint else None,
-        "backbone": None if checkpoint else backbone or DEFAULT_BACKBONE,
-        "model": describer.key,
+        **used,
         "seed": seed,
     }
     with CorpusJob(out, progress=progress, tidy=[step.folder]) as job:

@@ -71,7 +71,7 @@ class ObservationSpace:
         """The model's columns of the episode's state at `steps`, `(T, N)`."""
         assert episode.state is not None
         places = {name: place for place, name in enumerate(episode.state_names)}
-        return episode.state[steps][..., [places[column] for column in self.columns]]
+        return np.take(episode.state[steps], [places[column] for column in self.columns], axis=-1)
 
     def read(self, episode: Episode, steps: Sequence[int]) -> Observations:
         """The model's inputs at `steps`. Without state, they are a plain array of frames."""

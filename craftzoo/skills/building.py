@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from craftzoo.corpus.loop import Advance, Step
@@ -18,7 +19,7 @@ from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.identity import Identity, identify
 from craftzoo.segmentation.table import Segment, Table, check_events, check_made_from
 from craftzoo.skills.clusters import Rows, bags, cluster, event_shares, names
-from craftzoo.skills.describing import Describer
+from craftzoo.skills.describer import Describer, StateDescriber, first_episodes
 from craftzoo.skills.projection import Projection
 from craftzoo.skills.stored import Library, Row, Skill
 
@@ -28,11 +29,11 @@ _EVENT_WEIGHT = 2.0  # With less, a rare event is lost among segments that look 
 
 
 class Described(NamedTuple):
-    """One recording's segments, the `.npy` file of their features, and their action histograms."""
+    """One recording's segments, the `.npy` files of their features, and their action counts."""
 
     identity: Identity
     segments: list[Segment]
-    path: Path
+    paths: dict[str, Path]
     actions: Rows
 
 
@@ -41,11 +42,12 @@ class DescribeStep(Step[Described]):
     """Describes the `segments` of each recording, and caches the result in `folder`.
 
     Attributes:
+        describers: By the signal that they describe. The first gives the library's vectors.
         table: The file that the segments were read from, for messages.
         identities: What that file knows about the recordings that it was made from.
     """
 
-    describer: Describer
+    describers: Mapping[str, Describer]
     table: str | Path
     segments: Table
     identities: Mapping[str, Identity]
@@ -55,13 +57,14 @@ class DescribeStep(Step[Described]):
     def key(self, source: Source) -> str:
         known = self.identities.get(source.name)
         spans = [(s.first, s.last, s.events) for s in self._sorted(source)]
-        model = self.describer.key, self.describer.settings
+        model = {signal: (one.key, one.settings) for signal, one in self.describers.items()}
         return digest(model, source.stamp, spans, known and known.to_json())
 
     def load(self, source: Source, key: str) -> Described | None:
         try:
             saved = read_json(self.folder / f"{key}.json")
-            np.load(self.folder / saved["features"], mmap_mode="r")  # It must still be whole.
+            for name in saved["features"].values():
+                np.load(self.folder / name, mmap_mode="r")  # It must still be whole.
             return self._described(source, saved)
         except (OSError, EOFError, *MALFORMED):
             return None
@@ -80,7 +83,10 @@ class DescribeStep(Step[Described]):
             check_events(self.table, name, segments, episode, source.location)
         saved = {
             "identity": identity.to_json(),
-            "features": self.describer.keep(episode.frames, segments, self.folder).name,
+            "features": {
+                signal: describer.keep(episode, segments, self.folder).name
+                for signal, describer in self.describers.items()
+            },
             "events": _events(episode, segments),
             "actions": [_action_counts(episode, segment) for segment in segments],
         }
@@ -96,16 +102,15 @@ class DescribeStep(Step[Described]):
             pairs = zip(segments, saved["events"], strict=True)
             segments = [replace(segment, events=tuple(events)) for segment, events in pairs]
         identity = Identity.from_json(saved["identity"])
-        return Described(
-            identity, segments, self.folder / saved["features"], bags(saved["actions"])
-        )
+        paths = {signal: self.folder / saved["features"][signal] for signal in self.describers}
+        return Described(identity, segments, paths, bags(saved["actions"]))
 
 
 def _action_counts(episode: Episode, segment: Segment) -> Counter[str]:
     return Counter(
         f"{head} {action}"
-        for head, indices in episode.actions.items()
-        for action in indices[segment.first : segment.last + 1].tolist()
+        for head in (episode.action_space.heads if episode.action_space else ())
+        for action in episode.actions[head][segment.first : segment.last + 1].tolist()
     )
 
 
@@ -118,6 +123,37 @@ def _events(episode: Episode, segments: Sequence[Segment]) -> list[list[str]]:
     return [[name for frame in span for name in episode.events[frame]] for span in spans]
 
 
+def _project(paths: Sequence[Path], count: int) -> tuple[Projection, NDArray[np.float32]]:
+    """The projection of the `count` segments' features in `paths`, and their vectors."""
+    stride = -(-count // _PROJECTED)
+    some = [np.load(path)[n % stride :: stride].copy() for n, path in enumerate(paths)]
+    projection = Projection.fit(np.concatenate(some))
+    return projection, np.concatenate([projection(np.load(path)) for path in paths])
+
+
+def choose_describers(
+    sources: Sequence[Source], by: Sequence[str], **model: Any
+) -> tuple[dict[str, Describer], dict[str, Any]]:
+    """The describers for these recordings, and the library's settings that stand for the first.
+
+    `model` has the arguments of `ModelDescriber`. If they name no model and the recordings have no
+    video, the state alone describes them.
+    """
+    episodes, checkpoint, backbone = first_episodes(sources), model["checkpoint"], model["backbone"]
+    state = StateDescriber.of(episodes)
+    if episodes and not (checkpoint or backbone or any(e.has_frames for e in episodes)):
+        if state is None:
+            raise InputError("The recordings have neither a video nor numbers to describe them by.")
+        return {"state": state}, {"backbone": None, "model": state.key, "state": state.scales}
+    from craftzoo.inference.backbone import DEFAULT_BACKBONE
+    from craftzoo.skills.model_describer import ModelDescriber
+
+    describers: dict[str, Describer] = {"frames": ModelDescriber(**model)}
+    backbone = None if checkpoint else backbone or DEFAULT_BACKBONE
+    settings = {"backbone": backbone, "model": describers["frames"].key}
+    return describers | ({"state": state} if state and "state" in by else {}), settings
+
+
 def group_into_skills(
     described: Mapping[str, Described],
     by: Sequence[str],
@@ -127,17 +163,18 @@ def group_into_skills(
     """Cluster the segments of all recordings into `count` skills, using the signals in `by`."""
     parts = described.values()
     rows: list[Row] = [(name, s) for name, part in described.items() for s in part.segments]
-    stride = -(-len(rows) // _PROJECTED)
-    some = [np.load(part.path)[n % stride :: stride].copy() for n, part in enumerate(parts)]
-    projection = Projection.fit(np.concatenate(some))
-    vectors = np.concatenate([projection(np.load(part.path)) for part in parts])
-    blocks = {"frames": vectors}
+    signals = next(iter(parts)).paths
+    projected = {s: _project([part.paths[s] for part in parts], len(rows)) for s in signals}
+    projection, vectors = next(iter(projected.values()))
+    blocks: dict[str, Rows] = {signal: found for signal, (_, found) in projected.items()}
     if (actions := sparse.vstack([part.actions for part in parts])).nnz:
         blocks["actions"] = actions
     if any(segment.events for _, segment in rows):
         blocks["events"] = _EVENT_WEIGHT * bags(dict.fromkeys(s.events or [""], 1) for _, s in rows)
     if not (used := [signal for signal in blocks if signal in by]):
-        raise InputError(f"The recordings have no {' or '.join(by)}. Add frames to `by`.")
+        raise InputError(
+            f"The recordings have no {' or '.join(by)}. Add {next(iter(blocks))} to `by`."
+        )
     labels, distances = cluster([blocks[signal] for signal in used], count, settings["seed"])
     groups = [[rows[p][1] for p in np.flatnonzero(labels == n)] for n in range(labels.max() + 1)]
     skills = [

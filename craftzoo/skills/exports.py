@@ -9,8 +9,9 @@ from craftzoo.corpus.inputs import mark_output
 from craftzoo.errors import InputError
 from craftzoo.io.documents import check_format, expecting, read_json
 from craftzoo.io.files import digest, owning, write_json
-from craftzoo.io.ownership import remove
+from craftzoo.io.ownership import is_ours, remove
 from craftzoo.progress import Progress, silent
+from craftzoo.recordings.game.writing import write_state
 from craftzoo.recordings.video.writing import write_clip
 from craftzoo.segmentation.table import TABLE_NAME, write_table
 from craftzoo.skills.stored import Library, as_table, check_own
@@ -30,6 +31,7 @@ def export_skills(
     """Write a table of the skills' segments, and each skill's most typical ones as videos.
 
     The videos are lossless. Each ends on the frame after its segment, which shows the result.
+    If the recordings have state, each prompt also has a table of it, or is only that table.
 
     Args:
         library: From `build_library` or `open_library`.
@@ -45,9 +47,17 @@ def export_skills(
         raise InputError(f"`prompts` must be 0 or more, not {prompts}.")
     chosen = [library.find(name) for name in skills] or library.skills
     members = {skill.name: library.members(skill) for skill in chosen}
+    best = (place for own in members.values() for place in own[:prompts])
+    episodes = {name: library.episode(name) for name, _ in library.by_recording(best)}
+    suffixes = {name: "jsonl" for name, episode in episodes.items() if episode.state is not None}
+    suffixes |= {name: "mp4" for name, episode in episodes.items() if episode.has_frames}
     folders = _folders([skill.name for skill in library.skills])
     videos = {
-        name: {place: f"{folders[name]}/prompt-{n:02}.mp4" for n, place in enumerate(own[:prompts])}
+        name: {
+            place: f"{folders[name]}/prompt-{number:02}.{suffix}"
+            for number, place in enumerate(own[:prompts])
+            if (suffix := suffixes.get(library.rows[place][0]))
+        }
         for name, own in members.items()
     }
     files = {place: file for own in videos.values() for place, file in own.items()}
@@ -63,11 +73,12 @@ def export_skills(
     ]
     out = Path(out).expanduser()
     check_own(out, PROMPTS_NAME)
-    episodes = {name: library.episode(name) for name, _ in library.by_recording(files)}
     with owning(out):
         earlier = _read_index(out) if (out / PROMPTS_NAME).exists() else []
         for path in (path for _, paths in earlier for path in paths):
             remove(path)
+            if is_ours(table_path := path.with_suffix(".jsonl")):
+                remove(table_path)
         write_json(out / PROMPTS_NAME, {"format": FORMAT, "skills": index})
         places = sorted(place for own in members.values() for place in own)
         table = as_table(library.rows[place] for place in places)
@@ -77,7 +88,10 @@ def export_skills(
             episode = episodes[name]
             steps = range(segment.first, min(segment.last + 2, len(episode)))
             mark_output((out / file).parent)
-            write_clip(out / file, episode, steps, exact=True)
+            if episode.has_frames:
+                write_clip(out / file, episode, steps, exact=True)
+            if episode.state is not None:
+                write_state((out / file).with_suffix(".jsonl"), episode, steps)
             progress("Writing prompts", done, len(files))
     return index
 
@@ -97,7 +111,7 @@ def _read_index(folder: Path) -> list[tuple[str | None, list[Path]]]:
         check_format(index := read_json(path), FORMAT, path)
         skills = [(s["event"] and str(s["event"]), s["videos"]) for s in index["skills"]]
         for video in (video for _, videos in skills for video in videos):
-            if not re.fullmatch(r"\w+/prompt-\d+\.mp4", video):
+            if not re.fullmatch(r"\w+/prompt-\d+\.(mp4|jsonl)", video):
                 raise ValueError(f"it lists {video!r}")
         return [(event, [folder / video for video in videos]) for event, videos in skills]
 

@@ -9,7 +9,13 @@ from craftzoo.io.urls import without_secrets
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Episode
 from craftzoo.reports.gallery import Clip
-from craftzoo.reports.pictures import animation, data_uri
+from craftzoo.reports.pictures import (
+    animation,
+    data_uri,
+    picture_uri,
+    signal_curves,
+    signals_picture,
+)
 from craftzoo.reports.previews import spread
 from craftzoo.segmentation.table import Segment
 from craftzoo.skills.stored import Library
@@ -63,7 +69,9 @@ def overview(library: Library, **more: object) -> dict[str, object]:
 
 
 def picture(episode: Episode, segment: Segment) -> str:
-    """The segment as an animated WebP, in a data URI."""
+    """The segment as an animated WebP, in a data URI. Without a video, a chart of its signals."""
+    if not episode.has_frames:
+        return picture_uri(signals_picture(signal_curves(episode), segment.first, segment.last))
     steps = clip_steps(segment.first, segment.last, len(episode), _MOST_FRAMES)
     times = episode.times[steps]
     times = times / max((times[-1] - times[0]) / _LONGEST, 1)

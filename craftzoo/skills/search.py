@@ -11,8 +11,9 @@ from craftzoo.recordings.reading import read
 from craftzoo.reports import gallery
 from craftzoo.reports.page import write_report
 from craftzoo.segmentation.table import TABLE_NAME, Segment, write_table
-from craftzoo.skills.describing import Describer
+from craftzoo.skills.describer import StateDescriber
 from craftzoo.skills.gallery import film, picture
+from craftzoo.skills.model_describer import ModelDescriber
 from craftzoo.skills.stored import Library, as_table, check_own
 from craftzoo.zoo.model import Model
 
@@ -67,14 +68,17 @@ def find_similar(
         )
     model = str(checkpoint) if checkpoint else library.settings["checkpoint"]
     backbone = None if model else library.settings["backbone"]
-    describer = Describer(model, backbone, device, model_class)
+    scales = None if model else library.settings.get("state")
+    describer = (
+        StateDescriber(scales) if scales else ModelDescriber(model, backbone, device, model_class)
+    )
     wanted = Segment(first, last)
     if describer.key != library.settings["model"]:
         raise InputError(
             f"{model or 'The pretrained network'} is not the model that the library was built "
             "with. Give that one as `checkpoint`, or build the library again."
         )
-    similarity = library.vectors @ library.projection(describer(episode.frames, [wanted]))[0]
+    similarity = library.vectors @ library.projection(describer(episode, [wanted]))[0]
     places = (-similarity).argsort(kind="stable")[:count].tolist()
     matches = [Match._make((*library.rows[p], float(similarity[p]))) for p in places]
     if out is not None:

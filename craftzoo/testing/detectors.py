@@ -93,6 +93,10 @@ def _made_up(length: int) -> Signals:
         gui=np.zeros(length, np.bool_),
         rewards=(frames % 12 == 11).astype(np.float32),
         features=np.eye(5, dtype=np.float32)[skill],
+        state=np.column_stack([np.cumsum(~idle * skill), np.cumsum(~idle)]).astype(np.float32),
+        state_names=("x", "y"),
+        thumbnails=np.eye(48, dtype=np.float32)[skill],
+        motion=np.eye(64, dtype=np.float32)[skill] * ~idle[:, None],
         losses=np.where(starts, 6, 0.2).astype(np.float32),
         labels=[Segment(start, min(start + 12, length) - 1) for start in range(0, length, 12)],
     )
@@ -102,6 +106,10 @@ def _only(listed: Sequence[str], signals: Signals) -> Signals:
     """`signals` without those that are not `listed`. A log gives actions and events together."""
     if not {"actions", "events", "predictor"} & {*listed}:
         signals = replace(signals, action_space=None, actions={}, events={}, idle=None, gui=None)
+    if "state" not in listed:
+        signals = replace(signals, state=None, state_names=())
+    if "motion" not in listed:
+        signals = replace(signals, thumbnails=None, motion=None)
     return replace(
         signals,
         rewards=signals.rewards if "rewards" in listed else None,

@@ -55,7 +55,7 @@ class GymSettings:
             raise InputError("`gymnasium` needs an `id`, such as CartPole-v1.")
         if isinstance(success := given.get("success"), Mapping):
             known = success.keys() <= {"reward", "return"} and len(success) == 1
-            success = success if known and type(*success.values()) in (int, float) else None
+            success = success if known and {*map(type, success.values())} <= {int, float} else None
         if not isinstance(success, str | Mapping):
             raise InputError(f"`gymnasium` must say what counts as `success`. {_SUCCESS}")
         for names in (*given.get("state", {}).values(), given.get("actions", [])):

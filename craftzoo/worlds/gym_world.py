@@ -30,7 +30,11 @@ _EXTRAS = {"gym_pusht": "pusht"}
 
 
 class GymWorld(World):
-    """Wraps the environment that `gym` describes. `gym_world` makes a subclass for each task."""
+    """Wraps the environment that `gym` describes. `gym_world` makes a subclass for each task.
+
+    Attributes:
+        env: The environment itself.
+    """
 
     idle_action = None
     events = verdicts = (SUCCESS,)
@@ -41,7 +45,7 @@ class GymWorld(World):
     _space: ClassVar["Box | Discrete[Any]"]
 
     def __init__(self) -> None:
-        self._env, self._return = _make(self.gym, self._steps), 0.0
+        self.env, self._return = _make(self.gym, self._steps), 0.0
         self._angles = [self.state_names.index(name) for name in self.gym.angles]
 
     @classmethod
@@ -69,7 +73,7 @@ class GymWorld(World):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Image, dict[str, Any]]:
-        observation, info = self._env.reset(seed=seed, options=options)
+        observation, info = self.env.reset(seed=seed, options=options)
         self._return = 0.0
         return self._seen(dict(leaves({"observation": observation, "info": info})))
 
@@ -79,7 +83,7 @@ class GymWorld(World):
             own: Any = numbers.reshape(space.shape).clip(space.low, space.high).astype(space.dtype)
         else:
             own = int(space.start + numbers[0])
-        observation, reward, terminated, truncated, info = self._env.step(own)
+        observation, reward, terminated, truncated, info = self.env.step(own)
         self._return += float(reward)
         values = dict(leaves({"observation": observation, "info": info}))
         values |= {"reward": reward, "return": self._return}
@@ -93,12 +97,12 @@ class GymWorld(World):
         return frame, float(reward), bool(terminated), bool(truncated), shown | events
 
     def close(self) -> None:
-        self._env.close()
+        self.env.close()
 
     def _seen(self, values: Mapping[str, Any]) -> tuple[Image, dict[str, Any]]:
         frame: Any = np.zeros((0, 0, 3), np.uint8)
         if self.has_frames:
-            frame = _picture(self._picture, self._env, values)
+            frame = _picture(self._picture, self.env, values)
         if not self._places:
             return frame, {}
         state = np.concatenate([np.ravel(value_at(p, values)) for p in self._places], dtype=float)

@@ -87,7 +87,7 @@ def starts(segments):
     return [segment.first for segment in segments["a.mp4"][1:]]
 
 
-@pytest.mark.parametrize("name", sorted(DETECTORS.keys() - {"clasp", "ruptures-state"}))
+@pytest.mark.parametrize("name", sorted(DETECTORS.keys() - {"clasp"}))
 def test_every_built_in_keeps_the_contract(name):
     """The two that are left out are checked in test_field_baselines.py."""
     check_detector(name)

@@ -46,7 +46,8 @@ class Page:
             if token.type in ("fence", "code_block"):
                 language = "bash" if token.info == "sh" else token.info
                 before = _spans(self._tokens[place - 2].children or ())
-                names = [s for s in before if re.fullmatch(rf"[\w./-]+\.{language}", s)]
+                suffix = "py" if language == "python" else language
+                names = [s for s in before if re.fullmatch(rf"[\w./-]+\.{suffix}", s)]
                 file = names[-1] if names else None
                 found.append(Block(self, token.map[0] + 1, language, token.content, file))
         return found

@@ -109,7 +109,7 @@ class Store:
 
     def _offer_recordings(self):
         folder = self._made("recordings", None) / "recordings"
-        self.host.files |= {f"data/{path.name}": path.read_bytes() for path in folder.iterdir()}
+        self.host.files |= {f"data/{path.name}": path.read_bytes() for path in folder.glob("[!.]*")}
         videos = [name for name in self.host.files if name.endswith(".mp4")]
         Path(INDEX).write_text(json.dumps({"basedir": f"{self.host.url}/", "relpaths": videos}))
 

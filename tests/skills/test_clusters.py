@@ -3,10 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
+from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.frames import ArrayFrames
+from craftzoo.recordings.observations import ObservationSpace
 from craftzoo.segmentation.table import Segment
 from craftzoo.skills.clusters import cluster, names
-from craftzoo.skills.describing import read_clips
+from craftzoo.skills.model_describer import read_clips
 from craftzoo.skills.sequences import recurring
 
 
@@ -70,4 +72,6 @@ def test_nothing_recurs_in_random_play():
 def test_clips_in_any_order_get_their_own_frames(clips):
     frames = ArrayFrames(np.arange(20, dtype=np.uint8).repeat(3).reshape(20, 1, 1, 3), "")
 
-    assert [clip[:, 0, 0, 0].tolist() for clip in read_clips(frames, clips)] == clips
+    found = read_clips(Episode(frames=frames), clips, ObservationSpace((1, 1)))
+
+    assert [clip[:, 0, 0, 0].tolist() for clip in found] == clips

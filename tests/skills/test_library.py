@@ -9,8 +9,9 @@ import craftzoo as package
 from craftzoo.checkpoints.exported import export
 from craftzoo.datamodules import Shards
 from craftzoo.pipelines.skills import build_library, find_similar, open_library
+from craftzoo.recordings.episode import Episode
 from craftzoo.segmentation.table import Segment, read_table, write_boundaries
-from craftzoo.skills.describing import Describer
+from craftzoo.skills.model_describer import ModelDescriber
 from craftzoo.zoo.vpt import VPT
 from tests import synthetic
 from tests.paths import STORED
@@ -86,7 +87,10 @@ def test_an_exported_prompt_keeps_its_pixels_and_finds_its_like(
 @pytest.mark.parametrize("checkpoint", ["crafter-vpt", "crafter-steve1"])
 def test_a_segment_is_described_alike_alone_and_among_others(checkpoint, recordings):
     name, segments = next(iter(read_table(recordings / "truth.jsonl").items()))
-    describer, frames = Describer(checkpoint, None, "cpu"), Shards(recordings).read(name).frames
+    describer, frames = (
+        ModelDescriber(checkpoint, None, "cpu"),
+        Shards(recordings).read(name),
+    )
 
     together = describer(frames, segments)
 
@@ -123,7 +127,7 @@ def test_a_bad_recording_is_left_out_and_the_rest_is_kept(craftzoo, tmp_path, mo
     build = ["skills", "build", play, "--table", table, "--backbone", "pixels", "--out", out]
 
     printed = craftzoo(*build, status=1)
-    monkeypatch.setattr(Describer, "keep", None)  # A second run must not need it.
+    monkeypatch.setattr(ModelDescriber, "keep", None)  # A second run must not need it.
     craftzoo(*build, "--clusters", 2, status=1)
 
     assert "one of its segments ends at 20" in printed
@@ -172,8 +176,8 @@ def test_kept_numbers_are_not_reused_for_the_same_weights_with_other_settings(re
     model = package.load("crafter-groot")
     for length in (2, 3):
         model.hparams["clip_length"] = length
-        describer = Describer(str(export(model, tmp_path / "model")), None, "cpu")
-        paths.add(describer.keep(frames, [Segment(0, 9)], tmp_path))
+        describer = ModelDescriber(str(export(model, tmp_path / "model")), None, "cpu")
+        paths.add(describer.keep(Episode(frames=frames), [Segment(0, 9)], tmp_path))
 
     assert len(paths) == 2
 

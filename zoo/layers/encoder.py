@@ -19,7 +19,10 @@ def checked_frames(frames: Observations) -> Tensor:
         raise InputError("This model takes frames, and was given none.")
     if isinstance(frames, np.ndarray):  # A tensor cannot view one such as `bgr[..., ::-1]`.
         frames = np.ascontiguousarray(frames)
-    frames = torch.as_tensor(frames)
+    return _checked(torch.as_tensor(frames))
+
+
+def _checked(frames: Tensor) -> Tensor:
     if frames.dtype != torch.uint8 or frames.ndim != 5 or frames.shape[-1] != 3:
         raise InputError(
             f"Frames must be uint8 with shape (B, T, H, W, 3), not {frames.dtype} with shape "

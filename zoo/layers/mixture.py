@@ -54,7 +54,7 @@ class Mixture:
         centres, scales = (x[..., : actions.shape[-2], :] for x in (self.centres, self.scales))
         each = (actions[..., None, :, :] - centres).abs() / scales + (2 * scales / self.units).log()
         so_far = -(self.log_weights[..., None] - each.flatten(-2).cumsum(-1)).logsumexp(dim=-2)
-        return so_far.diff(prepend=0 * so_far[..., :1]).unflatten(-1, actions.shape[-2:])
+        return so_far.diff(prepend=0 * so_far[..., :1]).reshape(each.shape[:-3] + each.shape[-2:])
 
     def losses(self, actions: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Each head's loss for the present step."""
@@ -142,7 +142,7 @@ class MixtureHead(nn.Linear):
         return Mixture(
             self.heads,
             (output[..., 0] / temperature).log_softmax(dim=-1),
-            (guess + offsets * known.scale).unflatten(-1, shape),
-            ((functional.softplus(widths) + _NARROWEST) * known.scale).unflatten(-1, shape),
+            torch.unflatten(guess + offsets * known.scale, -1, shape),
+            torch.unflatten((functional.softplus(widths) + _NARROWEST) * known.scale, -1, shape),
             known.deviation[: len(self.heads)],
         )

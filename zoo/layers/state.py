@@ -77,7 +77,7 @@ class StateEncoder(FrameEncoder):
 
     @property
     def observations(self) -> ObservationSpace:
-        return ObservationSpace(self.frames and self.frames.size, self.columns)
+        return ObservationSpace(self.size if self.frames else None, self.columns)
 
     def fit_statistics(self, episodes: Iterable[Episode]) -> None:
         states = map(self.observations.state, episodes)
@@ -88,7 +88,7 @@ class StateEncoder(FrameEncoder):
 
     def forward(self, frames: Observations) -> Tensor:
         """Encode `frames` `(..., H, W, 3)` and `state` `(..., N)`, given as a dict."""
-        return self.join(self.frames and self.frames(frames["frames"]), frames["state"])
+        return self.join(self.frames(frames["frames"]) if self.frames else None, frames["state"])
 
     def join(self, features: Tensor | None, state: Tensor | None) -> Tensor:
         assert state is not None

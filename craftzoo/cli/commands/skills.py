@@ -43,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
     build(
         "--by",
         nargs="+",
-        choices=("frames", "actions", "events"),
+        choices=("frames", "state", "actions", "events"),
         help="what to group by (default: all that the recordings have)",
     )
     build("--shown", **_COUNT, help="how many clips the gallery shows (default: 300)")

@@ -1,5 +1,6 @@
 """What the trees are told about a frame that may start a segment, and about a whole segment."""
 
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -23,7 +24,10 @@ def frame_features(model: Model, signals: Signals, evidence: Evidence, length: f
     partition, frames = evidence.partition, np.arange(end := signals.length)
     cuts, sums = partition.cuts(1.0), running_sums(partition.descriptors)
     marks = [cuts, *(evidence.marks.get(kind, cuts[:0]) for kind in KINDS)]
-    columns = [partition.strengths(cuts), *(_offsets(one, end, length) for one in marks)]
+    columns: list[NDArray[Any]] = [
+        partition.strengths(cuts),
+        *(_offsets(one, end, length) for one in marks),
+    ]
     speed = np.log(smooth_speed(signals, model.cues.scales) + 1e-6)
     values = np.column_stack([partition.descriptors[:, -_DIRECTIONS:], speed])
     totals = running_sums(values)
@@ -56,7 +60,7 @@ def segment_features(model: Model, signals: Signals, evidence: Evidence, spans: 
 def _own_features(model: Model, signals: Signals) -> Floats:
     """Each frame's state, velocity, actions and picture, as they are."""
     phase = model.cues.scales.phase(signals)
-    columns = [shortened(phase), *choices_of(signals).values()]
+    columns: list[NDArray[Any]] = [shortened(phase), *choices_of(signals).values()]
     if signals.thumbnails is not None and signals.state is None:
         columns.append(signals.thumbnails.reshape(signals.length, 3, -1).mean(axis=1))
     return np.column_stack(columns).astype(np.float32)

@@ -78,7 +78,7 @@ class Forest:
         return found / np.float32(len(self.roots))
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True)
 def _descend(
     rows: Floats,
     root: int,

@@ -215,5 +215,5 @@ def _learn_names(
         held = np.array([mask[label.first] for example, mask in pairs for label in example.named])
         if held.any() and not held.all():
             votes = fit(rows[~held], classes[~held]).probabilities(rows[held])
-            right += np.count_nonzero(votes.argmax(axis=1) == classes[held])
-    return names.tolist(), fit(rows, classes), {"name_accuracy": float(right / len(given))}
+            right += int(np.sum(votes.argmax(axis=1) == classes[held]))
+    return names.tolist(), fit(rows, classes), {"name_accuracy": right / len(given)}

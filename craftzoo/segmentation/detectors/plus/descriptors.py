@@ -69,11 +69,14 @@ class Scales:
         fastest = np.array(
             [np.quantile(one[one > 0], _FASTEST) if one.any() else 1 for one in speeds.T]
         )
-        spreads = values.std(axis=0), fastest, np.minimum(speeds, fastest).mean(axis=0)
+        spreads = np.stack([values.std(axis=0), fastest, np.minimum(speeds, fastest).mean(axis=0)])
+        deviation, fastest, speed = np.where(spreads > 0, spreads, 1).astype(np.float32)
         motions = [s.motion.sum(axis=1) for s in sample if s.motion is not None]
         return cls(
             values.mean(axis=0).astype(np.float32),
-            *(np.where(spread > 0, spread, 1).astype(np.float32) for spread in spreads),
+            deviation,
+            fastest,
+            speed,
             max(float(np.concatenate(motions).mean()) if motions else 0, _FAINTEST_MOTION),
         )
 
@@ -148,7 +151,7 @@ def _fourier_features(values: Floats) -> Floats:
     random, width = np.random.RandomState(0), values.shape[1]  # a frozen stream
     directions = random.normal(0, (2 * _BANDWIDTH / width) ** 0.5, (width, _FOURIER_FEATURES))
     phases = random.uniform(0, 2 * np.pi, _FOURIER_FEATURES)
-    return np.cos(values @ directions.astype(np.float32) + phases.astype(np.float32))
+    return np.asarray(np.cos(values @ directions.astype(np.float32) + phases), np.float32)
 
 
 def shortened(values: Floats) -> Floats:

@@ -62,7 +62,7 @@ class Partition:
             for a, b in ((starts, stops), (starts, frames), (frames, stops))
         ]
         gains = split_gains(self._sums, starts, frames, stops) + priors[0] - priors[1] - priors[2]
-        return np.r_[0, gains + self.bonus[1:]][: len(self.bonus)]
+        return np.concatenate([[0], gains + self.bonus[1:]])
 
     def shares(self, cuts: Indices, parts: Mapping[str, NDArray[np.float32]]) -> dict[str, Floats]:
         """How much of each cut's gain is due to each of `parts`, whose sum is the descriptors."""
@@ -70,9 +70,8 @@ class Partition:
         sizes = np.diff(edges)
 
         def steps(values: NDArray[np.float32]) -> Floats:
-            return np.diff(
-                np.add.reduceat(values, edges[:-1], dtype=float) / sizes[:, None], axis=0
-            )
+            totals = np.add.reduceat(values, edges[:-1], dtype=np.float64)
+            return np.asarray(np.diff(totals / sizes[:, None], axis=0))
 
         whole = (
             steps(self.descriptors) * (sizes[:-1] * sizes[1:] / (sizes[:-1] + sizes[1:]))[:, None]
@@ -99,7 +98,7 @@ def running_sums(descriptors: NDArray[np.floating]) -> Floats:
 
 def means(sums: Floats, starts: Indices, stops: Indices) -> Floats:
     """The mean of the rows from each of `starts` up to its stop."""
-    return (sums[stops] - sums[starts]) / np.maximum(stops - starts, 1)[:, None]
+    return np.asarray((sums[stops] - sums[starts]) / np.maximum(stops - starts, 1)[:, None])
 
 
 def split_gains(sums: Floats, starts: Indices, frames: Indices, stops: Indices) -> Floats:
@@ -114,14 +113,14 @@ def contrasts(sums: Floats, window: int) -> Floats:
     return split_gains(sums, (frames - window).clip(min=0), frames, (frames + window).clip(max=end))
 
 
-@numba.vectorize(["float64(int64, boolean, float64, float64)"], cache=True)  # type: ignore[untyped-decorator]
+@numba.vectorize(["float64(int64, boolean, float64, float64)"], cache=True)  # type: ignore[no-untyped-call, untyped-decorator]
 def _prior(frames: int, is_truncated: bool, length: float, weight: float) -> float:
     """A recording's first and last segments may be short only because it began or ended."""
     ratio = np.log(frames / length)
     return 0.0 if is_truncated and ratio < 0 else float(weight * ratio**2)
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True)
 def _search(
     sums: Floats,
     grid: Indices,

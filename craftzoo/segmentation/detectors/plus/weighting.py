@@ -86,7 +86,7 @@ def _lift(marks: Marks, rows: Rows) -> float:
 
 def _agreement(marks: Marks, leading: Marks, length: float, prior: float) -> float:
     """The share of `marks` that lie near one of `leading`, beyond chance, shrunk to `prior`."""
-    reach, near = max(int(length / 10), 1), 0
+    reach, near = max(int(length / 10), 1), np.int64(0)
     for frames, others in zip(marks, leading, strict=True):
         near += np.sum(
             others.searchsorted(frames - reach) < others.searchsorted(frames + reach + 1)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,11 @@ from craftzoo.errors import InputError
 from craftzoo.inference.backbone import pretrained_encoder
 from craftzoo.inference.backend import EncoderBackend
 from craftzoo.inference.devices import find_device, weights_key
-from craftzoo.io.files import digest, write_npy
-from craftzoo.recordings.frames import Frames
-from craftzoo.recordings.resize import Image, Size
+from craftzoo.io.files import digest
+from craftzoo.recordings.episode import Episode
+from craftzoo.recordings.observations import Observations, ObservationSpace, each, stacked
 from craftzoo.segmentation.table import Segment
+from craftzoo.skills.describer import Describer
 from craftzoo.zoo.groot import GROOT
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.mineclip import MineCLIP
@@ -31,16 +31,12 @@ _FRAMES = 4  # of a segment, for an encoder of single frames
 _BATCH = 128  # frames
 
 
-class Describer:
-    """Computes P feature vectors of width D for each segment.
+class ModelDescriber(Describer):
+    """Describes segments with a model.
 
     GROOT gives its goal embedding. MineCLIP and STEVE-1 give the embedding of the segment's end.
     Any other model's frame encoder gives two vectors: the mean over a few frames, and the last
     frame minus the first. Without a `checkpoint`, a pretrained `backbone` is that encoder.
-
-    Attributes:
-        key: A hash of the model's weights.
-        settings: What else the features depend on.
     """
 
     def __init__(
@@ -56,24 +52,23 @@ class Describer:
         model = _load(checkpoint, model_class) if checkpoint else pretrained_encoder(backbone)
         model = self._backend.place(model)
         self._model: GROOT | MineCLIP | FrameEncoder = model
-        self._size = (model if isinstance(model, FrameEncoder) else model.encoder).size
-        self.settings = self._size, getattr(model, "architecture", None)
+        self._seen = (model if isinstance(model, FrameEncoder) else model.encoder).observations
+        self.settings = self._seen.size, getattr(model, "architecture", None)
         self.key = digest(_VERSION, weights_key(model))
 
-    def __call__(self, frames: Frames, segments: Sequence[Segment]) -> NDArray[np.float32]:
-        """The features `(S, P, D)` of `segments`, which must be sorted by their first frames."""
-        wanted = [self._steps(segment, len(frames)) for segment in segments]
+    def __call__(self, episode: Episode, segments: Sequence[Segment]) -> NDArray[np.float32]:
+        wanted = [self._steps(segment, len(episode)) for segment in segments]
         rows: dict[int, Tensor] = {}
-        waiting: dict[int, dict[int, Image]] = {}  # by the number of frames, then by place
+        waiting: dict[int, dict[int, Observations]] = {}  # by the number of frames, then by place
 
         def flush() -> None:
             for clips in waiting.values():
                 with self._backend.inference():
-                    rows.update(zip(clips, self._embed(np.stack([*clips.values()])), strict=True))
+                    rows.update(zip(clips, self._embed(stacked([*clips.values()])), strict=True))
             waiting.clear()
 
-        for place, clip in enumerate(read_clips(frames, wanted, self._size)):
-            waiting.setdefault(len(clip), {})[place] = clip
+        for place, clip in enumerate(read_clips(episode, wanted, self._seen)):
+            waiting.setdefault(len(wanted[place]), {})[place] = clip
             if sum(length * len(clips) for length, clips in waiting.items()) >= _BATCH:
                 flush()
         flush()
@@ -82,15 +77,9 @@ class Describer:
             raise InputError("The model's output is not a number. Use an earlier checkpoint.")
         return described
 
-    def keep(self, frames: Frames, segments: Sequence[Segment], folder: Path) -> Path:
-        """The `.npy` file in `folder` that caches the features of `segments`. Made if missing."""
-        spans = [(segment.first, segment.last) for segment in segments]
-        path = folder / f"{digest(self.key, self.settings, frames.fingerprint, spans)}.npy"
-        try:
-            np.load(path, mmap_mode="r")
-        except (OSError, ValueError, EOFError):
-            write_npy(path, self(frames, segments))
-        return path
+    def _input_key(self, episode: Episode) -> str:
+        self._seen.check(episode.name, episode.has_frames, episode.state_names)
+        return self._seen.key(episode)
 
     def _steps(self, segment: Segment, length: int) -> list[int]:
         steps = partial(clip_steps, last=segment.last, length=length)
@@ -102,30 +91,30 @@ class Describer:
         end = min(segment.last + 1, length - 1)
         return [max(step, segment.first) for step in range(end - count + 1, end + 1)]
 
-    def _embed(self, clips: Image) -> Tensor:
-        model, video = self._model, torch.from_numpy(clips)
+    def _embed(self, clips: Observations) -> Tensor:
+        model, video = self._model, each(torch.from_numpy, clips)
         if isinstance(model, GROOT):
             parts = [model.encode_goal(video=video)]
         elif isinstance(model, MineCLIP):
             parts = [model.encode_video(video)]
         else:
-            features = model(video.to(self._backend.device))
+            features = model(each(lambda part: part.to(self._backend.device), video))
             features = features.mean((3, 4)) if features.ndim == 5 else features.flatten(2)
             parts = [features.mean(1), features[:, -1] - features[:, 0]]
         return torch.stack(parts, dim=1).float().cpu()
 
 
 def read_clips(
-    frames: Frames, clips: Sequence[Sequence[int]], size: Size | None = None
-) -> Iterator[Image]:
-    """The frames at each list of steps. It decodes once, and holds only what is still needed."""
+    episode: Episode, clips: Sequence[Sequence[int]], space: ObservationSpace
+) -> Iterator[Observations]:
+    """What is seen at each list of steps. It decodes once, and holds only what is still needed."""
     uses = Counter(step for steps in clips for step in set(steps))
-    decoded = zip(sorted(uses), frames.read(sorted(uses), size), strict=True)
-    held: dict[int, Image] = {}
+    decoded = zip(sorted(uses), space.stream(episode, sorted(uses)), strict=True)
+    held: dict[int, Observations] = {}
     for steps in clips:
         while max(steps) not in held:
             held.update([next(decoded)])
-        yield np.stack([held[step] for step in steps])
+        yield stacked([held[step] for step in steps])
         for step in set(steps):
             uses[step] -= 1
             if not uses[step]:

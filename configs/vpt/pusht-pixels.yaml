@@ -1,0 +1,34 @@
+# A policy for Push-T from the picture and the pointer's position, for a CPU.
+model:
+  class_path: craftzoo.zoo.vpt.VPT
+  init_args:
+    action_space: auto
+    encoder:
+      kind: keypoints
+      size: [96, 96]
+      patch: [8, 8]
+      kept: 24
+      channels: 48
+      plain: 12
+      steered: 1
+      state: {columns: [agent_x, agent_y], width: 64, blocks: 1, noise: 0.02}
+    mixture: {components: 5, chunk: 16, replan: 8}
+    width: 192
+    heads: 4
+    blocks: 2
+    window: 2
+    mlp_ratio: 2
+    learning_rate: 2.0e-3
+    weight_decay: 0.01
+    warmup_steps: 100
+    decay_to: 0.02
+data:
+  class_path: craftzoo.datamodules.WindowDataModule
+  init_args:
+    window: 4
+    batch_size: 64
+trainer:
+  max_steps: 10000
+  check_val_every_n_epoch: 10
+  gradient_clip_val: 5.0
+  log_every_n_steps: 100
