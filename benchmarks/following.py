@@ -115,9 +115,10 @@ def main() -> None:
             if not (path := run / "following.json").exists():
                 print(f"Training on {name}, seed {seed}", file=sys.stderr)
                 settings = {"root": str(data), "table": str(table), "seed": seed}
+                trainer = {"default_root_dir": str(run)}
                 policy = craftzoo.fit(
-                    "groot/pusht", data=settings, out=run, seed_everything=seed
-                ).eval()
+                    "groot/pusht", data=settings, trainer=trainer, seed_everything=seed
+                ).model.eval()
                 found = {kind: follow(policy, task, some, some) for kind, some in clips.items()}
                 own = clips["true segments"]
                 write_json(path, found | {"another clip": follow(policy, task, own, own[::-1])})

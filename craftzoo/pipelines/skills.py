@@ -91,8 +91,8 @@ def build_library(
         backbone: The image network: a model's name in `timm`, or `pixels`, which needs no weights.
         camera: Which video to read, in a dataset that has several for each episode.
         clusters: How many skills. By default, the number with the best silhouette, up to 48.
-        by: What segments are grouped by: `frames`, `state` (with continuous actions), `actions`
-            and `events`, where there are any.
+        by: What segments are grouped by: those of `frames`, `state`, `actions` (the discrete ones)
+            and `events` that the recordings have.
         shown: How many clips the gallery shows, at most.
         seed: The random seed of the clustering.
         device: Where the model runs. The default is a GPU if there is one.

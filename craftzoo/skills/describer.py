@@ -50,7 +50,7 @@ class Describer(ABC):
 
 
 class StateDescriber(Describer):
-    """Describes the state and the continuous actions: their mean, their change, and their speed.
+    """Describes the state, or without one the continuous actions, by mean, change and speed.
 
     Args:
         scales: What each column is divided by, by its name.
@@ -104,7 +104,7 @@ def first_episodes(sources: Iterable[Source]) -> list[Episode]:
 
 
 def _columns(episode: Episode) -> dict[str, NDArray[np.float32]]:
-    state = () if episode.state is None else episode.state.T
+    if episode.state is not None:
+        return {f"state {n}": v for n, v in zip(episode.state_names, episode.state.T, strict=True)}
     heads = episode.action_space.numbers if episode.action_space else ()
-    columns = {f"state {name}": v for name, v in zip(episode.state_names, state, strict=True)}
-    return columns | {f"action {head}": episode.actions[head] for head in heads}
+    return {f"action {head}": episode.actions[head] for head in heads}

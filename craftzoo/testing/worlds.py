@@ -8,7 +8,7 @@ import numpy as np
 from craftzoo.actions import ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.worlds import REQUIRED_ATTRIBUTES
-from craftzoo.worlds.world import World, start_episode, take_step
+from craftzoo.worlds.world import World, start_episode, state_of, take_step
 
 
 def check_world(
@@ -34,7 +34,8 @@ def check_world(
         _check_attributes(world)
         with world(start=start) if start else world() as made:
             random = np.random.default_rng(0)
-            actions = [world.idle_action] + [world.random_action(random) for _ in range(steps - 1)]
+            actions = [world.random_action(random) for _ in range(steps)]
+            actions[0] = actions[0] if world.idle_action is None else world.idle_action
             episode = _play(made, actions)
             same = not repeatable or _play(made, actions) == episode
             _require(same, "the same seed and actions gave two different episodes.")
@@ -57,7 +58,8 @@ def _check_attributes(world: type[World]) -> None:
     _require(names and world.events, '`events` must be a tuple of names, such as ("exit",).')
     _require(set(world.verdicts) <= set(world.events), "`verdicts` must be among `events`.")
     _require(world.fps > 0, "`fps` must be above 0.")
-    _check_action(world, world.idle_action, "`idle_action`")
+    if world.idle_action is not None:
+        _check_action(world, world.idle_action, "`idle_action`")
 
 
 def _check_action(world: type[World], action: Any, source: str) -> None:
@@ -80,7 +82,9 @@ def _play(world: World, actions: list[Any]) -> list[object]:
         _require(np.isfinite(reward), f"`step` returned the reward {reward}.")
         unknown = set(info["events"]) - set(world.events)
         _require(not unknown, f"`step` reported {sorted(unknown)}, which `events` does not list.")
-        shown.append((frame.tobytes(), reward, tuple(info["events"])))
+        shown.append(
+            (frame.tobytes(), state_of(world, info).tobytes(), reward, tuple(info["events"]))
+        )
         if ended:
             break
     return shown

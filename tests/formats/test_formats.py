@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import pytest
 import torch
+from safetensors.numpy import save_file
 
 import craftzoo
 from craftzoo.agents.planning import PlanMemory
@@ -26,6 +27,7 @@ from craftzoo.segmentation.table import read_table
 from craftzoo.skills.exports import exported_prompts
 from craftzoo.stages.state import PipelineState
 from tests.paths import ROOT, STORED
+from tests.reaching import reaches
 
 NEVER_READ = ("craftzoo.skills.search", "craftzoo.inference.segmenting.summary")
 
@@ -40,8 +42,15 @@ class Format(NamedTuple):
 
 
 def whole(episode):
-    frames = list(episode.frames.read())
-    return episode.action_space.name, len(frames), {len(a) for a in episode.actions.values()}
+    frames = list(episode.frames.read()) if episode.has_frames else episode
+    state = () if episode.state is None else (episode.state.tolist(),)
+    lengths = {len(actions) for actions in episode.actions.values()}
+    return episode.action_space.name, len(frames), lengths, *state
+
+
+def learnt_cuts(path):
+    (segments,) = craftzoo.segment(reaches(9, 4)[0], learnt=path).segments.values()
+    return [(segment.first, segment.label) for segment in segments]
 
 
 def shards(folder):
@@ -75,6 +84,7 @@ FORMATS = {
         [
             ("shards_v1", [("crafter", 20, {20}), ("crafter", 35, {35})]),
             ("format_2/shards", [("fetch", 10, {10})]),
+            ("format_3/shards", [("arm", 5, {5}, [[0, 1], [2, 3], [4, 5], [6, 7], [8, 9]])]),
         ],
     ),
     "Segment tables": Format(
@@ -88,6 +98,12 @@ FORMATS = {
         "",
         lambda path: {name: x.frames_during(0.2, 0.2) for name, x in read_clocks(path).items()},
         [("times-v1.jsonl", {"even.mp4": (4, 4), "varying.mp4": (1, 1)})],
+    ),
+    "What `segment` learnt from examples": Format(
+        "craftzoo.segmentation.examples.stored",
+        "",
+        learnt_cuts,
+        [("learnt-1.safetensors", [(0, "left"), (36, "left"), (98, "right")])],
     ),
     "Checkpoints": Format(
         "craftzoo.zoo.model",
@@ -202,7 +218,7 @@ def test_each_version_opens_whole(name, version, tmp_path):
     if marked.suffix == ".ckpt":
         assert torch.load(marked)["craftzoo"]["format"] == version
     else:
-        assert re.search(rf'"format": {version}\b', marked.read_text())
+        assert re.search(rf'"format\\?": {version}\b', marked.read_text("latin-1"))
     assert form.read(path) == form.fixtures[version - 1][1]
 
 
@@ -213,6 +229,8 @@ def test_a_newer_version_is_refused_whatever_else_it_holds(name, tmp_path):
     newer = {"format": newest + 1}
     if marked.suffix == ".ckpt":
         torch.save({"craftzoo": newer}, marked)
+    elif marked.suffix == ".safetensors":
+        save_file({}, marked, {"craftzoo": json.dumps(newer | {"kind": "craftzoo-learnt"})})
     else:
         kind = re.search(r'"kind": "([\w-]+)"', marked.read_text())
         marked.write_text(json.dumps(newer | {"kind": kind and kind[1], "craftzoo": newer}))

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -7,12 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from craftzoo.actions import CRAFTER
-from craftzoo.actions.custom import CustomSpace
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.detectors.plus import ensemble, indicators
-from craftzoo.segmentation.detectors.plus.chains import Posteriors, forward_backward
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
+from craftzoo.segmentation.detectors.plus.partition import Partition
 from craftzoo.segmentation.scores import count_matches
+from tests.reaching import reaches
 
 
 def played(skill, count, seed=0):
@@ -46,10 +45,43 @@ def habit(kind, random):
     ]
 
 
-def drag(kind, random):
-    """Two halves that look the same: only counting tells which pause ends it."""
-    halves = ([1] * random.integers(9, 15) + [5] + [0] * 4 for _ in range(2))
-    return [(action, None) for half in halves for action in half]
+def of_state(state, fps=30):
+    return Signals(len(state), np.arange(len(state)), {}, fps=fps, state=np.float32(state))
+
+
+def reaching():
+    episode, truth = reaches(0, 30)
+    return of_state(episode.state), [segment.first for segment in truth[1:]]
+
+
+def swaying():
+    """Each activity swings other joints, and none ever rests."""
+    random, lengths = np.random.default_rng(0), np.random.default_rng(1).integers(150, 400, 12)
+    swings = np.eye(4)[np.repeat(np.arange(12) % 4, lengths)]
+    phases = np.cumsum(0.4 * swings + 0.02, axis=0) + random.normal(0, 0.01, swings.shape)
+    return of_state(np.hstack([np.sin(phases), np.cos(phases)])), lengths.cumsum()[:-1].tolist()
+
+
+def fetching():
+    """A walker who often hesitates, and ends each errand with an action that moves nothing."""
+
+    def skill(kind, random):
+        return [(move, None) for move in [*random.choice([0, 0, 1, 2, 3, 4], 5 + 3 * kind), 5]]
+
+    signals, truth = played(skill, 80)
+    taken = signals.actions["action"]
+    moves = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [0, 0]], np.float32)[taken]
+    return replace(signals, state=moves.cumsum(axis=0) - moves, idle=taken == 0), truth
+
+
+def dragging():
+    """Each skill is a quick stroke and a slow one. Only every second pause ends it."""
+    random = np.random.default_rng(0)
+    strokes = [
+        np.r_[np.full(random.integers(9, 15), 1 + 2 * (n % 2)), np.zeros(6)] for n in range(80)
+    ]
+    edges = np.cumsum([len(stroke) for stroke in strokes])
+    return of_state(np.r_[0, *strokes].cumsum()[:, None], 20), edges[1:-1:2].tolist()
 
 
 def cuts(signals, **settings):
@@ -62,70 +94,56 @@ def f1(found, truth):
     return 2 * count_matches(found, truth, 2) / (len(found) + len(truth))
 
 
-def test_the_sums_are_those_over_every_path():
-    random, steps, columns, repeat = np.random.default_rng(0), 4, np.array([[0, 1], [2, 2]]), 0.4
-    inside, first, hazard = (random.uniform(0.1, 0.9, (steps, size)) for size in (3, 2, 3))
-    entry = random.dirichlet(np.ones(4)).reshape(2, 2)
-    expected = Posteriors(
-        np.zeros((steps, 3)), np.zeros((steps, 2)), np.zeros((steps, 3)), 0 * entry, 0
-    )
-    total = repeats = 0
-    for path in product(product((0, 1), (0, 1), (True, False)), repeat=steps):
-        kind, stage, is_first = path[0]
-        weight, left = is_first * entry[kind, stage] * first[0, kind], []
-        for t, (k, r, is_first) in enumerate(path[1:], start=1):
-            chance = hazard[t - 1, columns[kind, stage]]
-            if is_first:
-                odds = entry * np.where(np.arange(2) == kind, repeat, 1)[:, None]
-                weight *= (stage == 0) * chance * odds[k, r] / odds.sum() * first[t, k]
-            else:
-                moves = {stage: 1 - chance, stage - 1: chance}
-                weight *= (k == kind) * moves.get(r, 0) * inside[t, columns[k, r]]
-            left.append(is_first or r != stage)
-            kind, stage = k, r
-        total += weight
-        for t, (k, r, is_first) in enumerate(path):
-            expected.first[t, k] += weight * is_first
-            expected.entries[k, r] += weight * is_first
-            expected.inside[t, columns[k, r]] += weight * (not is_first)
-            expected.leaving[t, columns[k, r]] += weight * [*left, hazard[t, columns[k, r]]][t]
-            repeats += weight * (t > 0 and is_first and k == path[t - 1][0])
+@settings(max_examples=30)
+@given(st.integers(0, 1000), st.integers(2, 8), st.floats(0, 3))
+def test_the_partition_is_the_cheapest_of_all(seed, length, gap):
+    random = np.random.default_rng(seed)
+    rows, bonus = random.normal(size=(length, 2)).astype(np.float32), random.uniform(0, 1, length)
 
-    found = forward_backward(inside, first, hazard, columns, entry, repeat, np.arange(steps) == 0)
+    def cost(cuts):
+        total = sum(gap - bonus[cut] for cut in cuts)
+        for a, b in pairwise([0, *cuts, length]):
+            is_free = (a == 0 or b == length) and b - a < 3
+            total += (b - a) * rows[a:b].var(axis=0).sum() + 0.25 * np.log((b - a) / 3) ** 2 * (
+                not is_free
+            )
+        return total
 
-    for one, other in zip(found, expected._replace(repeats=repeats), strict=True):
-        np.testing.assert_allclose(one, other / total, atol=1e-12)
+    partition = Partition(rows, bonus, 3.0, 0.25)
+    found = partition.cuts(gap)
+
+    every = (cuts for count in range(length) for cuts in combinations(range(1, length), count))
+    assert cost(found) == pytest.approx(min(map(cost, every)), abs=1e-4)
+    assert set(np.flatnonzero(partition.strengths(found) > gap + 1e-6)) <= set(found)
 
 
 @pytest.mark.parametrize(
-    ("skill", "precision", "cyclic"),
-    [(errand, (0.5, 1), 0), (habit, (0, 0.35), 0), (drag, None, 1)],
+    ("make", "leader", "reason"),
+    [
+        (lambda: played(errand, 80), "event", "event"),
+        (lambda: played(habit, 80), "change", "actions"),
+        (swaying, "change", "state"),
+        (reaching, "pause", "pause"),
+        (fetching, "action", "action"),
+        (dragging, "pause", "pause"),
+    ],
 )
-def test_one_set_of_defaults_finds_skills_of_three_kinds(skill, precision, cyclic):
-    signals, truth = played(skill, 80)
+def test_one_set_of_defaults_finds_each_kind_of_boundary_at_its_own_scale(make, leader, reason):
+    signals, truth = make()
 
-    found, detector = cuts(signals, mean_length=signals.length / 80)
+    found, detector = cuts(signals)
 
-    learnt = detector.findings()["games"]["crafter"]
-    assert f1(found, truth) > 0.9
-    assert learnt["cyclic"] == pytest.approx(cyclic, abs=0.4)
-    assert precision is None or precision[0] < learnt["precision"]["events"] < precision[1]
+    explained = detector.detect(signals).cuts
+    assert f1(found, truth) > 0.85
+    assert detector.findings()["weights"][0]["leader"] == leader
+    assert np.mean([cut.reason == reason for cut in explained]) > 0.8
+    assert all(0.5 <= cut.confidence <= 1 for cut in explained)
 
 
-def test_two_games_of_one_name_are_learnt_apart():
-    signals, _ = played(errand, 10)
-    sample = [
-        replace(signals, action_space=space, actions={head: signals.actions["action"] % 2})
-        for head in ("jump", "fire")
-        for space in [CustomSpace.parse({"name": "game", "heads": {head: ["off", "held"]}})]
-    ]
+def test_the_units_of_the_state_do_not_matter():
+    signals, _ = swaying()
 
-    detector = SBDPlus()
-    detector.fit(sample)
-
-    assert list(detector.findings()["games"]) == ["game", "game (2)"]
-    one, other = (detector.rank(signals).strength for signals in sample)
-    assert np.array_equal(one, other)
+    assert cuts(replace(signals, state=signals.state * 1024))[0] == cuts(signals)[0]
 
 
 def test_without_events_they_leave_no_trace():
@@ -134,38 +152,21 @@ def test_without_events_they_leave_no_trace():
     assert cuts(signals, events=False)[0] == cuts(replace(signals, events={}))[0]
 
 
-def test_where_the_models_disagree_events_and_menus_cut_and_only_once():
+def test_a_few_events_and_menus_cut_in_play_that_has_no_other_structure():
     actions = {"action": np.random.default_rng(0).integers(1, 5, 400).repeat(2)}
-    gui = (np.arange(800) >= 300) & (np.arange(800) < 452)
+    gui = (np.arange(800) >= 300) & (np.arange(800) < 600)
     signals = Signals(800, np.arange(800), {100: ("a",), 450: ("b",)}, "", 20, CRAFTER, actions)
 
-    found, detector = cuts(replace(signals, gui=gui))
-
-    assert detector.findings()["games"]["crafter"]["agreement"] < 0.55
-    assert [cut for cut in found if min(abs(cut - np.array([100, 300, 450]))) < 6] == [
-        100,
-        300,
-        450,
-    ]
+    assert {100, 300, 450, 600} <= {*cuts(replace(signals, gui=gui))[0]}
 
 
-def test_a_long_recording_is_cut_in_blocks_as_it_is_whole(monkeypatch):
-    signals, _ = played(habit, 80)
-    whole, detector = cuts(signals)
-    monkeypatch.setattr(ensemble, "_BLOCK", 200)
+def test_still_scenes_are_cut_on_the_frame_where_they_change_and_not_at_a_flicker():
+    features = np.eye(8, dtype=np.float32)[np.repeat([0, 1, 2], [401, 350, 499])]
+    flicker = np.random.default_rng(0).normal(0, 0.02, features.shape).astype(np.float32)
+    video = Signals(1250, np.arange(1250), {}, features=features + flicker)
 
-    assert [cut.frame for cut in detector.prepare(signals)(SBDPlus.default_gap).cuts] == whole
-
-
-@pytest.mark.parametrize("block", [4096, 70])
-def test_still_scenes_are_cut_where_they_change_and_not_at_a_flicker(block, monkeypatch):
-    monkeypatch.setattr(indicators, "_BLOCK", block)
-    features = np.eye(8, dtype=np.float32)[np.repeat([0, 1, 2], [400, 350, 500])]
-    features += np.random.default_rng(0).normal(0, 0.02, features.shape)
-    video = Signals(1250, np.arange(1250), {}, features=features)
-
-    assert cuts(video)[0] == [400, 750]
-    assert cuts(replace(video, features=np.ones_like(features)))[0] == []
+    assert cuts(video)[0] == [401, 751]
+    assert cuts(replace(video, features=1 + flicker))[0] == []
 
 
 @settings(max_examples=15)

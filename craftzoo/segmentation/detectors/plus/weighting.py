@@ -48,7 +48,7 @@ def weigh(cues: Cues, found: Sequence[Mapping[str, Indices]], changes: Changes) 
     every = {kind: [one.get(kind, none) for one in found] for kind in KINDS}
     marks = {kind: frames for kind, frames in every.items() if _count(frames)}
     priors = {kind: cues.reliability(kind) for kind in marks}
-    reliable = {CHANGE: float(np.interp(changes.persistence, (2, 8), (0.1, 0.6)))} | priors
+    reliable = {CHANGE: float(np.interp(changes.persistence, (2, 5), (0.1, 0.6)))} | priors
     # Descriptors that do not persist say nothing for or against a cue.
     trust = float(np.interp(changes.persistence, (1.5, 4), (0, 1)))
     for kind in marks.keys() - {"pause"}:  # Both sides of a pause may look just alike.
@@ -110,5 +110,6 @@ def _alternate(marks: Marks, rows: Rows) -> bool:
     scatter = x.T @ x
     ridge = 1e-3 * np.trace(scatter) / len(scatter) + 1e-12
     solved = np.linalg.solve(scatter + ridge * np.eye(len(scatter)), x.T)
-    held_out = x @ (solved @ y) - np.einsum("nd,dn->n", x, solved) * y  # leave-one-out, in sign
+    fitted, leverage = x @ (solved @ y) + y.mean(), np.einsum("nd,dn->n", x, solved) + 1 / len(y)
+    held_out = fitted - leverage * y  # It has the sign of the leave-one-out prediction.
     return bool(np.mean(held_out * y > 0) > 0.9)
