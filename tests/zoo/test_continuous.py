@@ -86,7 +86,8 @@ def test_groot_adapts_to_the_shards_and_starts_from_the_predictors_encoder(shard
 
 
 def test_steve1_learns_from_goals_that_a_mineclip_makes_of_the_same_inputs(shards, tmp_path):
-    encoder = ENCODERS["both" if shards.has_frames else "state"]
+    narrow = {"state": STATE["state"] | {"width": 2}}  # With its two columns, as wide as a goal.
+    encoder = ENCODERS["both" if shards.has_frames else "state"] | narrow
     text = {"tokenizer": {"kind": "words"}, "text_width": 64, "text_blocks": 1}
     mineclip = MineCLIP(
         width=4,

@@ -15,7 +15,7 @@ Marks = Sequence[Indices]
 """The frames of one kind of cue in each recording."""
 
 _PSEUDO_COUNTS = 10
-_FEWEST_PIECES = 8  # in a recording, to test for alternation
+_FEWEST_PIECES, _FEWEST_IN_ALL = 8, 48  # in a recording and a corpus. Fewer alternate by chance.
 _MINOR = 0.1  # what the descriptors count for when a cue leads
 
 
@@ -52,7 +52,9 @@ def weigh(cues: Cues, found: Sequence[Mapping[str, Indices]], changes: Changes) 
     # Descriptors that do not persist say nothing for or against a cue.
     trust = float(np.interp(changes.persistence, (1.5, 4), (0, 1)))
     for kind in marks.keys() - {"pause"}:  # Both sides of a pause may look just alike.
-        priors[kind] *= 1 - trust * float(np.interp(_lift(marks[kind], rows), (1, 1.15), (0.7, 0)))
+        priors[kind] *= 1 - trust * float(
+            np.interp(_lift(marks[kind], rows), (1.05, 1.2), (0.7, 0))
+        )
         enough = _count(marks[kind]) / max(max(trust, 0.25) * _count(changes.cuts), 1)
         reliable[kind] = priors[kind] * min(enough, 1)
     leader = max(reliable, key=reliable.__getitem__)
@@ -103,7 +105,7 @@ def _alternate(marks: Marks, rows: Rows) -> bool:
         for x, frames in zip(rows, marks, strict=True)
         if len(frames) >= _FEWEST_PIECES
     ]
-    if 2 * sum(map(len, pieces)) < _count(marks):
+    if sum(map(len, pieces)) < max(_count(marks) / 2, _FEWEST_IN_ALL):
         return False
     x = np.concatenate(pieces)
     x, y = x - x.mean(axis=0), np.concatenate([(-1) ** np.arange(len(one)) for one in pieces])
