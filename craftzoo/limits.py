@@ -19,7 +19,7 @@ EPISODE_BYTES = 2**32  # of an array in a Crafter episode, unpacked
 HEADS = 256  # of a game.yaml
 CHOICES = 2**16  # of one head
 STATE_COLUMNS = 4_096  # of one recording
-MAGNITUDE = 1e18  # of a state or a continuous action, so that its square is a finite float32
+MAGNITUDE = 10**18  # of a state or a continuous action, so that its square is a finite float32
 
 STAGES = 5_000  # of a pipeline, with its loops written out
 COMMAND_CHARACTERS = 2**24  # of all of its commands

@@ -77,8 +77,8 @@ class Shards:
 
     @property
     def has_frames(self) -> bool:
-        """Whether every recording with actions has a video."""
-        return all(entry.has_frames for entry in self.entries.values() if entry.action_space)
+        """Whether any recording with actions has a video."""
+        return any(entry.has_frames for entry in self.entries.values() if entry.action_space)
 
     @property
     def state_names(self) -> tuple[str, ...]:

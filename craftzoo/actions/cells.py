@@ -55,7 +55,7 @@ def as_measurement(value: Any) -> float:
         number = as_number(value)
     if not abs(number) <= MAGNITUDE:
         raise ValueError(
-            f"{value!r:.60} is not a finite number of at most {MAGNITUDE:g}. Correct it, or cut "
+            f"{value!r:.60} is not a finite number of at most {MAGNITUDE:.0e}. Correct it, or cut "
             "the recording short of it."
         )
     return number

@@ -1,5 +1,7 @@
 """A table that is a recording by itself, such as the joint angles of a robot."""
 
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +61,18 @@ class TableReader(FileReader):
                 f"{path}: it has no video. Put {_as_video(path).name} beside it. If the table is "
                 f"the whole recording, give its rate in {game.path}, such as `fps: 30`."
             )
-        return _read(Table(path, game), game)
+        episode = _read(Table(path, game), game)
+        if _has_videos(path.parent.absolute(), path.parent.stat().st_mtime_ns):
+            warning = (
+                f"{path}: it has no video, unlike others in its folder. Check that none is lost."
+            )
+            return replace(episode, warnings=(*episode.warnings, warning))
+        return episode
+
+
+@lru_cache(maxsize=16)
+def _has_videos(folder: Path, changed: int) -> bool:
+    return any(path.name.lower().endswith(video.SUFFIXES) for path in folder.iterdir())
 
 
 def _read(table: Table, game: Game) -> Episode:

@@ -73,4 +73,5 @@ def test_a_search_takes_neither_labels_nor_results_nor_a_videos_table_for_a_reco
     sources = find_sources(tmp_path)
 
     assert [source.name for source in sources] == ["take0.csv", "take1.mp4"]
+    assert "no video, unlike others" in sources[0].open().warnings[0]
     assert all(source.open().state.dtype == np.float32 for source in sources)
