@@ -50,7 +50,7 @@ class GymWorld(World):
 
     @classmethod
     def heads_for(cls, space: ActionSpace) -> dict[str, str] | None:
-        """The names of the space do not matter, unless the task names the actions."""
+        """Match a policy's heads by name if the task names its actions, and otherwise in order."""
         ours = cls.actions
         names = space.names if cls.gym.actions else ours.names
         if len(space.names) != len(ours.names) or {*names} != {*ours.names}:
@@ -60,7 +60,7 @@ class GymWorld(World):
 
     @classmethod
     def state_names_for(cls, columns: tuple[str, ...]) -> tuple[str, ...]:
-        """A state that the task does not name is the policy's, in order, if it is as long."""
+        """Use the policy's `columns` in order if the task names no state and the counts agree."""
         in_order = cls.gym.state is None and len(columns) == len(cls.state_names)
         return columns if in_order and {*columns} != {*cls.state_names} else cls.state_names
 
@@ -111,7 +111,7 @@ class GymWorld(World):
 
 
 def gym_world(section: Mapping[str, Any], steps: int) -> type[GymWorld]:
-    """The class for the `gymnasium` section of a task whose episodes last `steps` at most."""
+    """Make a world class from a task's `gymnasium` section. Episodes last at most `steps`."""
     return _world_class(json.dumps(section, default=str), steps)
 
 
@@ -162,7 +162,7 @@ def _picture(place: str, env: "gymnasium.Env[Any, Any]", values: Mapping[str, An
 def _state_names(
     gym: GymSettings, observed: Mapping[str, Any], values: Mapping[str, Any]
 ) -> dict[str, tuple[str, ...]]:
-    """The names of the numbers in each place that holds state."""
+    """Map each source of state, such as `observation.position`, to the names of its columns."""
     if gym.state is None:
         return {
             place: column_names(place.removeprefix("observation."), np.size(value))

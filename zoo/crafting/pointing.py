@@ -19,16 +19,16 @@ from craftzoo.zoo.crafting.perception import Glimpse, mlp
 
 NOTHING, RESULT = names.item_id(names.NONE), names.item_id(names.RESULT)
 FETCH, DROP, PUT_BACK = range(3)
-"""What a drag can need: its item fetched, or dropped, or the hand emptied first."""
+"""A drag's possible needs: to fetch its item, to drop it, or first to empty the hand."""
 PURPOSES = 5
 """The reasons to go to a slot: fetch a material, take the product, put back, place, or store."""
 
 # The last click's button, and whether it has yet to take effect. With more of the history, the
 # policy would rely on the demonstrator's timing, which differs from its own.
 _LAST_CLICK = [0, -2, -1]
-_GAIN = 4.0  # Scales the parameters that must move faster than Adam's learning rate allows.
+_GAIN = 4.0  # Multiplies some parameters, so that they learn faster at the same learning rate.
 _UNLIKELY, _IMPOSSIBLE = -12.0, -1e4
-_NEAR = 0.12  # A click this close to the result, which has no neighbour, was on it.
+_NEAR = 0.12  # A click this close to the result slot counts as on it. No other slot is near.
 
 
 class Estimate(NamedTuple):
@@ -37,7 +37,8 @@ class Estimate(NamedTuple):
     Attributes:
         slots: `(S, 2)`, the learnt position of each slot.
         items: `(N, S + 1, V)`, log-probabilities of what each slot holds, and then the hand.
-        steps: `(N, D + 1, 3)`, the log-probability that each drag is next and has each need.
+        steps: `(N, D + 1, 3)`, the joint log-probability of which drag is next and what it needs:
+            `FETCH`, `DROP` or `PUT_BACK`.
         sought: `(N, S)`, the log-probability of each slot being the one to fetch from or fill.
         purposes: `(N, S, PURPOSES)`, the probability of going to each slot for each reason.
     """
@@ -58,7 +59,7 @@ class Pointing(nn.Module):
         self.regions = nn.Parameter(torch.zeros(3, SLOTS))  # each search's prior over slots
         self.laziness = nn.Parameter(torch.ones(3))  # each search's penalty on distance
         self.doubt = nn.Parameter(torch.tensor(2.0))  # the penalty on holding an unnamed item
-        self.step_size = nn.Parameter(torch.full((2,), 0.5))  # of the largest move, on the screen
+        self.step_size = nn.Parameter(torch.full((2,), 0.5))  # the largest move, on the screen
         self.slot_glimpse = Glimpse(glimpse, width, items)
         self.hand_glimpse = Glimpse([side + 2 for side in glimpse], 2 * width, items)
         self.judge = mlp(2 * OFFSET_FEATURES + len(_LAST_CLICK) + 3, width, 1)
@@ -71,7 +72,7 @@ class Pointing(nn.Module):
         in_slots = self.slot_glimpse(images, slots.expand(len(images), -1, -1))
         items = torch.cat([in_slots, self.hand_glimpse(images, cursor[:, None])], dim=1)
         items = items.log_softmax(dim=-1)
-        # One more drag follows the last. It names nothing, so all that it can need is a free hand.
+        # Append a final drag with no item, whose only job is to empty the hand.
         padding = instruction.new_tensor([NOTHING, PADDING]).expand(len(images), 1, 2)
         instruction = torch.cat([instruction, padding], dim=1)
         named, places = instruction.unbind(dim=-1)
@@ -114,7 +115,8 @@ class Pointing(nn.Module):
     ) -> Tensor:
         """The score of each drag being next, `(N, D)`, from whether those before it look done.
 
-        Their odds are multiplied, so a slot that the cursor or a tooltip hides has no effect.
+        The score sums the earlier drags' log-odds of being done. A slot hidden by the cursor or a
+        tooltip has even odds, and so adds nothing.
         """
         named, places = instruction.unbind(dim=-1)
         real, frames = places != PADDING, torch.arange(len(named), device=named.device)[:, None]
@@ -124,7 +126,7 @@ class Pointing(nn.Module):
         from_click = offsets + (history.travelled * self.step_size)[:, None]
         parts = [there.exp(), (there / 6).tanh(), squashed(offsets).square()]
         parts.append(squashed(from_click).square())
-        # Taking the product empties the grid, and only the hand then shows that all was placed.
+        # Taking the product empties the grid, so a held product means that all was placed.
         returns = (named == RESULT).any(dim=1, keepdim=True)
         of_use = (held[:, :-1] * real).amax(dim=1, keepdim=True)
         product = returns * (1 - of_use - held[:, -1:])
@@ -139,7 +141,7 @@ class Pointing(nn.Module):
         own = (named[..., None] == kinds) & (kinds > RESULT)  # A material is what its drag names.
         listed, empty = own.any(dim=1, keepdim=True), kinds == NOTHING
         own = own.where(named[..., None] != RESULT, ~listed & ~empty)
-        # The hand seldom holds what the instruction does not name, unless it is the product.
+        # Penalise items that the instruction does not name, except as the product.
         held = hand[:, None] - self.doubt * ~(listed | own | empty)
         chances = held.softmax(dim=-1)
         needs = [chances[..., NOTHING], (chances * own).sum(-1), (chances * ~(own | empty)).sum(-1)]

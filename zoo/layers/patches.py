@@ -15,7 +15,7 @@ _CENTRE, _SPREAD = 96.0, 64.0  # roughly the mean and standard deviation of a ga
 class PatchEncoder(FrameEncoder):
     """Embeds each square patch on its own, which gives a grid `(C, rows, columns)`.
 
-    In a world drawn in tiles, make a patch a tile: the encoder then has only to tell tiles apart.
+    If the game is drawn in tiles, set `patch` to their size, so that each patch is one tile.
     Pixels left over at the right and the bottom are ignored.
 
     Args:
@@ -25,7 +25,8 @@ class PatchEncoder(FrameEncoder):
         channels: The length of that embedding.
         features: If set, convolutions and a dense layer reduce the grid to a vector this long.
         convs: The width of each of those convolutions.
-        focus: The patch that the player is in, for that dense layer. See `Readout`.
+        focus: The row and column of the player's patch. The dense layer gives nearer patches
+            more weight. See `Readout`.
     """
 
     def __init__(
@@ -54,7 +55,7 @@ class PatchEncoder(FrameEncoder):
             self.readout = Readout(self.grid, features, 0, channels=convs, focus=focus)
 
     def forward(self, frames: Tensor) -> Tensor:
-        # Normalising the weights gives what normalising the pixels would, in far less time.
+        # The pixels' normalisation is folded into the weights, which is far faster.
         weight = self.pixels.weight / _SPREAD
         bias = self.pixels.bias - _CENTRE * weight.sum(dim=1)
         kernel = weight.view(-1, self.patch, self.patch, 3).permute(0, 3, 1, 2)
