@@ -1,7 +1,6 @@
 """Writing a policy's predictions as a table with a row for each step."""
 
 import csv
-import re
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,9 +9,7 @@ from typing import Any
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from craftzoo.io.files import replacing
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # how a cell starts if a spreadsheet would run it
+from craftzoo.io.files import as_text_cell, replacing
 
 
 class PredictionTable(Callback):
@@ -44,9 +41,9 @@ class PredictionTable(Callback):
         data = trainer.datamodule  # type: ignore[attr-defined]
         names = [data.shards.names[index] for index in values.pop("recording")]
         splits = [data.fit_splits.get(name, "") for name in names]
-        checkpoints = [_as_text(self.checkpoint)] * len(names)
+        checkpoints = [as_text_cell(self.checkpoint)] * len(names)
         self._header = [*columns, "split", "checkpoint"]
-        rows = zip(map(_as_text, names), *values.values(), splits, checkpoints, strict=True)
+        rows = zip(map(as_text_cell, names), *values.values(), splits, checkpoints, strict=True)
         _append(self._part(trainer.global_rank), rows)
 
     def on_predict_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -62,11 +59,6 @@ class PredictionTable(Callback):
 
     def _part(self, rank: int) -> Path:
         return self.path.with_name(f".{self.path.name}.rank{rank}")
-
-
-def _as_text(cell: str) -> str:
-    """A leading apostrophe tells a spreadsheet that the cell is no formula."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _append(path: Path, rows: Iterable[Iterable[object]]) -> None:

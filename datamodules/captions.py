@@ -17,6 +17,8 @@ from craftzoo.errors import InputError
 from craftzoo.io.files import digest
 from craftzoo.recordings.episode import Events
 from craftzoo.recordings.observations import stacked
+from craftzoo.segmentation.names import given_name
+from craftzoo.segmentation.table import read_table, spelt_as
 from craftzoo.segmentation.words.captions import NO_EVENT, Captions, plain_words
 
 _SEGMENT_LENGTH = 16  # without a table
@@ -56,6 +58,8 @@ class CaptionDataModule(ShardDataModule):
         root: A folder of shards, or its URL.
         table: A `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote.
             Without one, every event is used, and an uneventful clip may end every 16 steps.
+        names: Whether the captions are the names of the table's segments, in place of events. Each
+            named segment then gives the clip at its end.
         batch_size: Pairs in a batch, on each device. The loss contrasts those of all devices.
         **settings: The workers, the splits and so on. See `ShardDataModule`.
     """
@@ -67,11 +71,14 @@ class CaptionDataModule(ShardDataModule):
         root: str | Path,
         table: str | Path | None = None,
         *,
+        names: bool = False,
         batch_size: int = 64,
         **settings: Any,
     ) -> None:
         super().__init__(root, batch_size=batch_size, mask_idle=False, **settings)
-        self.table = table
+        if names and table is None:
+            raise InputError("`data.names` needs a table of named segments. Set `data.table`.")
+        self.table, self.by_name = table, names
 
     @property
     def texts(self) -> list[str]:
@@ -82,10 +89,16 @@ class CaptionDataModule(ShardDataModule):
         if hasattr(self._model, "family"):
             self._require_family(self._family)
         super().setup(stage)
+        if self.by_name and not self._pairs[1].keys() - {NO_EVENT}:
+            raise InputError(
+                f"{self.table}: no segment has a name with a caption. Name some with `craftzoo "
+                "review`. For the prior, give this table to `craftzoo embed` too."
+            )
         if not self._pairs[1].keys() - {NO_EVENT}:
             raise InputError(
                 f"{self.table or self.root}: no segment has an event with a caption. Captions are "
-                "made from the events in the recordings' logs: pack recordings that have some."
+                "made from the events in the recordings' logs: pack recordings that have some. "
+                "To use the names in the table instead, set `data.names=True`."
             )
 
     @property
@@ -104,11 +117,16 @@ class CaptionDataModule(ShardDataModule):
         longest = _SEGMENT_LENGTH if self.table is None else _UNCUT
         pieces = read_pieces(self.table, self.shards, longest)
         found: dict[str, list[tuple[int, int]]] = {}
+        named = self.by_name and spelt_as(read_table(str(self.table)), self.shards.names)
         recordings, starts = np.unique(pieces["recording"], return_index=True)
         for recording, part in zip(recordings.tolist(), np.split(pieces, starts[1:]), strict=True):
-            episode = self.shards.read(self.shards.names[recording])
-            spans = part[["first", "last"]].tolist()
-            for step, event in moments(episode.events, spans, len(episode), self._clip_length):
+            name, spans = self.shards.names[recording], part[["first", "last"]].tolist()
+            end = self.shards.entries[name].steps - 1
+            if named:
+                clips = [(min(s.last + 1, end), n) for s in named[name] if (n := given_name(s))]
+            else:
+                clips = [*moments(self.shards.read(name).events, spans, end + 1, self._clip_length)]
+            for step, event in clips:
                 found.setdefault(event, []).append((recording, step))
         captions = {event: texts for event in sorted(found) if (texts := self._captions(event))}
         rows = [(*at, place, 0) for place, event in enumerate(captions) for at in found[event]]

@@ -56,6 +56,11 @@ def default_prompts(task: Task, kind: str, seed: int) -> Sequence[Prompt]:
     """The task's text, clips of its demonstrator, or nothing, according to the `goal_kind`."""
     if kind != "video":
         return [task_text(task)] if kind == "text" else []
+    if not task.world_class.has_demonstrator():
+        raise InputError(
+            f"The policy follows a clip, and {task.name} has no demonstrator to make one. Give it "
+            "a prompt: a recording, or a skill's folder from `craftzoo skills export`."
+        )
     if clips := demonstrator_clips(task, seed):
         return clips
     raise InputError(

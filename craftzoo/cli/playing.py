@@ -35,5 +35,5 @@ def print_outputs(args: Namespace) -> None:
     from craftzoo.io.metrics_file import METRICS_NAME
 
     print(f"Metrics: {Path(args.out, METRICS_NAME)}")
-    if getattr(args, "videos", 0):
+    if getattr(args, "videos", 0) and Path(args.out, VIDEO_FOLDER).exists():
         print(f"Videos: {Path(args.out, VIDEO_FOLDER)}")

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from craftzoo.datamodules.manifest import MANIFEST_NAME, SHARD_FOLDER, holds_shards
 from craftzoo.datamodules.shards import Shards
+from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
 from craftzoo.io.files import write_json_lines, write_text
 from craftzoo.io.ownership import is_ours, remove
@@ -83,6 +84,12 @@ class ShardReader(RecordingReader):
 def input_paths(inputs: Inputs) -> list[str | Path]:
     """Those of the `inputs` that are not in memory."""
     return [one for one in _as_list(inputs) if not isinstance(one, Episode)]
+
+
+def as_stored(place: str | Path) -> str:
+    """An absolute path, to find `place` again. A URL, an id or a model's name stays as it is."""
+    path = Path(place).expanduser()
+    return str(place) if is_url(place) or not path.exists() else str(path.absolute())
 
 
 def _as_list(inputs: Inputs) -> list[str | Path | Episode]:

@@ -25,7 +25,7 @@ from craftzoo.recordings.identity import identify
 from craftzoo.recordings.reading import read
 from craftzoo.recordings.resize import Image
 from craftzoo.segmentation.table import TRUTH_NAME, check_made_from, read_identities, read_table
-from craftzoo.skills.exports import PROMPTS_NAME, exported_prompts
+from craftzoo.skills.exports import PROMPTS_NAME, exported_prompts, prompts_of_skill
 from craftzoo.worlds.tasks import Task
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def policy_prompts(
     """The `texts` or the clips in `paths`. If there are none, the task's `default_prompts`.
 
     A video or recording is one clip. A folder from `record` or `skills export` gives its clips of
-    the task's event.
+    the task's event, and one skill's folder in an export gives all of its own.
     """
     # A policy that reads text sees clips through MineCLIP, which takes consecutive frames.
     thin, given = not policy.takes_text, list[Prompt](texts)
@@ -129,13 +129,15 @@ def _clip(path: Path, thin: bool) -> Prompt:
 
 
 def _folder_clips(folder: Path, event: str, seed: int, thin: bool = True) -> Sequence[Prompt]:
+    if (folder.parent / PROMPTS_NAME).is_file():
+        return [_clip(path, thin) for path in prompts_of_skill(folder)]
     if not (folder / PROMPTS_NAME).is_file():
         return skill_clips(folder, [event], seed=seed)[event]
     videos = exported_prompts(folder)
     if event not in videos:
         raise _NotShown(
             f"{folder}: it has no prompts for {event}, only for: {', '.join(videos) or 'none'}. "
-            "Export more skills, or give `craftzoo play` the videos of one."
+            "Export more skills, or give `craftzoo play` the folder of one."
         )
     return [_clip(path, thin) for path in videos[event]]
 

@@ -1,9 +1,11 @@
 """Writing files so that a killed run never leaves a partial one under its final name."""
 
+import csv
 import hashlib
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +21,7 @@ from craftzoo.io.ownership import put_in_place
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # how a cell starts if a spreadsheet would run it
 _SAMPLES, _SAMPLE_BYTES = 32, 16_384
 _PARTIAL_FILES = f".{'[0-9a-f]' * 32}.partial"  # as `replacing` names them
 
@@ -102,6 +105,19 @@ def write_json(path: Path, value: object, *, cache: bool = False) -> None:
 def write_json_lines(path: Path, rows: Iterable[object]) -> None:
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows)
+
+
+def as_text_cell(cell: object) -> object:
+    """A leading apostrophe tells a spreadsheet that a user's text is no formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """`rows` as CSV, in which no text is a formula."""
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+        map(as_text_cell, row) for row in rows
+    )
+    return text.getvalue()
 
 
 def digest(*parts: object) -> str:

@@ -50,7 +50,9 @@ def remove(path: Path) -> None:
         _receipt(path).parent.rmdir()
 
 
-def move_aside(path: Path) -> Path:
+def move_aside(
+    path: Path, why: str = "it was edited or craftzoo has no record of writing it"
+) -> Path:
     """Move the user's `path` into `kept-1/`, or into `kept-2/` and so on if that has one."""
     folders = (path.with_name(f"kept-{number}") for number in count(1))
     folder = next(
@@ -61,7 +63,7 @@ def move_aside(path: Path) -> Path:
     folder.mkdir(exist_ok=True)
     kept = path.rename(folder / path.name)
     warnings.warn(
-        f"{path}: moved to {kept}, because it was edited or craftzoo has no record of writing it.",
+        f"{path}: moved to {kept}, because {why}.",
         stacklevel=1,
     )
     return kept

@@ -15,6 +15,8 @@ from craftzoo.inference.backend import EncoderBackend
 from craftzoo.inference.devices import find_device
 from craftzoo.inference.embedding import EmbedStep
 from craftzoo.progress import Progress, silent
+from craftzoo.segmentation.names import given_name
+from craftzoo.segmentation.table import read_table
 from craftzoo.segmentation.words.captions import NO_EVENT
 from craftzoo.zoo.mineclip import MineCLIP
 
@@ -48,6 +50,7 @@ def embed(
     *,
     checkpoint: str | Path,
     model_class: ModelClass = None,
+    table: str | Path | None = None,
     device: str | None = None,
     batch_size: int = 128,
     distributed: bool = False,
@@ -62,6 +65,7 @@ def embed(
         checkpoint: A MineCLIP, or a STEVE-1 that holds one.
         model_class: For a model of your own class, that class or its path.
         out: The folder to write to.
+        table: A segment table whose names are embedded as captions too.
         device: Where the model runs. The default is a GPU if there is one.
         batch_size: The frames that are encoded at once. It is halved until they fit on a GPU.
         distributed: Whether to share the recordings among the ranks of the running process group.
@@ -74,6 +78,8 @@ def embed(
     corpus, folder = Shards(shards), Path(out).expanduser()
     if not corpus.names:
         raise InputError(f"{corpus.root}: these shards hold no recordings. Pack some first.")
+    segments = (s for found in (read_table(table) if table else {}).values() for s in found)
+    given = {*filter(None, map(given_name, segments))}
     model = _load(checkpoint, model_class)
     step = EmbedStep(model, folder, batch_size)
     EncoderBackend(find_device(device)).place(model)
@@ -83,7 +89,7 @@ def embed(
     ):
         outcome = job.run(step, corpus.sources())
         job.finish(outcome, "embedded")
-        names, events = list(outcome.results), {NO_EVENT}.union(*outcome.results.values())
+        names, events = list(outcome.results), {NO_EVENT}.union(given, *outcome.results.values())
         captions, warnings = group.on_first(lambda: step.embed_captions(sorted(events)))
         about = {"mineclip": step.weights, "width": model.width, "clip_length": model.clip_length}
         group.on_first(lambda: write_index(folder, corpus, names, captions, **about))

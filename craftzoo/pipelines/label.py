@@ -9,7 +9,10 @@ from craftzoo.corpus.inputs import Failure, Inputs, find_sources, mark_output, w
 from craftzoo.corpus.loop import CorpusJob
 from craftzoo.corpus.packing import write_shards
 from craftzoo.corpus.process_group import joined
+from craftzoo.corpus.shard_folder import ShardFolder
 from craftzoo.corpus.video_links import link_videos, plain_video
+from craftzoo.datamodules.shards import read_shard
+from craftzoo.datamodules.store import Store
 from craftzoo.errors import InputError
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.labels import labels_path
@@ -84,6 +87,8 @@ def label(
         joined(distributed) as group,
         labelling(checkpoint, model_file, device, resample, model_class) as labeller,
     ):
+        if labeller.takes_state:
+            _refuse_logged_shards(folder)
         with CorpusJob(folder, group, progress) as job:
             step = LabelStep.kept_in(folder, labeller)
             if not labeller.takes_state:
@@ -104,3 +109,13 @@ def label(
     steps = {name: video.steps for name, video in outcome.results.items()}
     warnings = [warning for video in outcome.results.values() for warning in video.warnings]
     return Labelled(steps, len(outcome.reused), failures, warnings + more)
+
+
+def _refuse_logged_shards(folder: Path) -> None:
+    """Packing would replace a recording's own actions by the inferred ones."""
+    for entry in ShardFolder(folder).entries().values():
+        if not read_shard(Store(folder), entry).labelled_by:
+            raise InputError(
+                f"{folder}: it holds shards that `label` did not write, such as that of "
+                f"{entry.name}. Give the labels a folder of their own."
+            )

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from craftzoo.corpus.inputs import Failure, Inputs, find_sources
+from craftzoo.corpus.inputs import Failure, Inputs, as_stored, find_sources, input_paths
 from craftzoo.corpus.loop import CorpusJob
 from craftzoo.corpus.process_group import joined
 from craftzoo.errors import InputError
@@ -203,9 +203,13 @@ def segment(
             done = [source for source in sources if source.name in outcome.results]
             failures += job.run(ClipWriter(outcome.results, folder / "clips"), done).failures
         summary = summarise(recordings, len(failures), reader, cutter)
+        read = {"camera": camera, "cursor": cursor and as_stored(cursor)}
+        summary["inputs"] = {"paths": list(map(as_stored, input_paths(inputs))), **read}
         if examples is not None:
             summary["mark_next"], fitted = teaching.worth_marking(recordings), cutter.fitted()
             group.on_first(lambda: teaching.save_learnt(folder, fitted, reader.models))
+        elif learnt is None:  # An earlier run's would not give these cuts.
+            group.on_first(lambda: teaching.set_aside_learnt(folder))
         if sweep:
             summary["sweep"] = sweep_gaps(cutter, gaps)
         if not clips and (folder / "clips").exists():

@@ -1,13 +1,19 @@
 """Building a skill library: segments are embedded, clustered into skills, and named."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from craftzoo.corpus.inputs import FAILURES_NAME, Failure, Inputs, find_sources, input_paths
+from craftzoo.corpus.inputs import (
+    FAILURES_NAME,
+    Failure,
+    Inputs,
+    as_stored,
+    find_sources,
+    input_paths,
+)
 from craftzoo.corpus.loop import CorpusJob
-from craftzoo.datamodules.store import is_url
 from craftzoo.errors import InputError
 from craftzoo.io.ownership import refuse_overwriting, remove
 from craftzoo.progress import Progress, silent
@@ -24,9 +30,11 @@ from craftzoo.segmentation.table import (
 from craftzoo.skills.building import DescribeStep, choose_describers, group_into_skills
 from craftzoo.skills.exports import export_skills
 from craftzoo.skills.gallery import film, overview, sample
+from craftzoo.skills.naming import rename_skill, with_earlier_names
 from craftzoo.skills.search import Match, find_similar
 from craftzoo.skills.sequences import Recurring, recurring
 from craftzoo.skills.stored import (
+    FEATURES_FOLDER,
     INDEX_NAME,
     VECTORS_NAME,
     Library,
@@ -36,7 +44,9 @@ from craftzoo.skills.stored import (
     open_library,
     save_library,
 )
-from craftzoo.zoo.model import Model
+
+if TYPE_CHECKING:  # Recordings without a video need no PyTorch.
+    from craftzoo.zoo.model import Model
 
 __all__ = [
     "Built",
@@ -47,6 +57,7 @@ __all__ = [
     "export_skills",
     "find_similar",
     "open_library",
+    "rename_skill",
 ]
 
 SIGNALS = ("frames", "state", "actions", "events")
@@ -68,7 +79,7 @@ def build_library(
     out: str | Path,
     *,
     checkpoint: str | Path | None = None,
-    model_class: str | type[Model] | None = None,
+    model_class: "str | type[Model] | None" = None,
     backbone: str | None = None,
     camera: str | None = None,
     clusters: int | None = None,
@@ -81,6 +92,7 @@ def build_library(
     """Group segments into skills, and write the library and its gallery.
 
     The features of each recording are cached in `out`, so running it again only clusters.
+    Segments that have a name keep it, and pass it on to like segments that have none.
 
     Args:
         inputs: The recordings or shards that were segmented.
@@ -115,6 +127,7 @@ def build_library(
         raise InputError(
             "A library refers to recordings on disk. Pack the episodes, and give that."
         )
+    segments = with_earlier_names(segments, out)
     given_names = [source.name for source in every]
     segments, known = spelt_as(segments, given_names), spelt_as(read_identities(table), given_names)
     outputs = (TABLE_NAME, INDEX_NAME, VECTORS_NAME, REPORT_NAME, FAILURES_NAME)
@@ -136,19 +149,19 @@ def build_library(
     describers, used = choose_describers(
         sources, by, checkpoint=checkpoint and str(checkpoint), **model
     )
-    step = DescribeStep(describers, table, segments, known, out / "features")
+    step = DescribeStep(describers, table, segments, known, out / FEATURES_FOLDER)
     settings = {
-        "inputs": [*map(_absolute, paths)],
+        "inputs": [*map(as_stored, paths)],
         **({"camera": camera} if camera else {}),
-        "table": _absolute(table),
-        "checkpoint": _absolute(checkpoint) if checkpoint else None,
+        "table": as_stored(table),
+        "checkpoint": as_stored(checkpoint) if checkpoint else None,
         **used,
         "seed": seed,
     }
     with CorpusJob(out, progress=progress, tidy=[step.folder]) as job:
         outcome = job.run(step, sources)
         job.finish(outcome, "embedded")
-        library = group_into_skills(outcome.results, by, clusters, settings)
+        library = replace(group_into_skills(outcome.results, by, clusters, settings), folder=out)
         sequences = recurring(as_table(library.rows))
         remove(out / REPORT_NAME)  # An earlier one shows other skills.
         save_library(library, out, {"sequences": [run._asdict() for run in sequences]})
@@ -157,9 +170,3 @@ def build_library(
         clips = film(library, sample(library, shown), progress)
         write_report(out, "Skill library", [gallery.section(clips, overview=summary)])
     return Built(library, sequences, outcome.failures, warnings)
-
-
-def _absolute(place: str | Path) -> str:
-    """An absolute path. A URL, or a checkpoint's name, stays as it is."""
-    path = Path(place).expanduser()
-    return str(place) if is_url(place) or not path.exists() else str(path.absolute())

@@ -14,6 +14,8 @@ from craftzoo.recordings.frames import ArrayFrames, Frames, NoFrames
 INFERRED_SPACE = "arrays"
 """The name of an action space that was inferred from the types of its arrays."""
 
+_LARGE = 1e4  # Below this, what float32 loses is finer than sensors measure.
+
 
 def from_arrays(given: Mapping[str, Any]) -> dict[str, Any]:
     """New values for those of an episode's fields that are not yet in their proper form."""
@@ -21,9 +23,11 @@ def from_arrays(given: Mapping[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     with blamed_on(name):
         if given["state"] is not None:
-            fields["state"] = state = _as_float32(_as_table("state", given["state"]))
+            exact = _as_table("state", given["state"])
+            fields["state"] = state = _as_float32(exact)
             names = () if given["state_names"] is None else tuple(map(str, given["state_names"]))
             fields["state_names"] = names or column_names("state", state.shape[1])
+            _check_precision(exact, state, fields["state_names"])
         if given["rewards"] is not None:
             fields["rewards"] = _as_float32(_as_numbers("rewards", given["rewards"])).ravel()
         actions = _by_head(actions, given["action_space"])
@@ -89,6 +93,21 @@ def _as_table(what: str, values: Any) -> NDArray[Any]:
 def _as_float32(array: NDArray[Any]) -> NDArray[np.float32]:
     with np.errstate(over="ignore"):  # `check_episode` reports what became infinite.
         return np.ascontiguousarray(array, np.float32)
+
+
+def _check_precision(exact: NDArray[Any], rounded: NDArray[np.float32], names: Any) -> None:
+    """Far from 0, as a timestamp or a map coordinate is, float32 would erase a column's changes."""
+    if exact.dtype.itemsize <= rounded.dtype.itemsize or len(exact) < 2:
+        return
+    with np.errstate(invalid="ignore", over="ignore"):
+        changes = np.abs(np.diff(exact, axis=0)).mean(axis=0)
+        is_large = np.abs(exact[0]) > _LARGE
+        is_lost = is_large & (changes > 0) & (np.abs(exact - rounded).mean(axis=0) > changes / 10)
+    for name in (name for name, lost in zip(names, is_lost, strict=False) if lost):
+        raise InputError(
+            f"the state {name} changes too little for its size to be kept as float32. Subtract an "
+            "offset from it, or leave it out."
+        )
 
 
 def _as_frames(frames: Any) -> Frames:

@@ -11,8 +11,10 @@ from craftzoo.corpus.loop import failure_of
 from craftzoo.inference.segmenting.output import Segmentation
 from craftzoo.inference.segmenting.results import load_timeline
 from craftzoo.recordings.episode import Source
+from craftzoo.reports.clips import segment_clip
 from craftzoo.reports.page import write_report
 from craftzoo.reports.pictures import (
+    data_uri,
     film_strip,
     picture_uri,
     signal_curves,
@@ -20,10 +22,11 @@ from craftzoo.reports.pictures import (
     thumbnail,
 )
 from craftzoo.reports.segmentation import Preview, section
-from craftzoo.segmentation.table import Segment, Table
+from craftzoo.segmentation.table import CORRECTIONS_NAME, Segment, Table
 
 RECORDINGS_SHOWN, SEGMENTS_SHOWN = 8, 400
 FRAMES_PER_SEGMENT = 5
+_CLIPS_PLAYED = 6  # of each recording
 _CURVES_SIZE = (96, 240)
 
 T = TypeVar("T")
@@ -34,6 +37,7 @@ def write_page(folder: Path, result: Segmentation, sources: Sequence[Source]) ->
     previews = make_previews(result.segments, sources, folder, RECORDINGS_SHOWN, SEGMENTS_SHOWN)
     lengths = [len(found) for recording in result.recordings for found in recording.segments]
     shown = section(result.summary, lengths, previews, errors=[f.error for f in result.failures])
+    shown["corrected"] = (folder / CORRECTIONS_NAME).exists()
     write_report(folder, "Skill boundaries", [shown])
 
 
@@ -66,10 +70,14 @@ def _preview(source: Source, segments: Sequence[Segment], out: Path, most: int) 
             strips = list(zip(shown, map(picture_uri, pictures), strict=True))
             return Preview(source.name, segments, events, trace, strips, curves=curves)
         frames = dict(zip(steps, map(thumbnail, episode.frames.read(steps)), strict=True))
+        playing = [
+            (s, data_uri("image/webp", segment_clip(episode, s.first, s.last)))
+            for s in spread(shown, _CLIPS_PLAYED)
+        ]
     except Exception as error:
         return Preview(source.name, segments, problem=failure_of(source, error).error)
     strips = [
         (segment, film_strip([frames[step] for step in row]))
         for segment, row in zip(shown, rows, strict=True)
     ]
-    return Preview(source.name, segments, events, trace, strips)
+    return Preview(source.name, segments, events, trace, strips, playing=playing)

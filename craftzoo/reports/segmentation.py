@@ -40,6 +40,7 @@ _CUT_COLOURS = {
     "motion": "#8c564b",
     "picture": "#7f3c8d",
     "action": "#11a579",
+    "examples": INK,
     "pause": "#e69f00",
     "menu": "#56b4e9",
     "label": INK,
@@ -56,6 +57,7 @@ class Preview:
         strips: Some or all of the segments, each with a picture of its frames.
         problem: Why there are no pictures.
         curves: For a recording without frames, the signals that are drawn in their place.
+        playing: A few of the segments, each with a picture that plays it.
     """
 
     file: str
@@ -65,6 +67,7 @@ class Preview:
     strips: Sequence[tuple[Segment, str]] = ()
     problem: str | None = None
     curves: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    playing: Sequence[tuple[Segment, str]] = ()
 
 
 def section(

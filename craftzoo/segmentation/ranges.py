@@ -1,12 +1,11 @@
 """Segments in a dataset's own terms: an episode's number, a range of its frames, and a name."""
 
-import csv
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
 
 from craftzoo.errors import InputError
-from craftzoo.io.files import replacing, write_json_lines
+from craftzoo.io.files import csv_text, write_json_lines, write_text
 from craftzoo.io.urls import without_secrets
 from craftzoo.recordings.datasets.sources import DatasetSource
 from craftzoo.recordings.episode import Source
@@ -70,6 +69,9 @@ def write_ranges(path: Path, ranges: Sequence[Range]) -> None:
             )
     if path.suffix == ".jsonl":
         write_json_lines(path, map(asdict, ranges))
-        return
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([[f.name for f in fields(Range)], *map(astuple, ranges)])
+    else:
+        write_text(path, ranges_as_csv(ranges))
+
+
+def ranges_as_csv(ranges: Sequence[Range]) -> str:
+    return csv_text([[field.name for field in fields(Range)], *map(astuple, ranges)])

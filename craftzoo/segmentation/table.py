@@ -21,6 +21,7 @@ __all__ = ["Segment", "read_table"]
 FORMAT = 1
 TABLE_NAME = "segments.jsonl"
 BOUNDARIES_NAME = "boundaries.jsonl"
+CORRECTIONS_NAME = "corrections.jsonl"
 TRUTH_NAME = "truth.jsonl"
 _ROW = "Each line needs `file`, and either `first` and `last` or `boundaries`."
 _OPTIONAL: dict[str, type | tuple[type, ...]] = {
@@ -112,8 +113,24 @@ def write_boundaries(path: Path, table: Table) -> None:
 
 
 def read_table(path: str | Path) -> dict[str, list[Segment]]:
-    """Read a `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote them to."""
-    return _read(table_file(path))[0]
+    """Read a `segments.jsonl`, a `boundaries.jsonl`, or the folder that `segment` wrote them to.
+
+    If the run was corrected with `craftzoo review`, this is the corrected table.
+    """
+    if corrections_file(path := table_file(path)):
+        from craftzoo.segmentation.corrections import Corrections  # It imports this module.
+
+        return Corrections(path.parent).table()
+    return read_uncorrected(path)[0]
+
+
+def corrections_file(table: Path) -> Path | None:
+    """The journal of corrections that applies to the file `table`, if there is one."""
+    journal, is_of_run = (
+        table.parent / CORRECTIONS_NAME,
+        table.name in (TABLE_NAME, BOUNDARIES_NAME),
+    )
+    return journal if is_of_run and journal.is_file() and table.is_file() else None
 
 
 def read_identities(path: str | Path) -> dict[str, Identity]:
@@ -122,7 +139,7 @@ def read_identities(path: str | Path) -> dict[str, Identity]:
     Without a stored identity, a segment whose reason is `end` still gives the recording's length.
     A `boundaries.jsonl` holds neither, so the `segments.jsonl` beside it is used where they agree.
     """
-    table, identities = _read(path := table_file(path))
+    table, identities = read_uncorrected(path := table_file(path))
     by_predictor = any(s.surprise is not None for segments in table.values() for s in segments)
     for file, segments in table.items():
         final = max(segments, key=lambda segment: segment.last, default=None)
@@ -130,7 +147,7 @@ def read_identities(path: str | Path) -> dict[str, Identity]:
             identities.setdefault(file, Identity(final.last + 1, None if by_predictor else 0))
     if path.name == BOUNDARIES_NAME and (beside := path.with_name(TABLE_NAME)).is_file():
         with suppress(InputError):
-            fuller = read_table(beside)
+            fuller = read_uncorrected(beside)[0]
             for file, identity in read_identities(beside).items():
                 if table.get(file) == [Segment(s.first, s.last) for s in fuller[file]]:
                     identities[file] = identity
@@ -185,7 +202,8 @@ def table_file(path: str | Path) -> Path:
     return path / TABLE_NAME if path.is_dir() else path
 
 
-def _read(path: Path) -> tuple[dict[str, list[Segment]], dict[str, Identity]]:
+def read_uncorrected(path: Path) -> tuple[dict[str, list[Segment]], dict[str, Identity]]:
+    """The rows of one file, and the identities that they store."""
     if not path.exists():
         raise InputError(
             f"{path}: there is no such segment table. Make one with `craftzoo segment`."

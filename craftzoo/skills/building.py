@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.metrics import pairwise_distances
 
 from craftzoo.corpus.loop import Advance, Step
 from craftzoo.errors import InputError
@@ -17,14 +18,15 @@ from craftzoo.io.documents import MALFORMED, read_json
 from craftzoo.io.files import digest, write_json
 from craftzoo.recordings.episode import Episode, Source
 from craftzoo.recordings.identity import Identity, identify
+from craftzoo.segmentation.names import given_name
 from craftzoo.segmentation.table import Segment, Table, check_events, check_made_from
-from craftzoo.skills.clusters import Rows, bags, cluster, event_shares, names
+from craftzoo.skills.clusters import Rows, bags, cluster, joined
 from craftzoo.skills.describer import Describer, StateDescriber, first_episodes
+from craftzoo.skills.naming import skills_of, spread_names
 from craftzoo.skills.projection import Projection
-from craftzoo.skills.stored import Library, Row, Skill
+from craftzoo.skills.stored import Library, Row
 
 _PROJECTED = 20_000  # about how many segments the projection is fitted to
-_EVENTS_LISTED = 5
 _EVENT_WEIGHT = 2.0  # With less, a rare event is lost among segments that look alike.
 
 
@@ -175,18 +177,15 @@ def group_into_skills(
         raise InputError(
             f"The recordings have no {' or '.join(by)}. Add {next(iter(blocks))} to `by`."
         )
-    labels, distances = cluster([blocks[signal] for signal in used], count, settings["seed"])
-    groups = [[rows[p][1] for p in np.flatnonzero(labels == n)] for n in range(labels.max() + 1)]
-    skills = [
-        Skill(
-            *name,
-            segments=len(group),
-            mean_length=sum(map(len, group)) / len(group),
-            events=dict([*event_shares(group).items()][:_EVENTS_LISTED]),
-        )
-        for name, group in zip(names(groups), groups, strict=True)
-    ]
-    rows = [(f, replace(s, label=skills[n].name)) for (f, s), n in zip(rows, labels, strict=True)]
+    chosen, segments = [blocks[signal] for signal in used], [segment for _, segment in rows]
+    clusters, distances = cluster(chosen, count, settings["seed"])
+    labels = spread_names(segments, points := joined(chosen), clusters)
+    if any(map(given_name, segments)):  # A skill is then no longer one cluster.
+        for places in (np.flatnonzero(np.equal(labels, name)) for name in set(labels)):
+            centre = np.asarray(points[places].mean(axis=0))
+            distances[places] = pairwise_distances(points[places], centre)[:, 0]
+    rows = [(f, replace(s, label=name)) for (f, s), name in zip(rows, labels, strict=True)]
+    skills = skills_of(rows)
     identities = {name: part.identity for name, part in described.items()}
     lengths = {name: identity.frames for name, identity in identities.items()}
     settings = settings | {"by": used}

@@ -2,8 +2,10 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
+from itertools import count as count_from
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.preprocessing import normalize
 
+from craftzoo.segmentation.names import UNNAMED
 from craftzoo.segmentation.table import Segment
 from craftzoo.segmentation.words.captions import plain_words
 
@@ -26,17 +29,16 @@ Rows = Any
 """A sparse matrix with a row for each segment."""
 
 
-class Name(NamedTuple):
-    """What a cluster is called, and its main event, if half of its segments have one."""
-
-    name: str
-    event: str | None
-
-
 def bags(counts: Iterable[Mapping[str, float]]) -> Rows:
     """Unit rows whose products are the Bhattacharyya coefficients of the `counts`."""
     hasher = FeatureHasher(_BAG_WIDTH, dtype=np.float32, alternate_sign=False)
     return normalize(hasher.transform(counts).sqrt())
+
+
+def joined(blocks: Sequence[Rows]) -> Rows:
+    """`blocks` side by side, without the columns that are all zero."""
+    rows = sparse.hstack([sparse.csr_matrix(block) for block in blocks], "csr", np.float32)
+    return rows[:, np.union1d(rows.indices, [0])]
 
 
 def cluster(
@@ -46,8 +48,7 @@ def cluster(
 
     Clusters are numbered from the largest. Without `count`, the silhouette score chooses it.
     """
-    rows = sparse.hstack([sparse.csr_matrix(block) for block in blocks], "csr", np.float32)
-    rows = rows[:, np.union1d(rows.indices, [0])]
+    rows = joined(blocks)
     order = np.random.default_rng(seed).permutation(rows.shape[0])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Identical rows give fewer clusters.
@@ -60,18 +61,21 @@ def cluster(
     return ranks[nearest], distances.min(axis=1).astype(np.float32)
 
 
-def names(groups: Sequence[Sequence[Segment]]) -> list[Name]:
-    """A different name for each group: the one or two events that most of its segments have."""
-    found: list[Name] = []
+def names(groups: Sequence[Sequence[Segment]], taken: Collection[str] = ()) -> list[str]:
+    """A new name for each group: the one or two events that most of its segments have."""
+    found: list[str] = []
     for segments in groups:
-        shares = event_shares(segments)
-        events = [event for event, share in shares.items() if share >= _NAMING_SHARE][:2]
-        stem = " + ".join(map(plain_words, events)) or "unnamed"
-        numbered = (f"{stem} {number}" for number in range(1 + bool(events), len(groups) + 2))
-        options = [*[stem] * bool(events), *numbered]
-        name = next(name for name in options if all(name != other.name for other in found))
-        found.append(Name(name, events[0] if events else None))
+        events = main_events(segments)[:2]
+        stem = " + ".join(map(plain_words, events)) or UNNAMED
+        numbered = (f"{stem} {number}" for number in count_from(1 + bool(events)))
+        options = chain([stem] * bool(events), numbered)
+        found.append(next(name for name in options if name not in found and name not in taken))
     return found
+
+
+def main_events(segments: Sequence[Segment]) -> list[str]:
+    """The events that half of `segments` or more have, the commonest first."""
+    return [event for event, share in event_shares(segments).items() if share >= _NAMING_SHARE]
 
 
 def event_shares(segments: Sequence[Segment]) -> dict[str, float]:

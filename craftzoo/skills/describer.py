@@ -1,7 +1,7 @@
 """The base class of what describes segments by vectors, and the one that needs no model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -38,15 +38,31 @@ class Describer(ABC):
     def _input_key(self, episode: Episode) -> str:
         """Changes with whatever it reads of `episode`."""
 
+    def matcher(self, text: str) -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:
+        """A function from segments' features to their cosine similarity with `text`."""
+        raise InputError(
+            "The library's model reads no text. Build it with a MineCLIP or a STEVE-1 as its "
+            "`checkpoint`."
+        )
+
     def keep(self, episode: Episode, segments: Sequence[Segment], folder: Path) -> Path:
         """The `.npy` file in `folder` that caches the features of `segments`. Made if missing."""
-        spans = [(segment.first, segment.last) for segment in segments]
-        path = folder / f"{digest(self.key, self.settings, self._input_key(episode), spans)}.npy"
-        try:
-            np.load(path, mmap_mode="r")
-        except (OSError, ValueError, EOFError):
+        path = self._path(episode, segments, folder)
+        if not self.cached(episode, segments, folder):
             write_npy(path, self(episode, segments))
         return path
+
+    def cached(self, episode: Episode, segments: Sequence[Segment], folder: Path) -> Path | None:
+        """The file that `keep` made, if it is there and whole."""
+        path = self._path(episode, segments, folder)
+        with suppress(OSError, ValueError, EOFError):
+            np.load(path, mmap_mode="r")
+            return path
+        return None
+
+    def _path(self, episode: Episode, segments: Sequence[Segment], folder: Path) -> Path:
+        spans = [(segment.first, segment.last) for segment in segments]
+        return folder / f"{digest(self.key, self.settings, self._input_key(episode), spans)}.npy"
 
 
 class StateDescriber(Describer):

@@ -15,6 +15,7 @@ from craftzoo.recordings.game.writing import write_state
 from craftzoo.recordings.video.writing import write_clip
 from craftzoo.segmentation.table import TABLE_NAME, write_table
 from craftzoo.skills.stored import Library, as_table, check_own
+from craftzoo.suggestions import suggestion
 
 FORMAT = 1
 PROMPTS_NAME = "prompts.json"
@@ -103,6 +104,15 @@ def exported_prompts(folder: Path) -> dict[str, list[Path]]:
         if event and paths:
             videos.setdefault(event, []).extend(paths)
     return videos
+
+
+def prompts_of_skill(folder: Path) -> list[Path]:
+    """The prompts in the folder of one skill of an export."""
+    listed = [path for _, paths in _read_index(folder.parent) for path in paths]
+    if own := [path for path in listed if path.parent.name == folder.name]:
+        return own
+    names = {path.parent.name for path in listed}
+    raise InputError(f"{folder}: the export has no such skill. {suggestion(folder.name, names)}")
 
 
 def _read_index(folder: Path) -> list[tuple[str | None, list[Path]]]:

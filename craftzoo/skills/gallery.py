@@ -4,25 +4,18 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import zip_longest
 
-from craftzoo.datamodules.clips import clip_steps
 from craftzoo.io.urls import without_secrets
 from craftzoo.progress import Progress
 from craftzoo.recordings.episode import Episode
+from craftzoo.reports.clips import segment_clip
 from craftzoo.reports.gallery import Clip
 from craftzoo.reports.pictures import (
-    animation,
     data_uri,
-    picture_uri,
-    signal_curves,
-    signals_picture,
 )
 from craftzoo.reports.previews import spread
 from craftzoo.segmentation.table import Segment
 from craftzoo.skills.stored import Library
 
-_MOST_FRAMES = 32  # of a clip. A longer one skips frames.
-_LONGEST = 8.0  # seconds. A longer one is played faster.
-_PIXEL_ART = 64  # Frames this small are kept exact.
 _NEIGHBOURS = 12
 
 
@@ -69,13 +62,5 @@ def overview(library: Library, **more: object) -> dict[str, object]:
 
 
 def picture(episode: Episode, segment: Segment) -> str:
-    """The segment as an animated WebP, in a data URI. Without a video, a chart of its signals."""
-    if not episode.has_frames:
-        return picture_uri(signals_picture(signal_curves(episode), segment.first, segment.last))
-    steps = clip_steps(segment.first, segment.last, len(episode), _MOST_FRAMES)
-    times = episode.times[steps]
-    times = times / max((times[-1] - times[0]) / _LONGEST, 1)
-    exact = max(episode.frames.size) <= _PIXEL_ART
-    frames = episode.frames.read(steps)
-    content = animation(frames, episode.fps, times=times.tolist(), lossless=exact)
-    return data_uri("image/webp", content)
+    """The segment's `segment_clip`, in a data URI."""
+    return data_uri("image/webp", segment_clip(episode, segment.first, segment.last))

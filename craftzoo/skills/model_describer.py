@@ -1,7 +1,7 @@
 """Computing a model's features for segments."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -76,6 +76,19 @@ class ModelDescriber(Describer):
         if not np.isfinite(described).all():
             raise InputError("The model's output is not a number. Use an earlier checkpoint.")
         return described
+
+    def matcher(self, text: str) -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:
+        if not isinstance(model := self._model, MineCLIP):
+            return super().matcher(text)
+        with self._backend.inference():
+            words = model.encode_text([text])
+
+        def compare(features: NDArray[np.float32]) -> NDArray[np.float32]:
+            with self._backend.inference():
+                logits = model.score(torch.from_numpy(features[:, 0]).to(words), words)[:, 0]
+                return np.asarray((logits / model.log_scale.exp()).cpu())
+
+        return compare
 
     def _input_key(self, episode: Episode) -> str:
         self._seen.check(episode.name, episode.has_frames, episode.state_names)

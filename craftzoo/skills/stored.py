@@ -30,6 +30,7 @@ from craftzoo.skills.projection import Floats, Projection
 from craftzoo.suggestions import suggestion
 
 FORMAT = 1
+FEATURES_FOLDER = "features"
 INDEX_NAME, VECTORS_NAME = "library.json", "vectors.safetensors"
 _NEEDED = ("inputs", "checkpoint", "model")  # settings
 
@@ -69,6 +70,7 @@ class Library:
         lengths: The number of frames of each recording.
         settings: What it was built from.
         identities: What tells each recording from others of its name, where that is known.
+        folder: Where it was opened from, and its features are cached.
     """
 
     skills: list[Skill]
@@ -79,6 +81,7 @@ class Library:
     lengths: dict[str, int]
     settings: dict[str, Any]
     identities: dict[str, Identity] = field(default_factory=dict)
+    folder: Path | None = None
 
     def members(self, skill: Skill) -> list[int]:
         """The skill's indices in `rows`. Those with its event, and near its centre, come first."""
@@ -199,6 +202,7 @@ def open_library(folder: str | Path, recordings: Inputs | None = None) -> Librar
             dict(index["lengths"]),
             {"backbone": None, **index["settings"]} | {n: index["settings"][n] for n in _NEEDED},
             {name: known for name, known in read_identities(folder).items() if known.is_complete},
+            folder,
         ).moved(recordings)
 
 

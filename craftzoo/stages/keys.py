@@ -22,7 +22,14 @@ _CONFIG = ("--config", "-c")
 _READ_RECORDINGS = ("pack", "segment", "skills")
 _MODEL_PATHS = ("init_from", "ckpt_path", "mineclip", "prior", "model_file")
 _DATA_PATHS = ("root", "table", "embeddings")
-_RESULTS = ("manifest.json", "last.ckpt", "segments.jsonl", "embeddings.json", "model.safetensors")
+_RESULTS = (
+    "manifest.json",
+    "last.ckpt",
+    "segments.jsonl",
+    "corrections.jsonl",
+    "embeddings.json",
+    "model.safetensors",
+)
 _CLASS_PATH = re.compile(r"(?<![\w./])(?!craftzoo\.)(?P<module>\w[\w.]*)[.:][A-Z]\w*")
 
 

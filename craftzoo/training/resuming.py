@@ -14,7 +14,7 @@ from craftzoo.datamodules.store import Store, is_url
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest, stamp
 from craftzoo.io.urls import without_secrets
-from craftzoo.segmentation.table import TABLE_NAME
+from craftzoo.segmentation.table import TABLE_NAME, corrections_file
 from craftzoo.training.optimizers import learning_rate
 from craftzoo.training.run_folder import checkpoint_in
 from craftzoo.zoo.model import SETTINGS_KEY, SPLIT_KEY, URL_MANIFEST, Model
@@ -138,7 +138,8 @@ def data_origin(settings: Mapping[str, Any]) -> dict[str, Any]:
             path = Path(value).expanduser()
             path = path / DATA_FILES[name] if path.is_dir() else path
             content = path.read_bytes() if path.is_file() else without_secrets(value)
-            origin[f"data.{name}"] = digest(content)
+            journal = corrections_file(path)
+            origin[f"data.{name}"] = digest(content, *([journal.read_bytes()] if journal else []))
         elif name != "num_workers":
             origin[f"data.{name}"] = value
     return without_secrets(origin)

@@ -1,5 +1,6 @@
 """The `gymnasium` section of a task: which environment it is, and where to find things in it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -56,7 +57,9 @@ class GymSettings:
         if isinstance(success := given.get("success"), Mapping):
             known = success.keys() <= {"reward", "return"} and len(success) == 1
             success = success if known and {*map(type, success.values())} <= {int, float} else None
-        if not isinstance(success, str | Mapping):
+        elif not re.fullmatch(r"terminated|truncated|(info|observation)\..+", str(success)):
+            success = None
+        if success is None:
             raise InputError(f"`gymnasium` must say what counts as `success`. {_SUCCESS}")
         for names in (*given.get("state", {}).values(), given.get("actions", [])):
             if not isinstance(names, list) or not all(isinstance(name, str) for name in names):

@@ -1,6 +1,7 @@
 """Any Gymnasium environment as a `World`."""
 
 import json
+import warnings
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -13,7 +14,7 @@ from craftzoo.actions.custom import column_names, space_of
 from craftzoo.actions.space import ActionSpace
 from craftzoo.errors import InputError
 from craftzoo.recordings.resize import Image
-from craftzoo.suggestions import check_keys
+from craftzoo.suggestions import check_keys, suggestion
 from craftzoo.worlds.gym_settings import (
     NO_PICTURE,
     RENDER,
@@ -39,6 +40,7 @@ class GymWorld(World):
     idle_action = None
     events = verdicts = (SUCCESS,)
     gym: ClassVar[GymSettings]
+    _has_reported: ClassVar[bool] = False
     _steps: ClassVar[int]
     _picture: ClassVar[str]
     _places: ClassVar[tuple[str, ...]]
@@ -89,7 +91,16 @@ class GymWorld(World):
         values |= {"reward": reward, "return": self._return}
         values |= {"terminated": terminated, "truncated": truncated and not terminated}
         if isinstance(rule := self.gym.success, str):
-            succeeded = value_at(rule, values)
+            # Some environments report it only at the end, or only on success.
+            succeeded = values.get(rule)
+            type(self)._has_reported |= succeeded is not None
+            if (terminated or truncated) and not self._has_reported:
+                given = [place for place in values if place.startswith("info.")]
+                warnings.warn(
+                    f"{self.gym.id} has not given `{rule}` in a whole episode, so that counts as a "
+                    f"failure. Check `success`. {suggestion(rule, given)}",
+                    stacklevel=1,
+                )
         else:
             succeeded = all(values[name] >= least for name, least in rule.items())
         frame, shown = self._seen(values)

@@ -217,6 +217,8 @@ def state_of(world: World, info: Mapping[str, Any]) -> NDArray[np.float32]:
         raise InputError(
             f'{type(world).__name__} must give info["state"] a number for each of `state_names`.'
         )
+    if not np.isfinite(state).all():
+        raise InputError(f"{type(world).__name__} gave a state that is not finite: {state}.")
     return state
 
 

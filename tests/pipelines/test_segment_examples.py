@@ -74,6 +74,26 @@ def test_what_was_learnt_refuses_other_signals_and_damage(takes, taught, tmp_pat
         craftzoo.segment(takes[0], learnt=damaged)
 
 
+def test_what_was_learnt_refuses_another_rate_and_other_units(taught):
+    episode = reaches(0)[0]
+    scaled = {head: values * 57 for head, values in episode.actions.items()}
+
+    with pytest.raises(InputError, match="120 frames a second, not 30"):
+        craftzoo.segment(replace(episode, fps=120), learnt=taught[2])
+    with pytest.raises(InputError, match="other units"):
+        craftzoo.segment(
+            replace(episode, state=episode.state * 57, actions=scaled), learnt=taught[2]
+        )
+
+
+def test_an_example_that_ends_far_past_its_recording_is_refused(takes, tmp_path):
+    examples = write_labels(tmp_path / "a.csv", {"take0.csv": [Segment(0, 9), Segment(10, 9000)]})
+
+    (failure,) = craftzoo.segment(takes[0], examples=examples).failures
+
+    assert "ends at frame 9,000" in failure.error
+
+
 def test_one_partly_marked_recording_names_the_rest_and_keeps_its_cuts(takes, tmp_path, craftzoo):
     folder, truth = takes
     part = truth["take0.csv"][1:9]

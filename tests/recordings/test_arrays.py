@@ -28,6 +28,7 @@ def test_floats_are_continuous_actions_and_integers_are_choices():
         ({}, "it is empty"),
         ({"state": [[1, 2], [3]]}, "differ in length"),
         ({"state": ["a", "b"]}, "array of numbers"),
+        ({"state": 5e6 + np.arange(9) / 100}, "Subtract an offset"),
         ({"frames": np.zeros((2, 4, 4, 3))}, "must be uint8"),
     ],
 )

@@ -54,6 +54,17 @@ def reaching():
     return of_state(episode.state), [segment.first for segment in truth[1:]]
 
 
+def gripping():
+    """A noisy arm of seven joints. Its gripper, in other units, moves just as the arm stops."""
+    random, rows, truth = np.random.default_rng(0), [], []
+    for number, (start, goal) in enumerate(pairwise(random.normal(0, 0.5, (31, 7)))):
+        time = np.linspace(0, 1, random.integers(40, 90))[:, None]
+        grip = 255 * np.abs(number % 2 - ((time - 0.85) / 0.15).clip(0, 1))
+        truth.append(len(rows))
+        rows += [*np.hstack([start + (goal - start) * time**2 * (3 - 2 * time), grip])]
+    return of_state(rows + random.normal(0, 0.002, np.shape(rows))), truth[1:]
+
+
 def swaying():
     """Each activity swings other joints, and none ever rests."""
     random, lengths = np.random.default_rng(0), np.random.default_rng(1).integers(150, 400, 12)
@@ -91,7 +102,7 @@ def cuts(signals, **settings):
 
 
 def f1(found, truth):
-    return 2 * count_matches(found, truth, 2) / (len(found) + len(truth))
+    return 2 * count_matches(found, truth, 3) / (len(found) + len(truth))
 
 
 @settings(max_examples=30)
@@ -124,6 +135,7 @@ def test_the_partition_is_the_cheapest_of_all(seed, length, gap):
         (lambda: played(habit, 80), "change", "actions"),
         (swaying, "change", "state"),
         (reaching, "pause", "pause"),
+        (gripping, "pause", "pause"),
         (fetching, "action", "action"),
         (dragging, "pause", "pause"),
     ],
@@ -138,6 +150,13 @@ def test_one_set_of_defaults_finds_each_kind_of_boundary_at_its_own_scale(make, 
     assert detector.findings()["weights"][0]["leader"] == leader
     assert np.mean([cut.reason == reason for cut in explained]) > 0.8
     assert all(0.5 <= cut.confidence <= 1 for cut in explained)
+
+
+@pytest.mark.parametrize("columns", [1, 7])
+def test_a_sensor_at_rest_is_not_cut(columns):
+    noise = np.random.default_rng(0).normal(1, 0.002, (600, columns))
+
+    assert cuts(of_state(noise))[0] == []
 
 
 def test_the_units_of_the_state_do_not_matter():

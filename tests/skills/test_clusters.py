@@ -40,10 +40,10 @@ def test_names_come_from_the_events_that_most_segments_have():
     groups = [group((wood,), (wood, axe), (wood,)), group((wood,)), group((), (), (axe,))]
 
     assert names([*groups, group((wood, axe))]) == [
-        ("mine oak log", wood),
-        ("mine oak log 2", wood),
-        ("unnamed 1", None),
-        ("mine oak log + use axe", wood),
+        "mine oak log",
+        "mine oak log 2",
+        "unnamed 1",
+        "mine oak log + use axe",
     ]
 
 

@@ -85,6 +85,7 @@ def test_a_chunk_is_played_up_to_replan_whatever_else_is_in_the_batch(tmp_path):
     [
         ({"id": "Nothing-v0"}, "Nothing-v0 cannot be made"),
         ({"success": None}, "what counts as `success`"),
+        ({"success": "reward"}, "what counts as `success`"),
         ({"picture": "observation"}, "not a uint8 picture"),
         ({"state": {"observation": ["a"]}}, "has 3 numbers"),
         ({"state": {"obsevation": ["a"]}}, "gives no `obsevation`.*observation"),

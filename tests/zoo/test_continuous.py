@@ -124,6 +124,8 @@ def test_an_idm_infers_continuous_actions_from_state(tmp_path):
 
     label([moving(9)], tmp_path / "labelled", checkpoint=idm)
 
+    with pytest.raises(InputError, match="shards that `label` did not write"):
+        label([moving(0)], tmp_path / "data", checkpoint=idm)
     found = Shards(tmp_path / "labelled").read("take9")
     assert found.labelled_by
     assert np.corrcoef(found.actions["action.0"], acted(moving(9)).actions["action.0"])[0, 1] > 0.9

@@ -17,6 +17,7 @@ def configure(parser: ArgumentParser) -> None:
     add("shards", metavar="SHARDS", help="a folder of shards, or its URL")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
     add_model_options(parser, "a MineCLIP, or a STEVE-1 that holds one")
+    add("--table", metavar="TABLE", help="a segment table whose names are embedded as captions too")
     text = "frames encoded at once (default: 128)"
     add("--batch_size", type=positive_int, default=128, metavar="N", help=text)
 

@@ -41,5 +41,5 @@ def run(args: Namespace) -> int:
     print_problems("warning", done.warnings, args.out / f"*{SUFFIX}")
     status = report_failures(done.failures, args.out)
     reused = f" ({done.reused} from an earlier run)" if done.reused else ""
-    print(f"{len(done.steps)} video(s){reused}, {sum(done.steps.values()):,} steps: {args.out}")
+    print(f"{len(done.steps)} recording(s){reused}, {sum(done.steps.values()):,} steps: {args.out}")
     return status

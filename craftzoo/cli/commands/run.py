@@ -4,6 +4,7 @@ Finished stages are skipped, and an interrupted one resumes. If a stage's settin
 changed, it and the later stages run again, and their earlier results move to DIR/superseded.
 """
 
+import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
@@ -37,6 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.reports.page import REPORT_NAME
+    from craftzoo.segmentation.clock import TIMES_NAME
     from craftzoo.stages import sequence
 
     values = {name: [value for key, value in args.set if key == name] for name, _ in args.set}
@@ -47,6 +49,9 @@ def run(args: Namespace) -> int:
         return NOTHING_DONE
     done = f"{len(result.metrics)} of {len(result.stages)} stages are done."
     print(f"{done} Report: {args.out / REPORT_NAME}")
+    cut = (found for stage in result.stages for found in (args.out / stage).rglob(TIMES_NAME))
+    if times := next(cut, None):
+        print(f"To watch and correct its cuts: craftzoo review {shlex.quote(str(times.parent))}")
     return 1 if result.with_failures else 0
 
 

@@ -4,6 +4,7 @@ Writes boundaries.jsonl, segments.jsonl, times.jsonl, summary.json and report.ht
 resumes, and another gap reuses the cached frame features.
 """
 
+import shlex
 from argparse import SUPPRESS, Namespace
 from collections.abc import Mapping
 from pathlib import Path
@@ -117,6 +118,7 @@ def run(args: Namespace) -> int:
     print(_describe(result.summary))
     written = [args.out / name for name in (BOUNDARIES_NAME, REPORT_NAME)]
     print("Wrote", " and ".join(str(path) for path in written if path.exists()))
+    print(f"To watch and correct the cuts: craftzoo review {shlex.quote(str(args.out))}")
     return status
 
 

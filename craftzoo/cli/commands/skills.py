@@ -1,4 +1,4 @@
-"""Group segments into a library of skills, search it, and export from it."""
+"""Group segments into a library of skills, search it, rename in it, and export from it."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
@@ -15,14 +15,15 @@ _SEQUENCES_PRINTED = 5
 
 def configure(parser: ArgumentParser) -> None:
     jobs = parser.add_subparsers(dest="job", required=True, metavar="JOB")
-    build, like, export = (
+    build, like, export, rename = (
         jobs.add_parser(
             name, help=text, description=text, allow_abbrev=False, argument_default=SUPPRESS
         ).add_argument
         for name, text in {
             "build": "Embed, cluster and name segments, and write a gallery of them.",
-            "like": "Find the segments that look like a clip.",
+            "like": "Find the segments that look like a clip, or fit a text.",
             "export": "Write skills as prompts for play and matrix, and as a table for fit.",
+            "rename": "Rename a skill, or merge it into another.",
         }.items()
     )
     build("inputs", nargs="+", metavar="INPUT", help="the recordings or shards that were segmented")
@@ -52,7 +53,9 @@ def configure(parser: ArgumentParser) -> None:
     for add in (like, export):
         add("library", metavar="LIBRARY", help="the folder of `craftzoo skills build`")
         add("--recordings", nargs="+", metavar="INPUT", help="its recordings, if they have moved")
-    like("clip", metavar="CLIP", help="a video or recording, or the name of one in the library")
+    text = "a video or recording, or the name of one in the library"
+    like("clip", nargs="?", metavar="CLIP", help=text)
+    like("--text", metavar="WORDS", help="search by words, with a MineCLIP's or STEVE-1's library")
     like(
         "--frames",
         nargs=2,
@@ -69,15 +72,18 @@ def configure(parser: ArgumentParser) -> None:
     export("--out", required=True, **_FOLDER, help="the folder for the videos and the table")
     export("--skills", nargs="+", metavar="NAME", help="which to export (default: all)")
     export("--prompts", type=int, metavar="N", help="videos of each skill (default: 8)")
+    rename("folder", metavar="FOLDER", help="a library, or a folder that `segment` wrote")
+    rename("old", metavar="OLD", help="the skill's name")
+    rename("new", metavar="NEW", help="its new name. If a skill has that name, the two are merged")
 
 
 def run(args: Namespace) -> int:
     from craftzoo.skills.stored import open_library
 
     options = settings(args)
-    if args.job != "build":
+    if "library" in options:
         options["library"] = open_library(args.library, options.pop("recordings", None))
-    return {"build": _build, "like": _like, "export": _export}[args.job](options)
+    return {"build": _build, "like": _like, "export": _export, "rename": _rename}[args.job](options)
 
 
 def _build(options: dict[str, Any]) -> int:
@@ -110,6 +116,13 @@ def _like(options: dict[str, Any]) -> int:
         print(f"{similarity:6.3f}  {file}  {segment.first}-{segment.last}  {segment.label}")
     if "out" in options:
         print(f"Gallery: {options['out'] / REPORT_NAME}")
+    return 0
+
+
+def _rename(options: dict[str, Any]) -> int:
+    from craftzoo.skills.naming import rename_skill
+
+    print(f"{rename_skill(**options):,} segments are now named {options['new']}.")
     return 0
 
 

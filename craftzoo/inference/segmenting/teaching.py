@@ -6,6 +6,7 @@ from statistics import fmean
 
 from craftzoo.errors import InputError
 from craftzoo.inference.segmenting.results import Recording
+from craftzoo.io.ownership import move_aside
 from craftzoo.io.urls import without_secrets
 from craftzoo.segmentation.detector import Detector
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
@@ -31,6 +32,12 @@ def save_learnt(folder: Path, detector: Detector, models: Models) -> None:
         from craftzoo.segmentation.examples.stored import write_learnt
 
         write_learnt(folder / LEARNT_NAME, detector, without_secrets(dict(models)))
+
+
+def set_aside_learnt(folder: Path) -> None:
+    """It is kept, because the examples that taught it may be gone."""
+    if (path := folder / LEARNT_NAME).exists():
+        move_aside(path, "this run has no examples")
 
 
 def check_same_models(place: object, then: Models, now: Models) -> None:

@@ -11,6 +11,10 @@ from craftzoo.io.files import digest
 from craftzoo.segmentation.table import Segment, check_made_from, spelt_as
 from craftzoo.segmentation.timings import read_segments
 
+_SPARE = (
+    0.1  # A label may end this share of a recording after its end, or a second if that is more.
+)
+
 
 class UserLabels:
     """A segment table or a CSV file of timings, for the recordings with these `names`.
@@ -56,5 +60,10 @@ class UserLabels:
             raise InputError(
                 f"{timings.path}: a label of {name} starts at frame {found[-1].first:,}, and it "
                 f"has only {length:,}. Check that the labels are this recording's."
+            )
+        if found and found[-1].last >= length + max(job.clock.fps, _SPARE * length):
+            raise InputError(
+                f"{timings.path}: a label of {name} ends at frame {found[-1].last:,}, and it has "
+                f"only {length:,}. Check that the labels are this recording's, and their unit."
             )
         return [replace(label, last=min(label.last, length - 1)) for label in found]

@@ -40,7 +40,7 @@ class Table:
     def __init__(self, path: Path, game: Game) -> None:
         self.path, self._game = path, game
         self.clock, self.rewards, self.menu = array("d"), array("f"), array("b")
-        self.state, space = array("f"), game.space
+        self.state, space = array("d"), game.space
         self._readers = {head: partial(space.index, head) for head in space.names} if space else {}
         self.actions = {head: array("d") for head in self._readers}
         self.motions = {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from craftzoo.segmentation.detector import Signals
-from craftzoo.segmentation.detectors.plus.cues import KINDS, smooth_speed
+from craftzoo.segmentation.detectors.plus.cues import KINDS
 from craftzoo.segmentation.detectors.plus.descriptors import choices_of, shortened
 from craftzoo.segmentation.detectors.plus.model import Evidence, Model
 from craftzoo.segmentation.detectors.plus.partition import Indices, contrasts, means, running_sums
@@ -28,7 +28,7 @@ def frame_features(model: Model, signals: Signals, evidence: Evidence, length: f
         partition.strengths(cuts),
         *(_offsets(one, end, length) for one in marks),
     ]
-    speed = np.log(smooth_speed(signals, model.cues.scales) + 1e-6)
+    speed = np.log(model.cues.speed(signals) + 1e-6)
     values = np.column_stack([partition.descriptors[:, -_DIRECTIONS:], speed])
     totals = running_sums(values)
     for window in (1, *(max(round(share * length), 2) for share in _WINDOWS)):

@@ -1,5 +1,6 @@
 """Choosing, by leave-one-out, how to cut like the user's examples, and learning their names."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
+from craftzoo.actions.cells import fold as fold_case
 from craftzoo.errors import InputError
 from craftzoo.segmentation.detector import Cut, Signals
 from craftzoo.segmentation.detectors.plus.model import Evidence, Model
@@ -67,7 +69,10 @@ class Learnt:
         names, namer, accuracy = _learn_names(examples, folds)
         scores = {"recordings": [signals.name for signals in marked], "used": used}
         results = {"f1": float(max(learnt, tuned)), "f1_without": float(without)}
-        results |= {"tolerance": _tolerance(length)}
+        results |= {
+            "tolerance": _tolerance(length),
+            "boundaries": sum(len(e.truth) for e in examples),
+        }
         return cls(length, float(threshold), trees, names, namer, scores | results | accuracy)
 
     def strength(self, model: Model, signals: Signals, evidence: Evidence) -> Floats:
@@ -207,13 +212,18 @@ def _learn_names(
     given = [str(label.label) for example in examples for label in example.named]
     if not given:
         return [], None, {}
-    names, classes = np.unique(given, return_inverse=True)
-    rows, right = np.concatenate([example.segments for example in examples]), 0
+    spelt = {fold_case(name): name for name, _ in Counter(given).most_common()[::-1]}
+    names, classes = np.unique([spelt[fold_case(name)] for name in given], return_inverse=True)
+    rows, right = np.concatenate([example.segments for example in examples]), list[bool]()
     fit = partial(Forest.fit, count=len(names), leaf=1)
     for fold in folds:
         pairs = zip(examples, fold, strict=True)
         held = np.array([mask[label.first] for example, mask in pairs for label in example.named])
         if held.any() and not held.all():
             votes = fit(rows[~held], classes[~held]).probabilities(rows[held])
-            right += int(np.sum(votes.argmax(axis=1) == classes[held]))
-    return names.tolist(), fit(rows, classes), {"name_accuracy": right / len(given)}
+            right += (votes.argmax(axis=1) == classes[held]).tolist()
+    return (
+        names.tolist(),
+        fit(rows, classes),
+        {"name_accuracy": float(np.mean(right))} if right else {},
+    )

@@ -20,13 +20,16 @@ from craftzoo.segmentation.detectors.plus.descriptors import Scales
 from craftzoo.segmentation.detectors.plus.detector import SBDPlus
 from craftzoo.segmentation.detectors.plus.metric import Metric
 from craftzoo.segmentation.detectors.plus.model import Model
+from craftzoo.segmentation.detectors.plus.movements import Speed
 from craftzoo.segmentation.detectors.plus.weighting import Weights
 from craftzoo.segmentation.examples.forest import Forest
 from craftzoo.segmentation.examples.learning import Learnt
 
 FORMAT = 1
 _KIND = "craftzoo-learnt"
-_CLASSES = {kind.__name__: kind for kind in (Cues, Forest, Learnt, Metric, Model, Scales, Weights)}
+_CLASSES = {
+    kind.__name__: kind for kind in (Cues, Forest, Learnt, Metric, Model, Scales, Speed, Weights)
+}
 
 Arrays = dict[str, NDArray[Any]]
 

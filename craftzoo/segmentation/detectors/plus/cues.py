@@ -10,11 +10,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import find_peaks
 
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.detectors.plus.descriptors import Scales, choices_of
+from craftzoo.segmentation.detectors.plus.movements import Speed, movements, onsets, smoothness
 from craftzoo.segmentation.events import boundary_frames
 
 Floats = NDArray[np.float64]
@@ -23,10 +24,6 @@ Indices = NDArray[np.int64]
 KINDS = ("event", "menu", "action", "pause", "surprise")
 
 _ON_THE_SPOT = 0.25  # An action is done on the spot if it moves less than this share of others.
-_SMOOTHING = 0.06  # seconds
-_DEPTH = 3  # A rest is this many times slower than the movements on both sides.
-_ONSET = 0.05  # The next movement begins at this share of its peak.
-_SHORTEST_MOVEMENT = 5  # frames. A shorter one has no shape to judge.
 _SURPRISING, _SURPRISE_SECONDS = 2.0, 3.0  # standard deviations above the mean of these seconds
 
 
@@ -41,6 +38,7 @@ class Cues:
     """
 
     scales: Scales
+    speed: Speed
     with_events: bool
     on_the_spot: Mapping[str, Indices]
     smoothness: float
@@ -50,9 +48,9 @@ class Cues:
     def of(cls, sample: Sequence[Signals], scales: Scales, with_events: bool) -> Self:
         rises = [rise for signals in sample if (rise := _loss_rise(signals)).any()]
         surprising = _SURPRISING * float(np.concatenate(rises).std()) if rises else 1.0
-        movements = [_movements(smooth_speed(signals, scales)) for signals in sample]
-        smoothness = _smoothness([one for found in movements for one in found])
-        return cls(scales, with_events, _on_the_spot(sample, scales), smoothness, surprising)
+        speed = Speed.of(sample, scales)
+        smooth = smoothness([part for signals in sample for part in movements(speed(signals))])
+        return cls(scales, speed, with_events, _on_the_spot(sample, scales), smooth, surprising)
 
     def find(self, signals: Signals) -> dict[str, Indices]:
         """The frames that each kind of cue would make the first of a segment."""
@@ -61,10 +59,7 @@ class Cues:
         for part, indices in choices_of(signals).items():
             acting |= np.isin(indices, self.on_the_spot[part])
         found["action"] = np.flatnonzero(acting[:-1] & ~acting[1:]) + 1
-        movements = _movements(smooth_speed(signals, self.scales))
-        starts = np.cumsum([0, *map(len, movements)])
-        onsets = [(one - one[0] >= _ONSET * (one.max() - one[0])).argmax() for one in movements]
-        found["pause"] = (starts[:-1] + onsets)[1:].astype(np.int64)
+        found["pause"] = onsets(self.speed(signals))
         if signals.gui is not None:
             found["menu"] = np.flatnonzero(np.diff(signals.gui)) + 1
         if signals.losses is not None:
@@ -78,8 +73,8 @@ class Cues:
         return {"event": 1.0, "menu": 1.0, "action": 0.8, "surprise": 0.5}[kind]
 
 
-def _speed(signals: Signals, scales: Scales) -> Floats:
-    """How fast the state moves at each frame, or else how much of the picture does."""
+def _displacement(signals: Signals, scales: Scales) -> Floats:
+    """How far the state moves at each frame, or else how much of the picture does."""
     if signals.state is not None:
         velocity = scales.velocity(signals)[:, : signals.state.shape[1]]
         return np.asarray(np.linalg.norm(velocity, axis=1), np.float64)
@@ -88,35 +83,10 @@ def _speed(signals: Signals, scales: Scales) -> Floats:
     return np.zeros(signals.length)
 
 
-def smooth_speed(signals: Signals, scales: Scales) -> Floats:
-    """The speed in which rests are sought. A logged mouse shows them better than a video does."""
-    speed = _speed(signals, scales)
-    if signals.state is None and signals.camera is not None:
-        speed = np.linalg.norm(signals.camera, axis=1)
-    return np.asarray(gaussian_filter1d(speed, min(_SMOOTHING * signals.fps, len(speed))))
-
-
-def _movements(speed: Floats) -> list[Floats]:
-    """`speed`, cut at each rest."""
-    depths = -np.log(speed + 0.05 * speed.mean() + 1e-30)
-    return np.split(speed, find_peaks(depths, prominence=np.log(_DEPTH), wlen=2001)[0])
-
-
-def _smoothness(movements: Sequence[Floats]) -> float:
-    """The share of the speed's rises and falls that one rise and one fall would explain."""
-    total = explained = 0.0
-    for speed in movements:
-        variation = np.abs(np.diff(speed)).sum()
-        total += len(speed)
-        if len(speed) >= _SHORTEST_MOVEMENT and variation > 0:
-            explained += len(speed) * (2 * speed.max() - speed[0] - speed[-1]) / variation
-    return explained / total if len(movements) > 2 else 0.0
-
-
 def _on_the_spot(sample: Sequence[Signals], scales: Scales) -> dict[str, Indices]:
     """If no frame is known to be idle, the commonest still choice is taken to be the idle one."""
     parts = list(map(choices_of, sample))
-    speed = np.concatenate([_speed(signals, scales) for signals in sample])
+    speed = np.concatenate([_displacement(signals, scales) for signals in sample])
     idle = np.concatenate([np.zeros(s.length, bool) if s.idle is None else s.idle for s in sample])
     usual = speed[~idle].mean() if not idle.all() else 0
     found = {}

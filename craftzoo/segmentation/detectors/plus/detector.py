@@ -66,7 +66,10 @@ class SBDPlus(Detector):
             if not (learnt and learnt.trees):
                 notes[f"cuts{suffix}"] = _weights_in_words(vars(model.weights))
             if learnt:
-                notes[f"examples{suffix}"] = _scores_in_words(learnt.scores)
+                earlier = "From the earlier run. " * self.is_frozen
+                notes[f"examples{suffix}"] = earlier + _scores_in_words(learnt.scores)
+            if len(self.models) > 1:
+                notes[f"signals{suffix}"] = key
         return {"weights": found, "notes": notes} | ({"examples": examples} if examples else {})
 
     def warnings(self, signals: Signals) -> list[str]:
@@ -87,6 +90,11 @@ class SBDPlus(Detector):
                 "Give `examples` of this kind."
             )
         model, learnt = self.models.get(key) or self._fit_model([signals]), self.learnt.get(key)
+        if self.is_frozen and (difference := model.difference(signals)):
+            raise InputError(
+                f"unlike the recordings that `learnt` comes from, it has {difference}. Convert it, "
+                "or give `examples` of this kind."
+            )
         evidence = model.evidence(signals)
         limits = self.settings.min_length, self.settings.max_length
         ranked = learnt.strength(model, signals, evidence) if learnt and learnt.trees else None
@@ -154,9 +162,9 @@ def _weights_in_words(weights: Mapping[str, Any]) -> str:
 def _scores_in_words(scores: Mapping[str, Any]) -> str:
     used = "The cuts without examples are" if scores["used"] == "no examples" else "The former is"
     text = (
-        f"On held-out examples, F1 is {scores['f1']:.2f} when learning from the others, and "
-        f"{scores['f1_without']:.2f} without examples (within {scores['tolerance']} frames). "
-        f"{used} used."
+        f"On {scores['boundaries']:,} held-out boundaries, F1 is {scores['f1']:.2f} when learning "
+        f"from the others, and {scores['f1_without']:.2f} without examples (within "
+        f"{scores['tolerance']} frames). {used} used."
     )
     accuracy = scores.get("name_accuracy")
     return text if accuracy is None else f"{text} Held-out names are {accuracy:.0%} right."

@@ -8,10 +8,18 @@ import numpy as np
 
 from craftzoo.segmentation.detector import Cut, Signals
 from craftzoo.segmentation.detectors.plus.cues import Cues
-from craftzoo.segmentation.detectors.plus.descriptors import Groups, Scales, signal_of
+from craftzoo.segmentation.detectors.plus.descriptors import (
+    Groups,
+    Scales,
+    forward_change,
+    numbers_of,
+    signal_of,
+)
 from craftzoo.segmentation.detectors.plus.metric import LENGTH_PRIOR, Metric, learn_changes
 from craftzoo.segmentation.detectors.plus.partition import Floats, Indices, Partition
 from craftzoo.segmentation.detectors.plus.weighting import Weights, weigh
+
+_SAME_RATE, _SAME_UNITS = 1.25, 20  # as factors
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +65,14 @@ class Model:
 
     Attributes:
         length: The usual length of a segment, in frames.
+        fps: The usual frame rate of the recordings.
     """
 
     cues: Cues
     metric: Metric
     weights: Weights
     length: float
+    fps: float
 
     @classmethod
     def fit(cls, sample: Sequence[Signals], length: float | None, with_events: bool) -> Self:
@@ -73,7 +83,18 @@ class Model:
         changes = learn_changes(described, lengths, float(fps), length)
         weights = weigh(cues, list(map(cues.find, sample)), changes)
         metric = changes.metric.then(weights.change**0.5 * np.eye(changes.metric.width))
-        return cls(cues, metric, weights, length or weights.length)
+        return cls(cues, metric, weights, length or weights.length, float(fps))
+
+    def difference(self, signals: Signals) -> str | None:
+        """What `signals` have that the model's corpus did not, if they differ in rate or units."""
+        if not 1 / _SAME_RATE < signals.fps / self.fps < _SAME_RATE:
+            return f"{signals.fps:g} frames a second, not {self.fps:g}"
+        changes = np.abs(forward_change(numbers_of(signals))) / self.cues.scales.fastest
+        fastest = np.quantile(changes, 0.98, axis=0)
+        ratio = np.median(fastest[fastest > 0]) if fastest.any() else 1
+        if not 1 / _SAME_UNITS < ratio < _SAME_UNITS:
+            return f"numbers that change {ratio:.2g} times as fast, as in other units"
+        return None
 
     def evidence(self, signals: Signals) -> Evidence:
         parts, marks = (

@@ -66,7 +66,8 @@ def weigh(cues: Cues, found: Sequence[Mapping[str, Indices]], changes: Changes) 
         kind: 1.0 if kind == leader else _agreement(marks[kind], leading, length, priors[kind])
         for kind in marks
     }
-    change = 1.0 if leader == CHANGE else _MINOR * min(own / length, 1)
+    lasting = float(np.interp(changes.persistence, (1.5, 3), (0.01, 1)))  # and not noise
+    change = lasting if leader == CHANGE else _MINOR * min(own / length, 1)
     return Weights(leader, length, weights, change, alternates)
 
 
