@@ -41,7 +41,7 @@ nav:
       - Use robot data: robots.md
       - Label videos with actions: labelling.md
       - Train a model: training.md
-      - Build a skill library: skills.md
+      - Review, name and group skills: skills.md
       - Record and play: playing.md
       - Run agents on long tasks: agents.md
       - Run pipelines: pipelines.md

@@ -105,6 +105,12 @@ FORMATS = {
         learnt_cuts,
         [("learnt-1.safetensors", [(0, "left"), (36, "left"), (98, "right")])],
     ),
+    "Corrections of a run": Format(
+        "craftzoo.segmentation.corrections",
+        "corrections.jsonl",
+        lambda folder: [(s.first, s.last, s.label) for s in read_table(folder)["a.mp4"]],
+        [("corrections-1", [(0, 11, "walk"), (12, 19, None)])],
+    ),
     "Checkpoints": Format(
         "craftzoo.zoo.model",
         "",
@@ -233,7 +239,7 @@ def test_a_newer_version_is_refused_whatever_else_it_holds(name, tmp_path):
         save_file({}, marked, {"craftzoo": json.dumps(newer | {"kind": "craftzoo-learnt"})})
     else:
         kind = re.search(r'"kind": "([\w-]+)"', marked.read_text())
-        marked.write_text(json.dumps(newer | {"kind": kind and kind[1], "craftzoo": newer}))
+        marked.write_text(json.dumps(newer | {"kind": kind and kind[1], "craftzoo": newer}) + "\n")
 
     with pytest.raises(craftzoo.InputError, match=rf"{path.name}.* newer craftzoo.*Upgrade"):
         form.read(path)

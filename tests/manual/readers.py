@@ -22,6 +22,7 @@ from tests.manual.stand_ins import inputs_of
 # Commands that are only parsed, and why. Every other command of every page is run.
 NOT_RUN = {
     r"craftzoo (minecraft |play minecraft/)": "needs Java and the game",
+    r"craftzoo review ": "serves until it is stopped",
     r"(srun|torchrun) ": "needs a cluster",
     r"craftzoo segment .*--(precision float16|compile)": "needs a GPU",
     r"craftzoo .*--language_model Qwen/": "downloads 15 GB",

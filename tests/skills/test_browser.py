@@ -1,28 +1,22 @@
 """The gallery and the reports in headless Chromium, with markup in users' names."""
 
-import shutil
 from urllib.parse import urlparse
 
 import pytest
 
 from craftzoo.cli.main import main
 from tests import synthetic
+from tests.browser import chromium
 
 FILE = '"><img src=x onerror="document.title=1" id=planted>{{7*7}}.mp4'
 EVENT = "mine_block:</script></option><b id=planted>'ore\"</b><script>document.title=1</script>"
 WOOD = "mine_block:oak_log"
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")
