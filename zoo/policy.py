@@ -65,9 +65,14 @@ class Policy(Cloning):
     guidance: float | None = None
 
     @property
+    def observations(self) -> ObservationSpace:
+        """What `forward` takes. A policy that overrides it and has no encoder gets frames."""
+        return self.encoder.observations if hasattr(self, "encoder") else ObservationSpace(None)
+
+    @property
     def goal_observations(self) -> ObservationSpace:
         """What `encode_goal` takes from a recording."""
-        return self.encoder.observations
+        return self.observations
 
     def encode_goal(
         self, *, video: Observations = None, text: Sequence[str] | None = None

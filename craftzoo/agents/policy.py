@@ -92,7 +92,7 @@ class PolicyAgent:
 
     def _observed(self, frames: Image) -> Observations:
         """The policy's inputs, as a single step of each episode in play."""
-        space, state = self._policy.encoder.observations, None
+        space, state = self._policy.observations, None
         if space.columns:
             places = list(map(self._world.state_names_for(space.columns).index, space.columns))
             slots = (self._slots[row] for row in self._rows)
@@ -152,7 +152,7 @@ class Controller(PolicyAgent):
 
 def check_fit(policy: Policy, task: Task) -> None:
     """Refuse a policy that acts in another space than the task's world, or needs other inputs."""
-    world, seen = task.world_class, policy.encoder.observations
+    world, seen = task.world_class, policy.observations
     if world.heads_for(policy.action_space) is None:
         ours, theirs = names_apart(policy.action_space, world.actions)
         if task.gymnasium:

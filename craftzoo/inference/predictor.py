@@ -41,7 +41,7 @@ class Predictor:
     def __init__(self, policy: Policy, backend: EncoderBackend) -> None:
         self._policy, self._backend = policy, backend
         self.space, self.weights = policy.action_space, weights_key(policy)
-        self.observations = policy.encoder.observations
+        self.observations = policy.observations
         self.is_openais = is_openais(policy)
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
         self.key = digest(self.weights, policy.architecture, temperatures, code_key(type(policy)))

@@ -36,11 +36,13 @@ def check_idle_runs(
     Raises:
         InputError: The whole view moves during such a run.
     """
-    if episode.idle is None or not episode.has_frames:
+    if episode.idle is None:
         return episode
     runs = np.flatnonzero(np.diff(episode.idle, prepend=False, append=False)).reshape(-1, 2)
     warnings = list(episode.warnings)
     for first, end in runs[runs[:, 1] - runs[:, 0] > max(longest, _STRIDE)].tolist():
+        if not episode.has_frames:
+            break
         share, travels = _motion(episode.frames, range(first, end, _STRIDE))
         problem = f"{log}: the {end - first:,} steps from {first} to {end - 1} are all idle while"
         if share > _VIEW and remedy:

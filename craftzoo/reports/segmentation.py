@@ -41,6 +41,7 @@ _CUT_COLOURS = {
     "picture": "#7f3c8d",
     "action": "#11a579",
     "examples": INK,
+    "scene": "#7f3c8d",
     "pause": "#e69f00",
     "menu": "#56b4e9",
     "label": INK,

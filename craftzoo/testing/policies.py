@@ -36,7 +36,7 @@ def check_policy(policy: Policy, *, goal: Tensor | None = None) -> None:
     """
     if not hasattr(policy, "encoder"):
         raise AssertionError("The policy's constructor must set `encoder` to a FrameEncoder.")
-    frames = _random_observations(policy.encoder.observations, policy.device)
+    frames = _random_observations(policy.observations, policy.device)
     never = torch.zeros(_ROWS, _STEPS, dtype=torch.bool, device=policy.device)
 
     def run(

@@ -191,7 +191,7 @@ def test_a_detector_is_fitted_with_or_without_examples(video, tmp_path, monkeypa
     inputs, method = [video, write_recording(tmp_path / "b.mp4", 40)], LikeTheExamples()
     (labels := tmp_path / "examples.csv").write_text("file,first,last\nb.mp4,0,29\n")
 
-    assert starts(craftzoo.segment(inputs, method=method, labels=labels).segments) == [30, 60]
+    assert starts(craftzoo.segment(inputs, method=method, examples=labels).segments) == [30, 60]
     assert starts(craftzoo.segment(inputs, method=method).segments) == [45]
 
 

@@ -183,7 +183,7 @@ def test_a_changed_byte_is_noticed(tmp_path, before_index):
         ({"game": 0}, "not a manifest"),
         ({"steps": 2}, "describes it wrongly"),
         ({"encoding": "av1"}, "Upgrade craftzoo"),
-        ({"format": 3}, "Upgrade craftzoo"),
+        ({"format": 4}, "Upgrade craftzoo"),
     ],
 )
 def test_a_wrong_manifest_is_refused(tmp_path, change, message):

@@ -26,6 +26,7 @@ from tests.synthetic import write_recording
 
 BESIDE = ("zoo", "datamodules", "callbacks", "checkpoints", "configs")
 THROUGH_LIGHTNING = {"jsonargparse", "tensorboard"}
+OPTIONAL = {"claspy", "imagecodecs", "minari", "zarr"}  # Each is imported where it is needed.
 GAME_WORKER = ROOT / "craftzoo/worlds/minecraft/worker"  # It runs in the game's own environment.
 OWN_CALLBACK = """
 from pathlib import Path
@@ -66,7 +67,7 @@ def test_the_core_dependencies_are_exactly_what_the_source_imports():
 
     used = imported(path for path in paths if not path.is_relative_to(GAME_WORKER))
 
-    assert used | THROUGH_LIGHTNING == names(declared())
+    assert used | THROUGH_LIGHTNING == names(declared()) | OPTIONAL
 
 
 def run(*words, cwd):

@@ -142,7 +142,9 @@ def test_inferred_actions_serve_sbd_plus_without_a_predictor(idm, tmp_path):
 
     result = craftzoo.segment(fast, idm=idm, method="sbd-plus", backbone="pixels")
 
-    assert list(result.summary["evidence"]["games"]) == ["minecraft"]
+    (weights,) = result.summary["evidence"]["weights"]
+    assert weights["length"] <= 31
+    assert result.summary["idm"]["weights"]
     assert result.boundaries["fast.mp4"][-1][1] == 30
 
 

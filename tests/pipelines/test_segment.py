@@ -311,7 +311,7 @@ def test_the_status_says_whether_all_some_or_nothing_was_done(corpus, tmp_path, 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"checkpoint": None}, "needs a predictor"),
+        ({"checkpoint": None, "method": "sbd"}, "needs a predictor"),
         ({"device": "abacus"}, "'abacus' cannot be used"),
         ({"device": "meta"}, "'meta' cannot be used"),
         ({"precision": "float16"}, "not available on cpu"),

@@ -85,7 +85,7 @@ def test_a_plain_video_is_cut_at_its_scenes_and_the_command_says_how(fps, size, 
     assert [s.first for s in read_table(tmp_path / "o")["<b>.mp4"]] == [0, 4 * fps, 11 * fps]
     for text in (capsys.readouterr().out, (tmp_path / "o/report.html").read_text()):
         assert "pixels (weights " in text
-        assert "Videos without a log are cut where the picture changes." in text
+        assert "Cuts are based on changes of scene." in text
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_cut_lands_on_its_very_frame_at_any_rate(fps, lengths, tmp_path):
 
 def test_the_default_backbone_is_used_or_named_as_missing(offline, tmp_path, monkeypatch):
     video = write_scenes(tmp_path / "a.mp4", [5, 4], fps=2)
-    segment = partial(craftzoo.segment, video, out=tmp_path / "out", report=False)
+    segment = partial(craftzoo.segment, video, method="buds", out=tmp_path / "out", report=False)
 
     with pytest.raises(craftzoo.InputError, match=r"could not be downloaded.*pixels"):
         segment()
@@ -134,8 +134,8 @@ def test_recordings_with_and_without_logs_are_cut_together(
     assert [failure.file for failure in result.failures] == ["empty.mp4"]
     assert result.boundaries["plain.mp4"] == [[0, 29], [30, 59]]
     assert result.boundaries["one.mp4"] == [[0, 0]]
-    precision = result.summary["evidence"]["games"]["minecraft"]["precision"]
-    assert "events" in precision
+    precision = {cue for found in result.summary["evidence"]["weights"] for cue in found["cues"]}
+    assert "event" in precision
     assert ("surprise" in precision) == with_checkpoint == bool(result.summary["heads"])
 
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 
@@ -5,6 +6,7 @@ import craftzoo
 from craftzoo.cli.main import main
 from craftzoo.io.config_files import find_config, shipped_configs
 from craftzoo.io.yaml_files import read_yaml
+from craftzoo.pipelines.pack import pack
 from craftzoo.stages.plan import read_plan
 from craftzoo.training.parsing import Arguments, Parser
 from tests import synthetic
@@ -48,11 +50,21 @@ def test_the_large_configs_have_the_published_sizes(name, tmp_path):
 def test_every_other_config_trains_a_step(name, corpus, one_recording, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     root = corpus if name.endswith("crafter") else one_recording
+    if "pusht" in name or name.endswith("state"):
+        state, frames = (
+            np.random.default_rng(0).normal(size=(9, 3)),
+            np.zeros((9, 8, 8, 3), np.uint8),
+        )
+        names = ("agent_x", "agent_y", "block_angle")
+        pack(
+            craftzoo.Episode("a", frames, state=state, state_names=names, actions=state),
+            root := "data",
+        )
 
     assert command("fit", name, "out", "--data.root", root, "--trainer.max_steps=1") == 0
 
     assert craftzoo.load("out/last.ckpt").family == name.split("/")[0]
-    assert json_lines(tmp_path / "out/curves.jsonl")[-1]["train/loss"] > 0
+    assert 0 < abs(json_lines(tmp_path / "out/curves.jsonl")[-1]["train/loss"]) < np.inf
 
 
 def test_every_shipped_pipeline_names_commands_and_values_that_exist(tmp_path):

@@ -6,6 +6,7 @@ import { announce, on, placeAt, store, timeOf } from "./store.js";
 import { drawTrack, valueOf, write, xOf } from "./tracks.js";
 
 const SECONDS_SHOWN = 6;  // of the signals, in place of a video
+const LABELS = 170;  // pixels
 const LONGEST_STEP = 0.25;  // seconds. After waiting for frames, play goes on and skips nothing.
 
 export const player = { frame: 0, playing: null, looping: false };
@@ -88,19 +89,19 @@ function drawSignals(context, frame, width, height) {
   const { fps, segments } = store.recording;
   const tracks = store.recording.tracks.filter(({ kind }) => kind !== "evidence");
   const reach = Math.max((SECONDS_SHOWN * fps) / 2, 10);
-  const view = { start: frame - reach, end: frame + reach, left: 0, right: width };
+  const view = { start: frame - reach, end: frame + reach, left: LABELS, right: width };
   for (const { first, last, label } of segments.slice(placeAt(view.start), placeAt(view.end) + 1)) {
     context.fillStyle = colourOfName(label, 0.16);
     context.fillRect(xOf(view, first) + 1, 0, xOf(view, last + 1) - xOf(view, first) - 2, height);
   }
   const band = height / tracks.length;
   context.lineWidth = 1.5;
-  tracks.forEach((track, place) => {
-    drawTrack(context, view, track, place * band, band);
-    write(context, `${track.name}: ${valueOf(track, frame)}`, 10, (place + 0.5) * band, width / 3, "ink");
-  });
+  tracks.forEach((track, place) => drawTrack(context, view, track, place * band, band));
+  context.clearRect(0, 0, LABELS, height);
+  tracks.forEach((track, place) =>
+    write(context, `${track.name}: ${valueOf(track, frame)}`, 10, (place + 0.5) * band, LABELS - 16, "ink"));
   context.fillStyle = colour("bad");
-  context.fillRect(width / 2, 0, 2, height);
+  context.fillRect(xOf(view, frame), 0, 2, height);
 }
 
 on("opened", () => {

@@ -37,7 +37,7 @@ function draw() {
   const { recordings } = store.run;
   const rows = matching().slice(0, limit).map(row);
   const reviewed = recordings.filter((one) => one.reviewed).length;
-  $("tally").textContent = `${reviewed} of ${recordings.length.toLocaleString("en")} reviewed. The least certain come first.`;
+  $("tally").textContent = `${reviewed} of ${recordings.length.toLocaleString("en")} reviewed. Least certain first.`;
   $("recordings").replaceChildren(...(rows.length ? rows : [element("p", {}, "No recording has that name.")]));
 }
 

@@ -15,13 +15,19 @@ from scipy.signal import find_peaks
 
 from craftzoo.segmentation.detector import Signals
 from craftzoo.segmentation.detectors.plus.descriptors import Scales, choices_of
-from craftzoo.segmentation.detectors.plus.movements import Speed, movements, onsets, smoothness
+from craftzoo.segmentation.detectors.plus.movements import (
+    Speed,
+    movements,
+    onsets,
+    scene_changes,
+    smoothness,
+)
 from craftzoo.segmentation.events import boundary_frames
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
-KINDS = ("event", "menu", "action", "pause", "surprise")
+KINDS = ("event", "menu", "action", "pause", "surprise", "scene")
 
 _ON_THE_SPOT = 0.25  # An action is done on the spot if it moves less than this share of others.
 _SURPRISING, _SURPRISE_SECONDS = 2.0, 3.0  # standard deviations above the mean of these seconds
@@ -62,6 +68,8 @@ class Cues:
         found["pause"] = onsets(self.speed(signals))
         if signals.gui is not None:
             found["menu"] = np.flatnonzero(np.diff(signals.gui)) + 1
+        if signals.thumbnails is not None and signals.state is None and not signals.actions:
+            found["scene"] = scene_changes(signals.thumbnails, signals.fps)
         if signals.losses is not None:
             found["surprise"] = find_peaks(_loss_rise(signals), self.surprising)[0]
         return {kind: at[(at > 0) & (at < signals.length)] for kind, at in found.items()}
@@ -70,7 +78,7 @@ class Cues:
         """How often a cue of this kind ends a skill at best, before the corpus has its say."""
         if kind == "pause":
             return 0.9 * float(np.interp(self.smoothness, (0.65, 0.85), (0, 1)))
-        return {"event": 1.0, "menu": 1.0, "action": 0.8, "surprise": 0.5}[kind]
+        return {"event": 1.0, "menu": 1.0, "action": 0.8, "surprise": 0.5, "scene": 1.0}[kind]
 
 
 def _displacement(signals: Signals, scales: Scales) -> Floats:

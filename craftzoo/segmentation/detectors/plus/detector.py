@@ -20,6 +20,7 @@ _IN_WORDS = {
     "menu": "menus",
     "action": "actions that are done on the spot",
     "pause": "pauses between movements",
+    "scene": "changes of scene",
     "surprise": "the predictor's surprise",
 }
 

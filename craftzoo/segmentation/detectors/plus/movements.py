@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.signal import find_peaks
 
 from craftzoo.segmentation.detector import Signals
@@ -20,6 +20,7 @@ _NOISE = 0.04  # The velocity is filtered until its noise is this share of the m
 _TWO_LEVELS = 0.85  # A column is a switch if it is at its ends for this share of the time.
 _DEPTH = 3  # A rest is this many times slower than the movements on both sides.
 _ONSET = 0.05  # The next movement begins at this share of its peak.
+_LEAST_JUMP, _JUMP = 0.03, 4  # of the range of brightness, and times any jump near it
 _SHORTEST = 5  # frames. A shorter movement has no shape to judge.
 
 
@@ -62,9 +63,30 @@ class Speed:
             speed = np.linalg.norm(_filtered(velocity, self.denoising), axis=1)
         elif signals.camera is not None:
             speed = np.linalg.norm(signals.camera, axis=1)
+            if signals.idle is not None:  # A player who holds a key is not at rest.
+                speed = speed + ~signals.idle * speed.max() / _DEPTH
         else:
-            speed = np.zeros(signals.length) if signals.motion is None else signals.motion.sum(1)
+            speed = _picture_speed(signals)
         return _filtered(speed, _SMOOTHING * signals.fps)
+
+
+def _picture_speed(signals: Signals) -> Floats:
+    """How much of the picture moves. A change of scene is no movement."""
+    if signals.motion is None or signals.thumbnails is None:
+        return np.zeros(signals.length)
+    speed, jumps = signals.motion.sum(axis=1), scene_changes(signals.thumbnails, signals.fps)
+    around = np.r_[jumps - 1, jumps]
+    speed[around] = median_filter(speed, 3, mode="mirror")[around]
+    return np.asarray(speed, np.float64)
+
+
+def scene_changes(thumbnails: NDArray[np.float32], fps: float) -> Indices:
+    """Where an edited video jumps, far more than at any other frame within half a second."""
+    jumps = np.abs(np.diff(thumbnails, axis=0)).mean(axis=1)
+    reach = max(round(fps / 2), 2)
+    sudden = np.flatnonzero(jumps > _LEAST_JUMP)
+    others = [np.sort(jumps[max(at - reach, 0) : at + reach + 1])[-2:][0] for at in sudden]
+    return sudden[jumps[sudden] > _JUMP * np.array(others)] + 1
 
 
 def movements(speed: Floats) -> list[Floats]:
