@@ -1,4 +1,4 @@
-# Table 2 of the CraftFactory paper, from nothing, on a CPU (docs/craftfactory.md). Start the same
+# Table 2 of the CraftFactory paper, from nothing, on a CPU (docs/agent_results.md). Start the same
 # command once for each core that you can spare: the runs share the stages.
 independent: true
 values:

@@ -1,4 +1,4 @@
-# From nothing to an agent that follows a video, in Crafter, on a CPU (docs/demo.md).
+# From nothing to an agent that follows a video, in Crafter, on a CPU (docs/tutorial.md).
 values:
   accelerator: cpu
   devices: 1

@@ -1,5 +1,5 @@
 # Do better segments make better agents? The same GROOT and the same STEVE-1, trained on each way of
-# cutting the same recordings, then played on Crafter's atomic tasks (docs/downstream.md).
+# cutting the same recordings, then played on Crafter's atomic tasks (docs/results.md).
 independent: true
 values:
   accelerator: cpu

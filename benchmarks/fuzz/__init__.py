@@ -1,1 +1,1 @@
-"""Seeded fuzzing of everything that reads a file or an answer (docs/limits.md)."""
+"""Seeded fuzzing of everything that reads a file or an answer (docs/results.md)."""

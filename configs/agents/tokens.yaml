@@ -1,4 +1,4 @@
-# The token agent in Crafter, from nothing, on a CPU (docs/tokens.md): once on discovered segments,
+# The token agent in Crafter, from nothing, on a CPU (docs/agents.md): once on discovered segments,
 # once on fixed windows of their length, and against the predictor that both start from.
 independent: true
 values:

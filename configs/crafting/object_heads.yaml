@@ -1,4 +1,4 @@
-# The CraftFactory paper's "CraftFactory" baseline, for a CPU (docs/crafting_models.md).
+# The CraftFactory paper's "CraftFactory" baseline, for a CPU (docs/crafting.md).
 # The four baselines' configs differ in the class alone.
 model:
   class_path: craftzoo.zoo.crafting.ObjectHeads

@@ -1,4 +1,4 @@
-# FSQ-GROOT for Crafter, on a CPU: the behaviour tokenizer of docs/tokens.md. Give it segments with
+# FSQ-GROOT for Crafter, on a CPU: the behaviour tokenizer of docs/agents.md. Give it segments with
 # --data.table, and a vpt/crafter predictor, whose convolutions it starts from, with --init_from.
 model:
   class_path: craftzoo.zoo.groot.GROOT

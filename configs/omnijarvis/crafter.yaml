@@ -1,4 +1,4 @@
-# A small token agent for Crafter, on a CPU (docs/tokens.md). Give it a groot/fsq-crafter with
+# A small token agent for Crafter, on a CPU (docs/agents.md). Give it a groot/fsq-crafter with
 # --init_from, and the segments that that was trained on with --data.table.
 model:
   class_path: craftzoo.zoo.omnijarvis.OmniJARVIS

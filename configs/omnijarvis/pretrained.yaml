@@ -1,5 +1,5 @@
 # A token agent from a pretrained language model, with the optimiser's settings from the OmniJARVIS
-# paper (docs/tokens.md). It suits any game. Give it an FSQ-GROOT with --init_from, and the segments
+# paper (docs/agents.md). It suits any game. Give it an FSQ-GROOT with --init_from, and the segments
 # that that was trained on with --data.table.
 model:
   class_path: craftzoo.zoo.omnijarvis.OmniJARVIS
