@@ -7,16 +7,16 @@ model:
       kind: none
       state: {columns: auto, angles: [block_angle], width: 96, blocks: 1, noise: 0.02}
     token_width: 64
-    posterior: {kind: attention, heads: 2, frame_layers: 1, clip_layers: 1, dropout: 0.0}
-    prior: {kind: attention, heads: 2, layers: 1, dropout: 0.0}
-    fuser: {kind: film, channels: [64]}
+    posterior: {kind: rings, channels: 64}  # Unlike `attention`, it knows which state is the last.
+    prior: {kind: rings, channels: 32}
+    fuser: {kind: film, channels: [128]}
     goal_width: 32
-    clip_length: 4
+    clip_length: 2
     width: 96
     heads: 4
-    blocks: 1
-    window: 4
-    mixture: {chunk: 4}
+    blocks: 0
+    mixture: {chunk: 8, replan: 2}
+    kl_weight: 0.001
     learning_rate: 2.0e-3
     weight_decay: 0.01
     warmup_steps: 50
