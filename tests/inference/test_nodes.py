@@ -77,7 +77,7 @@ def test_two_nodes_resume_the_work_of_one_rank(commands, launcher, tmp_path, cap
     assert {path: path.read_bytes() for path in undone} == expected
     assert {path: path.stat().st_mtime_ns for path in done} == done
     printed = capfd.readouterr().out
-    assert printed.count("4 done") == printed.count("4 video(s) (1 from an earlier run)") == 1
+    assert printed.count("4 done") == printed.count("4 recording(s) (1 from an earlier run)") == 1
 
 
 @pytest.mark.parametrize(

@@ -209,7 +209,7 @@ def test_two_ranks_give_the_labels_of_one(idm, tmp_path):
     flags = ["--out", tmp_path / "two", "--devices=2", "--device=cpu"]
     done = subprocess.run([*line, *flags], capture_output=True, text=True, timeout=300)
 
-    assert (done.returncode, done.stdout.count("3 video(s)")) == (0, 1), done.stderr
+    assert (done.returncode, done.stdout.count("3 recording(s)")) == (0, 1), done.stderr
     label(videos, tmp_path / "one", checkpoint=idm)
     for name in (f"{path.name}.labels.json" for path in videos):
         assert (tmp_path / "one" / name).read_text() == (tmp_path / "two" / name).read_text()

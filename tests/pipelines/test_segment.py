@@ -287,7 +287,7 @@ def test_the_report_is_one_file_with_a_sample_and_no_markup_of_users(segment, co
     assert all(f"&lt;{tag}&gt;" in page for tag in ("b", "i", "script"))
     assert not re.search(r"<script|<i>|<b>\.mp4", page)
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
-    assert (page.count("<section>"), page.count('class="strip"')) == (2, 5)
+    assert [page.count(text) for text in ("<section>", "Five frames", ', playing"')] == [2, 5, 5]
     assert "2 of the 4 recordings" in page
 
 

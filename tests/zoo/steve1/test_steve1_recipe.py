@@ -44,7 +44,7 @@ def test_the_recipe_reports_text_and_video_against_the_same_policy_with_no_goal(
     assert text["scores"]["no_prompt"] == video["scores"]["no_prompt"]
     assert [row["guidance"] for row in text["sweep"]] == [0]
     page = (out / "report.html").read_text()
-    assert page.count("data:image/webp") == 2 + 4
+    assert page.count("data:image/webp") - page.count(', playing"') == 2 + 4
     assert "“collect wood”" in page
     assert not any("truth" in word for stage in stages.values() for word in stage["command"])
 

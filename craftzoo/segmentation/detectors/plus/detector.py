@@ -129,7 +129,8 @@ def layout(signals: Signals) -> str:
     space, parts = signals.action_space, []
     if space:
         heads = (f"{head}: {space.heads.get(head, 'number')}" for head in space.names)
-        parts.append(f"the actions of {space.name} ({', '.join(heads)})")
+        game = f" of {space.name}" * bool(space.heads)  # A choice's number means nothing elsewhere.
+        parts.append(f"the actions{game} ({', '.join(heads)})")
     if signals.state is not None:
         parts.append(f"the state ({', '.join(signals.state_names) or signals.state.shape[1]})")
     if signals.motion is not None:
