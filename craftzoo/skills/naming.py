@@ -41,7 +41,7 @@ def spread_names(segments: Sequence[Segment], rows: Rows, clusters: NDArray[np.i
         elif len(rest):
             nameless.append(rest)
     nameless.sort(key=lambda rest: (-len(rest), rest[0]))  # the order of `skills_of`
-    groups = [[segments[place] for place in rest] for rest in nameless]
+    groups = [[segments[place] for place in rest.tolist()] for rest in nameless]
     for rest, name in zip(nameless, names(groups, taken={*filter(None, found)}), strict=True):
         for place in rest:
             found[place] = name

@@ -103,7 +103,7 @@ FORMATS = {
         "craftzoo.segmentation.examples.stored",
         "",
         learnt_cuts,
-        [("learnt-1.safetensors", [(0, 'left'), (36, 'left'), (98, 'right')])],
+        [("learnt-1.safetensors", [(0, "left"), (36, "left"), (98, "right")])],
     ),
     "Corrections of a run": Format(
         "craftzoo.segmentation.corrections",

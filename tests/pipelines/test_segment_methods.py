@@ -85,7 +85,7 @@ def test_a_plain_video_is_cut_at_its_scenes_and_the_command_says_how(fps, size, 
     assert [s.first for s in read_table(tmp_path / "o")["<b>.mp4"]] == [0, 4 * fps, 11 * fps]
     for text in (capsys.readouterr().out, (tmp_path / "o/report.html").read_text()):
         assert "pixels (weights " in text
-        assert "Cuts are based on changes of scene." in text
+        assert "Based on changes of scene." in text
 
 
 @pytest.mark.parametrize(

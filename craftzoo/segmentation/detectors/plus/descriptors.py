@@ -159,4 +159,4 @@ def shortened(values: Floats) -> Floats:
     if values.shape[1] <= _MOST_COLUMNS:
         return values
     signs = np.random.RandomState(0).choice([-1, 1], (values.shape[1], _MOST_COLUMNS))
-    return values @ (signs / _MOST_COLUMNS**0.5).astype(np.float32)
+    return np.asarray(values @ (signs / _MOST_COLUMNS**0.5).astype(np.float32), np.float32)

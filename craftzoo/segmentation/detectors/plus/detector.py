@@ -158,7 +158,7 @@ def _weights_in_words(weights: Mapping[str, Any]) -> str:
         if kind != leader and weight >= 0.1
     ]
     also = f" Other cues, and their estimated precision: {', '.join(others)}." * bool(others)
-    return f"Cuts are based on {every}{_IN_WORDS[leader]}.{also}"
+    return f"Based on {every}{_IN_WORDS[leader]}.{also}"
 
 
 def _scores_in_words(scores: Mapping[str, Any]) -> str:

@@ -86,7 +86,7 @@ def scene_changes(thumbnails: NDArray[np.float32], fps: float) -> Indices:
     reach = max(round(fps / 2), 2)
     sudden = np.flatnonzero(jumps > _LEAST_JUMP)
     others = [np.sort(jumps[max(at - reach, 0) : at + reach + 1])[-2:][0] for at in sudden]
-    return sudden[jumps[sudden] > _JUMP * np.array(others)] + 1
+    return np.asarray(sudden[jumps[sudden] > _JUMP * np.array(others)] + 1, np.int64)
 
 
 def movements(speed: Floats) -> list[Floats]:
