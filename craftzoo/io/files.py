@@ -112,6 +112,11 @@ def as_text_cell(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
+def from_text_cell(cell: str) -> str:
+    """The text that `as_text_cell` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """`rows` as CSV, in which no text is a formula."""
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(

@@ -23,6 +23,7 @@ from craftzoo.inference.segmenting.user_labels import UserLabels
 from craftzoo.io.urls import without_secrets
 from craftzoo.progress import Progress, silent
 from craftzoo.segmentation.catalogue import WITH_LABELS, WITH_PREDICTOR, WITHOUT_PREDICTOR
+from craftzoo.segmentation.corrections import warn_if_recut
 from craftzoo.segmentation.detector import Detector
 from craftzoo.segmentation.methods import make_detector, name_of
 
@@ -166,7 +167,8 @@ def segment(
     found = find_sources(inputs, cursor, camera)
     sources = [replace(source, location=without_secrets(source.location)) for source in found]
     table = labels if examples is None else examples
-    marked = None if table is None else UserLabels(table, (source.name for source in sources))
+    names = (source.name for source in sources)
+    marked = None if table is None else UserLabels(table, names, as_examples=labels is None)
     if marked and examples is not None and not any(source.name in marked for source in sources):
         raise InputError(
             f"{examples}: none of the recordings that it marks is among the inputs, which have "
@@ -220,6 +222,7 @@ def segment(
         result = Segmentation(recordings, failures, without_secrets(summary))
         if out is not None:
             group.on_first(lambda: write_tables(folder, result))
+            group.on_first(lambda: warn_if_recut(folder))
         if out is not None and report:
             from craftzoo.reports.previews import write_page
 

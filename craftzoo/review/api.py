@@ -14,7 +14,6 @@ from craftzoo.review.edits import make_edit
 from craftzoo.review.jobs import Jobs
 from craftzoo.review.run import Run
 from craftzoo.segmentation.corrections import renaming
-from craftzoo.segmentation.names import clean_name
 from craftzoo.segmentation.ranges import dataset_ranges, ranges_as_csv
 
 Values = Mapping[str, Any]
@@ -84,17 +83,13 @@ class Api:
         with self._run.lock:
             self._run.refresh()
             self._run.check_revision(values["revision"], file := self._file(values))
-            self._run.save(
-                make_edit(self._run.corrections, file, values, lambda: self._events(file))
-            )
+            self._run.save(make_edit(self._run.corrections, file, values, self._events(file)))
             return self.get_segments(values)
 
     def post_rename(self, values: Values) -> Any:
         with self._run.lock:
             self._check(values)
-            self._run.save(
-                renaming(self._run.corrections, values["old"], clean_name(values["new"]))
-            )
+            self._run.save(renaming(self._run.corrections, values["old"], values["new"]))
             return {}
 
     def post_undo(self, values: Values) -> Any:
@@ -106,7 +101,8 @@ class Api:
                 raise InputError(f"There is nothing to {kind}.")
             self._run.save(edit := stack[-1].inverse(kind))
             files = [change.file for change in edit.changes if change.file in corrections.files]
-            return {"number": corrections.files.index(files[0]) if len(files) == 1 else None}
+            is_one = len(files) == 1 and not edit.proposal
+            return {"number": corrections.files.index(files[0]) if is_one else None}
 
     def post_job(self, values: Values) -> Any:
         with self._run.lock:
@@ -121,8 +117,6 @@ class Api:
         return self._run.file(int(values["number"]))
 
     def _events(self, file: str) -> Events:
-        with suppress(
-            InputError
-        ):  # The cuts of a recording that is missing can still be corrected.
+        with suppress(InputError):  # The cuts of a missing recording can still be corrected.
             return self._run.episode(file).events
         return {}

@@ -1,17 +1,18 @@
 """The corrections that a user can make to one recording."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from craftzoo.errors import InputError
 from craftzoo.recordings.episode import Events
-from craftzoo.segmentation.corrections import Corrections, Edit, Piece
+from craftzoo.segmentation.corrections import Corrections, Edit
 from craftzoo.segmentation.names import clean_name
+from craftzoo.segmentation.overlay import Piece, with_events
 
 
 def make_edit(
-    corrections: Corrections, file: str, request: Mapping[str, Any], events: Callable[[], Events]
+    corrections: Corrections, file: str, request: Mapping[str, Any], events: Events
 ) -> Edit:
     """The edit for a request from the page.
 
@@ -28,7 +29,7 @@ def make_edit(
     pieces, action, value = corrections.pieces(file), request["action"], request.get("value")
     if action == "review":
         unmarked = [piece for piece in pieces if value and not piece.marked]
-        return Edit("review", [corrections.change(file, [], unmarked, bool(value))])
+        return Edit("review", [corrections.change(file, [], unmarked, bool(value), events)])
     frame = int(request["frame"])
     place = next(
         (n for n, p in enumerate(pieces) if p.segment.first <= frame <= p.segment.last), None
@@ -41,16 +42,16 @@ def make_edit(
     elif action == "discard":
         new = [piece._replace(discarded=bool(value))]
     elif action == "split":
-        new = _cut(piece, piece, frame, events())
+        new = _cut(piece, piece, frame, events)
     elif action not in ("merge", "move") or place == 0:
         raise InputError("The first segment has no cut at its start.")
     elif action == "move":
         old = [pieces[place - 1], piece]
-        new = _cut(old[0], piece, int(request["to"]), events())
+        new = _cut(old[0], piece, int(request["to"]), events)
     else:
         old = [pieces[place - 1], piece]
         new = [_merged(old[0], piece)]
-    return Edit(action, [corrections.change(file, old, new)])
+    return Edit(action, [corrections.change(file, old, new, events=events)])
 
 
 def _cut(left: Piece, right: Piece, frame: int, events: Events) -> list[Piece]:
@@ -59,14 +60,9 @@ def _cut(left: Piece, right: Piece, frame: int, events: Events) -> list[Piece]:
     if not first < frame <= last:
         raise InputError("A segment needs at least one frame. Merge the two instead.")
 
-    def caused(start: int, stop: int) -> tuple[str, ...]:
-        """An event shows one frame after the action that brought it about."""
-        shown = sorted(at for at in events if start <= max(at - 1, 0) < stop)
-        return tuple(name for at in shown for name in events[at])
-
     own: dict[str, Any] = {"reason": "label", "surprise": None, "confidence": 1.0}
-    before = replace(left.segment, last=frame - 1, events=caused(first, frame), **own)
-    after = replace(right.segment, first=frame, events=caused(frame, last + 1))
+    before = with_events(replace(left.segment, last=frame - 1, **own), events)
+    after = with_events(replace(right.segment, first=frame), events)
     return [left._replace(segment=before), right._replace(segment=after)]
 
 

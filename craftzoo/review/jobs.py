@@ -2,8 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -13,8 +11,7 @@ from craftzoo.pipelines.segment import FEATURES_FOLDER, segment
 from craftzoo.progress import Progress
 from craftzoo.review.exports import write_clips
 from craftzoo.review.run import Conflict, Run
-from craftzoo.segmentation.corrections import PROPOSALS_FOLDER, Edit
-from craftzoo.segmentation.names import given_name
+from craftzoo.segmentation.corrections import Edit
 from craftzoo.segmentation.table import write_table
 
 Work = Callable[[Run, Progress], str]
@@ -55,12 +52,11 @@ def teach(run: Run, progress: Progress) -> str:
     """Learn from the reviewed recordings, and propose cuts and names for the others."""
     with run.lock:
         corrections, key = run.corrections, run.corrections.key
-        examples = corrections.table(filter(corrections.is_reviewed, corrections.files))
+        examples = corrections.examples()
     if not examples:
         raise InputError("Correct a recording and mark it as reviewed. Teaching learns from those.")
     folder, method = _new_proposal(run), run.summary.get("method", {})
-    named = {file: [replace(s, label=given_name(s)) for s in examples[file]] for file in examples}
-    write_table(folder / "examples.jsonl", named, corrections.identities)
+    write_table(folder / "examples.jsonl", examples, corrections.identities)
     result = segment(
         run.inputs,
         out=folder,
@@ -71,10 +67,9 @@ def teach(run: Run, progress: Progress) -> str:
         **run.reading,
         **{name: method[name] for name in ("min_length", "max_length") if name in method},
     )
-    _propose(run, "teach", folder, key)
+    changed = _propose(run, "teach", folder, key)
     failed = f" {len(result.failures):,} could not be read." * bool(result.failures)
-    others = len(result.segments.keys() - examples.keys())
-    return f"Learnt from {len(examples):,} recording(s), and recut {others:,}.{failed}"
+    return f"Learnt from {len(examples):,} recording(s), and changed {changed:,}.{failed}"
 
 
 def group(run: Run, progress: Progress) -> str:
@@ -108,14 +103,21 @@ JOBS: dict[str, Work] = {"teach": teach, "group": group, "clips": export_clips}
 
 
 def _new_proposal(run: Run) -> Path:
-    folders = (run.folder / PROPOSALS_FOLDER / str(number) for number in count(1))
-    return next(folder for folder in folders if not folder.exists())
+    with run.lock:
+        return run.folder / run.corrections.new_proposal()
 
 
-def _propose(run: Run, what: str, folder: Path, key: str) -> None:
+def _propose(run: Run, what: str, folder: Path, key: str) -> int:
+    """Returns the number of recordings whose cuts or names the proposal changes."""
+
+    def seen() -> list[list[tuple[int, str | None]]]:
+        pieces = map(run.corrections.pieces, run.corrections.files)
+        return [[(p.segment.first, p.segment.label) for p in some] for some in pieces]
+
     with run.lock:
         run.refresh()
         if run.corrections.key != key:
             raise Conflict("The run was segmented again meanwhile. Try once more.")
-        name = folder.relative_to(run.folder).as_posix()
+        name, before = folder.relative_to(run.folder).as_posix(), seen()
         run.save(Edit(what, proposal=(run.corrections.proposal, name)))
+        return sum(old != new for old, new in zip(before, seen(), strict=True))

@@ -111,7 +111,11 @@ def serving(
         port: The port to listen on. With 0, the system chooses a free one.
         wording: Rewrites each error message for the page.
     """
-    folder = Path(folder).expanduser()
+    if ((folder := Path(folder).expanduser()) / "library.json").exists():
+        raise InputError(
+            f"{folder}: this is a skill library. Review the run of `segment` that it was built "
+            "from, and then build it again."
+        )
     try:
         listening = socket.create_server((_LOOPBACK, port))
     except (OSError, OverflowError) as error:

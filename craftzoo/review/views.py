@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -16,7 +17,7 @@ from craftzoo.io.documents import MALFORMED, read_json
 from craftzoo.recordings.datasets.sources import DatasetSource
 from craftzoo.recordings.episode import Episode
 from craftzoo.review.run import Run
-from craftzoo.segmentation.corrections import Piece
+from craftzoo.segmentation.overlay import Piece
 
 _MOST_ACTIONS, _MOST_TRACKS = 4, 10
 _LEVELS = 255
@@ -30,9 +31,9 @@ def overview(run: Run) -> dict[str, Any]:
         pieces = corrections.pieces(file)
         names.update(p.segment.label or "" for p in pieces if not p.discarded)
         rows.append(row_of(run, number, pieces))
-    scores = []
-    if corrections.proposal and (path := run.folder / corrections.proposal / SUMMARY_NAME).exists():
-        scores = read_json(path)["evidence"].get("examples", [])
+    summaries = (run.folder / name / SUMMARY_NAME for name in corrections.proposals())
+    taught = next(filter(Path.exists, summaries), None)
+    scores = read_json(taught)["evidence"].get("examples", []) if taught else []
     return history(run) | {
         "name": run.folder.absolute().name,
         "recordings": rows,
@@ -110,7 +111,7 @@ def members(run: Run, name: str | None, skip: int) -> list[dict[str, Any]]:
 
 def _evidence(run: Run, file: str, length: int) -> list[dict[str, Any]]:
     """The strength of a cut at each frame, or the predictor's loss, if the run's cache has it."""
-    for folder in filter(None, (run.corrections.proposal, ".")):
+    for folder in (*run.corrections.proposals(), "."):
         with suppress(OSError, InputError, *MALFORMED):
             if len(trace := load_timeline(run.folder / folder, file)[1]) == length:
                 return [_track("evidence", "evidence", np.nan_to_num(trace[:, 0], posinf=0))]

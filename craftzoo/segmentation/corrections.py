@@ -8,49 +8,36 @@ import json
 import os
 import re
 import warnings
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from filelock import Timeout
 
 from craftzoo.errors import InputError
 from craftzoo.io.documents import check_format, expecting, parse_json, read_bytes
 from craftzoo.io.files import digest, owning
-from craftzoo.limits import FRAMES, JSON_BYTES
+from craftzoo.limits import JSON_BYTES
+from craftzoo.recordings.episode import Events
 from craftzoo.recordings.identity import Identity
+from craftzoo.segmentation.names import clean_name, given_name
+from craftzoo.segmentation.overlay import Piece, overlay, with_names
 from craftzoo.segmentation.table import (
     CORRECTIONS_NAME,
     TABLE_NAME,
+    Identities,
     Segment,
     Table,
     read_uncorrected,
+    write_table,
 )
 
 FORMAT = 1
 PROPOSALS_FOLDER = "proposals"
 _PROPOSAL = re.compile(rf"{PROPOSALS_FOLDER}/\d+", re.ASCII)
-_SLIVER = 0.25  # What is left of a segment beside a mark joins its neighbour, below this share.
-
-
-class Piece(NamedTuple):
-    """A segment of the corrected table, or a stretch that the user discarded."""
-
-    segment: Segment
-    marked: bool = False
-    discarded: bool = False
-
-    def to_json(self) -> dict[str, Any]:
-        return self.segment.to_json() | {"discarded": self.discarded}
-
-    @classmethod
-    def from_json(cls, row: Mapping[str, Any]) -> Self:
-        if (segment := Segment.from_json(row)).last >= FRAMES:
-            raise ValueError(f"a segment ends at frame {segment.last}")
-        return cls(segment, True, bool(row["discarded"]))
 
 
 @dataclass(frozen=True)
@@ -62,6 +49,8 @@ class Change:
         added: The marks that it makes.
         reviewed: Whether the recording counts as reviewed, before and after.
         identity: That of the recording which the user saw, if the table knows it.
+        events: The recording's events by frame, in the first change that has them. A method's
+            segment that a mark cuts short gets its events from these.
     """
 
     file: str
@@ -69,6 +58,7 @@ class Change:
     added: Sequence[Piece]
     reviewed: tuple[bool, bool]
     identity: Identity | None
+    events: Events = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         pieces = {key: [p.to_json() for p in getattr(self, key)] for key in ("removed", "added")}
@@ -79,7 +69,8 @@ class Change:
         removed, added = (list(map(Piece.from_json, row[key])) for key in ("removed", "added"))
         before, after = map(bool, row["reviewed"])
         identity = row["identity"] and Identity.from_json(row["identity"])
-        return cls(str(row["file"]), removed, added, (before, after), identity)
+        events = {int(at): tuple(map(str, names)) for at, names in dict(row["events"]).items()}
+        return cls(str(row["file"]), removed, added, (before, after), identity, events)
 
 
 @dataclass(frozen=True)
@@ -88,9 +79,9 @@ class Edit:
 
     Attributes:
         what: What was done, in a few words.
-        proposal: The folder whose table stands in for the method's, before and after. Teaching
-            and grouping write such tables.
-        table: A digest of the method's table. A proposal lapses when that changes.
+        proposal: The folder whose table stands in for the method's, before and after. Teaching,
+            grouping and renaming write such tables.
+        table: A digest of the method's table. When that changes, only a proposal's names count.
         kind: `edit`, `undo` or `redo`.
     """
 
@@ -125,6 +116,7 @@ class Edit:
 class _Marks:
     pieces: dict[int, Piece] = field(default_factory=dict)  # by their first frames
     reviewed: bool = False
+    events: Events = field(default_factory=dict)
 
 
 class Corrections:
@@ -132,7 +124,7 @@ class Corrections:
 
     Attributes:
         files: The names of the recordings.
-        proposal: The folder, within the run, whose table now stands in for the method's.
+        proposal: The folder, within the run, of the latest proposal that was not undone.
         edits: How many lines the journal has.
         undoable: The edits that `undo` would take back, the next one last. `redoable` likewise.
     """
@@ -147,7 +139,8 @@ class Corrections:
         self.undoable: list[Edit] = []
         self.redoable: list[Edit] = []
         self._marks: dict[str, _Marks] = {}
-        self._proposed: tuple[str | None, Table] = None, {}
+        self._proposed: tuple[str | None, Table, Identities] = None, {}, {}
+        self._made_by: dict[str | None, Edit] = {}  # for each proposal
         self._strangers: set[str] = set()
         for edit in self._read():
             self._apply(edit)
@@ -160,9 +153,39 @@ class Corrections:
 
     def pieces(self, file: str) -> list[Piece]:
         """A recording's segments in order, with those that were discarded."""
-        marks = self._marks.get(file, _Marks()).pieces
-        found = self._proposals().get(file) or self._own[file]
-        return _overlay(sorted(found, key=lambda s: s.first), [marks[at] for at in sorted(marks)])
+        marks = self._marks.get(file, _Marks())
+        pieces = [marks.pieces[at] for at in sorted(marks.pieces)]
+        return overlay(self.unmarked(file), pieces, marks.events)
+
+    def unmarked(self, file: str) -> list[Segment]:
+        """A recording's segments before any marks: the proposal's, or else the method's."""
+        if self._proposed[0] != self.proposal:
+            path = self.folder / (self.proposal or "") / TABLE_NAME
+            self._proposed = self.proposal, *(read_uncorrected(path) if self.proposal else ({}, {}))
+        own, proposed = (
+            sorted(table.get(file, ()), key=lambda segment: segment.first)
+            for table in (self._own, self._proposed[1])
+        )
+        if not proposed or self._is_another(file, self._proposed[2].get(file)):
+            return own
+        return proposed if self.proposals() else with_names(own, proposed)
+
+    def proposals(self) -> list[str]:
+        """The present proposal and those before it, back to the last run of the method."""
+        found, name = list[str](), self.proposal
+        while name and name not in found and (edit := self._made_by.get(name)):
+            if edit.table != self.key:
+                break
+            found.append(name)
+            name = edit.proposal and edit.proposal[0]
+        return found
+
+    def new_proposal(self) -> str:
+        """Make an empty folder for a proposal, and return its name within the run."""
+        names = (f"{PROPOSALS_FOLDER}/{number}" for number in count(1))
+        name = next(name for name in names if not (self.folder / name).exists())
+        (self.folder / name).mkdir(parents=True)
+        return name
 
     def is_reviewed(self, file: str) -> bool:
         return file in self._marks and self._marks[file].reviewed
@@ -175,14 +198,25 @@ class Corrections:
         )
         return {file: segments for file, segments in kept if segments}
 
+    def examples(self) -> dict[str, list[Segment]]:
+        """The reviewed recordings' segments, without the labels that only number a cluster."""
+        table = self.table(filter(self.is_reviewed, self.files))
+        return {file: [replace(s, label=given_name(s)) for s in table[file]] for file in table}
+
     def change(
-        self, file: str, old: Iterable[Piece], new: Iterable[Piece], reviewed: bool | None = None
+        self,
+        file: str,
+        old: Iterable[Piece],
+        new: Iterable[Piece],
+        reviewed: bool | None = None,
+        events: Events | None = None,
     ) -> Change:
         """The change that puts `new` pieces in the place of `old` ones, and marks them."""
         before = self.is_reviewed(file)
         removed, added = [p for p in old if p.marked], [p._replace(marked=True) for p in new]
         after = before if reviewed is None else reviewed
-        return Change(file, removed, added, (before, after), self.identities.get(file))
+        events = events if events and not self._marks.get(file, _Marks()).events else {}
+        return Change(file, removed, added, (before, after), self.identities.get(file), events)
 
     def append(self, edit: Edit) -> None:
         """Put `edit` on disk, and only then apply it. The caller must keep other writers out."""
@@ -210,29 +244,27 @@ class Corrections:
 
     def _apply(self, edit: Edit) -> None:
         self.edits += 1
-        if edit.proposal and edit.table == self.key:
+        if edit.proposal:
             self.proposal = edit.proposal[1]
+            self._made_by.setdefault(self.proposal, edit)
         for change in edit.changes:
-            known = self.identities.get(change.file)
-            if known and change.identity and change.identity.difference(known):
+            if self._is_another(change.file, change.identity):
                 self._strangers.add(change.file)
                 continue
             marks = self._marks.setdefault(change.file, _Marks())
             for piece in change.removed:
                 marks.pieces.pop(piece.segment.first, None)
             marks.pieces |= {piece.segment.first: piece for piece in change.added}
-            marks.reviewed = change.reviewed[1]
+            marks.reviewed, marks.events = change.reviewed[1], change.events or marks.events
         if edit.kind == "undo":
             self.undoable[-1:], self.redoable = [], [*self.redoable, edit]
         else:
             self.undoable.append(edit)
             self.redoable = self.redoable[:-1] if edit.kind == "redo" else []
 
-    def _proposals(self) -> Table:
-        if self._proposed[0] != self.proposal:
-            path = self.folder / (self.proposal or "") / TABLE_NAME
-            self._proposed = self.proposal, read_uncorrected(path)[0] if self.proposal else {}
-        return self._proposed[1]
+    def _is_another(self, file: str, seen: Identity | None) -> bool:
+        known = self.identities.get(file)
+        return bool(known and seen and seen.difference(known))
 
 
 @contextmanager
@@ -256,14 +288,37 @@ def correcting(folder: Path) -> Iterator[None]:
         yield
 
 
-def renaming(corrections: Corrections, old: str, new: str | None) -> Edit:
-    """The edit that gives every segment named `old` the name `new`."""
-    changes = []
+def renaming(corrections: Corrections, old: str, new: object) -> Edit:
+    """The edit that gives every segment named `old` the name `new`. It marks no more of them."""
+    if (name := clean_name(new)) is None:
+        raise InputError("The new name is empty. Give one.")
+
+    def renamed(segment: Segment) -> Segment:
+        return replace(segment, label=name) if segment.label == old else segment
+
+    changes, proposal = [], None
     for file in corrections.files:
-        if named := [piece for piece in corrections.pieces(file) if piece.segment.label == old]:
-            renamed = [p._replace(segment=replace(p.segment, label=new)) for p in named]
-            changes.append(corrections.change(file, named, renamed))
-    return Edit(f"rename {old}", changes)
+        if named := [p for p in corrections.pieces(file) if p.marked and p.segment.label == old]:
+            pieces = [piece._replace(segment=renamed(piece.segment)) for piece in named]
+            changes.append(corrections.change(file, named, pieces))
+    rest = {file: corrections.unmarked(file) for file in corrections.files}
+    if any(segment.label == old for segments in rest.values() for segment in segments):
+        proposal = corrections.proposal, (folder := corrections.new_proposal())
+        table = {file: list(map(renamed, rest[file])) for file in rest}
+        write_table(corrections.folder / folder / TABLE_NAME, table, corrections.identities)
+    return Edit(f"rename {old}", changes, proposal)
+
+
+def warn_if_recut(folder: Path) -> None:
+    """Say so if the run's new table has taken the place of a proposal."""
+    if (folder / CORRECTIONS_NAME).exists():
+        corrections = Corrections(folder)
+        if corrections.proposal and not corrections.proposals():
+            warnings.warn(
+                f"{folder}: your marks and names are kept, but the other cuts are now this run's. "
+                "If you had taught it in `craftzoo review`, teach it again.",
+                stacklevel=1,
+            )
 
 
 def _is_whole(line: bytes) -> bool:
@@ -271,30 +326,3 @@ def _is_whole(line: bytes) -> bool:
     with suppress(ValueError):
         return bool(parse_json(line))
     return False
-
-
-def _overlay(found: Sequence[Segment], marks: Sequence[Piece]) -> list[Piece]:
-    """`marks`, and what they leave of the segments that a method `found`."""
-    if not marks:
-        return list(map(Piece, found))
-    lasts, rest = [mark.segment.last for mark in marks], list[tuple[Segment, bool]]()
-    for segment in found:
-        first, place = segment.first, bisect_left(lasts, segment.first)
-        while first <= segment.last:
-            mark = marks[place].segment if place < len(marks) else None
-            last = min(mark.first - 1, segment.last) if mark else segment.last
-            if first <= last:
-                is_whole = last - first + 1 == len(segment)
-                part = segment if is_whole else replace(segment, first=first, last=last, events=())
-                is_sliver = len(part) < _SLIVER * len(segment)
-                if rest and rest[-1][0].last + 1 == first and (is_sliver or rest[-1][1]):
-                    before = rest.pop()[0]
-                    part = (
-                        replace(before, last=last)
-                        if is_sliver
-                        else replace(part, first=before.first)
-                    )
-                    is_sliver = False
-                rest.append((part, is_sliver))
-            first, place = (mark or segment).last + 1, place + 1
-    return sorted([*marks, *(Piece(part) for part, _ in rest)], key=lambda p: p.segment.first)

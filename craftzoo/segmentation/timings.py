@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from craftzoo.errors import InputError
+from craftzoo.io.files import from_text_cell
 from craftzoo.limits import FRAMES
 from craftzoo.recordings.game.sheets import Sheet
 from craftzoo.segmentation.clock import Clock
@@ -98,6 +99,7 @@ def read_sheet(path: Path) -> Timings:
     table: dict[str, list[Segment]] = {}
     for line, fields in sheet.rows():
         cells = {name: fields[at].strip() for name, at in sheet.places.items() if at < len(fields)}
+        cells = {name: from_text_cell(cell) for name, cell in cells.items()}
         sheet.refuse_thousands(line, {name: cells.get(name, "") for name in span})
         try:
             if "".join(fields[len(sheet.names) :]).strip():

@@ -1,6 +1,6 @@
 """Keeping the names that a user gave, spreading them to like segments, and renaming skills."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances_argmin
 
 from craftzoo.errors import InputError
-from craftzoo.io.files import owning
+from craftzoo.io.documents import check_format, expecting, read_json
+from craftzoo.io.files import owning, write_json
 from craftzoo.segmentation.corrections import Corrections, correcting, renaming
 from craftzoo.segmentation.names import clean_name, given_name
-from craftzoo.segmentation.table import Segment, Table, read_table, write_table
+from craftzoo.segmentation.table import Segment, Table
 from craftzoo.skills.clusters import Rows, event_shares, main_events, names
 from craftzoo.skills.sequences import recurring
 from craftzoo.skills.stored import INDEX_NAME, Row, Skill, as_table, open_library, save_library
 from craftzoo.suggestions import suggestion
 
-NAMES_NAME = "names.jsonl"
+NAMES_NAME, NAMES_FORMAT = "names.json", 1
 _EVENTS_LISTED = 5
 
 
@@ -66,13 +67,27 @@ def skills_of(rows: Sequence[Row]) -> list[Skill]:
 
 
 def with_earlier_names(table: Table, library: Path) -> dict[str, list[Segment]]:
-    """`table`, with the names that `rename_skill` gave to the same segments of `library`."""
-    earlier = read_table(path) if (path := library / NAMES_NAME).exists() else {}
-    given = {(file, s.first, s.last): s.label for file in earlier for s in earlier[file]}
-    return {
-        file: [replace(s, label=given.get((file, s.first, s.last), s.label)) for s in segments]
-        for file, segments in table.items()
-    }
+    """`table`, with the names that `rename_skill` gave to the same segments of `library`.
+
+    A segment that has got yet another name in `table` since then keeps that one.
+    """
+    earlier = _read_names(library)
+
+    def renamed(file: str, segment: Segment) -> Segment:
+        had = earlier.get((file, segment.first, segment.last))
+        is_newer = had and given_name(segment) not in (None, *had)
+        return replace(segment, label=had[-1]) if had and not is_newer else segment
+
+    return {file: [renamed(file, segment) for segment in table[file]] for file in table}
+
+
+def _read_names(library: Path) -> dict[tuple[str, int, int], list[str]]:
+    """Every name that each renamed segment has had, the present one last."""
+    if not (path := library / NAMES_NAME).exists():
+        return {}
+    with expecting(path, "a list of names", "Restore the file, or delete it."):
+        check_format(stored := read_json(path), NAMES_FORMAT, path)
+        return {(f, int(a), int(b)): [*map(str, had)] for f, a, b, had in stored["segments"]}
 
 
 def rename_skill(folder: str | Path, old: str, new: str) -> int:
@@ -88,21 +103,24 @@ def rename_skill(folder: str | Path, old: str, new: str) -> int:
         return _rename_in_library(folder, old, name)
     with correcting(folder):
         corrections = Corrections(folder)
-        if not (edit := renaming(corrections, old, name)).changes:
-            known = {s.label for found in corrections.table().values() for s in found if s.label}
-            raise InputError(f"{folder}: no segment is named {old!r}. {suggestion(old, known)}")
-        corrections.append(edit)
-    return sum(len(change.added) for change in edit.changes)
+        labels = Counter(s.label for found in corrections.table().values() for s in found)
+        if old not in labels:
+            others = suggestion(old, [*filter(None, labels)])
+            raise InputError(f"{folder}: no segment is named {old!r}. {others}")
+        corrections.append(renaming(corrections, old, name))
+    return labels[old]
 
 
 def _rename_in_library(folder: Path, old: str, new: str) -> int:
     with owning(folder):
         skill = (library := open_library(folder)).find(old)
-        earlier = read_table(path) if (path := folder / NAMES_NAME).exists() else {}
-        given = {(file, s.first, s.last): (file, s) for file in earlier for s in earlier[file]}
+        had = _read_names(folder)
+        for file, s in library.rows:
+            if s.label == skill.name:
+                had[file, s.first, s.last] = [*had.get((file, s.first, s.last), ()), s.label, new]
+        stored = [[*span, [*dict.fromkeys(had[span][::-1])][::-1]] for span in sorted(had)]
+        write_json(folder / NAMES_NAME, {"format": NAMES_FORMAT, "segments": stored})
         rows = [(f, replace(s, label=new) if s.label == skill.name else s) for f, s in library.rows]
-        given |= {(file, s.first, s.last): (file, s) for file, s in rows if s.label == new}
-        write_table(path, as_table(given[key] for key in sorted(given)))
         renamed = replace(library, rows=rows, skills=skills_of(rows))
         sequences = [run._asdict() for run in recurring(as_table(rows))]
         save_library(renamed, folder, {"sequences": sequences})

@@ -162,6 +162,38 @@ def test_a_second_tab_overwrites_nothing(run_of, serve, visit):
     assert saved(other, run, "even.mp4")[0] == (0, 19, "mine")
 
 
+def test_names_land_on_their_segments_when_the_server_is_slow(run_of, serve, visit):
+    page = visit(serve(run := run_of("videos")), "even.mp4")
+    page.evaluate("""import("./store.js").then(({ inTurn }) => {
+        inTurn(() => new Promise((resolve) => { window.answer = resolve; }));
+    })""")
+
+    for text in "abc":
+        name(page, text)
+        press(page, "ArrowDown")
+    page.evaluate("window.answer()")
+
+    assert [label for *_, label in saved(page, run, "even.mp4")] == ["a", "b", "c"]
+
+
+def test_leaving_the_name_box_saves_only_what_was_typed_and_keeps_the_click(run_of, serve, visit):
+    address = serve(run := run_of("videos"))
+    one, other = (visit(address, "even.mp4") for _ in range(2))
+    press(one, "n")
+    name(other, "newer")
+    saved(other, run, "even.mp4")
+    one.evaluate("import('./store.js').then(({ inTurn, reload }) => inTurn(reload))")
+
+    press(one, "Enter")
+    expect(one.locator("#name")).to_have_value("newer")
+    assert saved(one, run, "even.mp4")[0] == (0, 19, "newer")
+    press(one, "n", "x")
+    one.locator("#recordings button", has_text="varying.mp4").click(delay=300)
+
+    expect(one.locator("#file")).to_have_text("varying.mp4")
+    assert saved(one, run, "even.mp4")[0] == (0, 19, "x")
+
+
 def test_teaching_names_the_other_tables_and_the_gallery_renames_them(run_of, serve, visit):
     page = visit(serve(run := run_of("takes")), "take0.csv")
     press(page, "t")

@@ -77,6 +77,18 @@ def test_what_stops_it_from_starting_is_said_plainly(made, run_of, serve, craftz
         assert "it is read-only" in refusal(run)
     serve(run)
     assert "already has it open" in refusal(run)
+    (run / "library.json").touch()
+    assert "this is a skill library" in refusal(run)
+
+
+def test_a_skill_cannot_be_renamed_to_nothing(run_of, serve):
+    address = serve(run := run_of("videos"))
+    revision = edit(address, action="name", frame=0, value="mine").json()["history"]["revision"]
+
+    values = {"old": "mine", "new": " ", "revision": revision}
+
+    assert httpx.post(f"{address}api/rename", json=values).status_code == 422
+    assert read_table(run)["even.mp4"][0].label == "mine"
 
 
 def test_grouping_spreads_a_name_and_can_be_undone(run_of, serve):

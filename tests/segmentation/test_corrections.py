@@ -9,11 +9,13 @@ import craftzoo
 from craftzoo import InputError
 from craftzoo.datamodules import Shards
 from craftzoo.datamodules.pieces import read_pieces
+from craftzoo.io.files import csv_text
 from craftzoo.pipelines.pack import pack
 from craftzoo.pipelines.skills import build_library, open_library, rename_skill
 from craftzoo.review.edits import make_edit
-from craftzoo.segmentation.corrections import Corrections
+from craftzoo.segmentation.corrections import Corrections, Edit
 from craftzoo.segmentation.table import Segment, read_table, write_table
+from craftzoo.segmentation.timings import read_sheet
 from tests.reaching import reaches, write_labels, write_takes
 
 LENGTH = 30
@@ -33,8 +35,8 @@ def cut_at(folder, cuts):
     write_table(folder / "segments.jsonl", {"a": [Segment(a, b - 1) for a, b in pairwise(edges)]})
 
 
-def correct(folder, file, **request):
-    (corrections := Corrections(folder)).append(make_edit(corrections, file, request, dict))
+def correct(folder, file, events=None, **request):
+    (corrections := Corrections(folder)).append(make_edit(corrections, file, request, events or {}))
 
 
 def spans(segments):
@@ -50,7 +52,7 @@ def test_edits_keep_a_partition_survive_a_new_run_and_can_all_be_undone(
     corrections = Corrections(folder)
     for request in requests:
         with suppress(InputError):
-            corrections.append(make_edit(corrections, "a", request, dict))
+            corrections.append(make_edit(corrections, "a", request, {}))
     assert Corrections(folder).pieces("a") == corrections.pieces("a")
 
     cut_at(folder, later_cuts)
@@ -120,3 +122,77 @@ def test_a_renamed_skill_merges_and_keeps_its_name_in_a_new_build(tmp_path):
     assert (rename_skill(run, "old", "new"), read_table(run)["take1.csv"][0].label) == (1, "new")
     with pytest.raises(InputError, match="no segment is named 'old'"):
         rename_skill(run, "old", "newer")
+
+
+def test_a_name_that_is_newer_than_a_librarys_rename_is_kept(tmp_path):
+    takes, run, skills = tmp_path / "takes", tmp_path / "run", tmp_path / "skills"
+    write_takes(takes, range(2))
+    craftzoo.segment(takes, out=run, report=False)
+    for file in ("take0.csv", "take1.csv"):
+        correct(run, file, action="name", frame=0, value="reach")
+    build_library(takes, run, skills)
+    rename_skill(skills, "reach", "approach")
+    correct(run, "take1.csv", action="name", frame=0, value="newer")
+
+    rows = build_library(takes, run, skills).library.rows
+
+    assert [s.label for _, s in rows if s.first == 0] == ["approach", "newer"]
+
+
+def propose(folder, table):
+    name = (corrections := Corrections(folder)).new_proposal()
+    write_table(folder / name / "segments.jsonl", table)
+    corrections.append(Edit("teach", proposal=(corrections.proposal, name)))
+
+
+def test_renaming_a_skill_freezes_no_cut_and_its_name_outlasts_a_new_run(tmp_path):
+    cut_at(tmp_path, [10, 20])
+    propose(tmp_path, {"a": [Segment(0, 14, label="x"), Segment(15, 29, label="y")]})
+
+    assert rename_skill(tmp_path, "x", "mine") == 1
+
+    assert spans(read_table(tmp_path)["a"]) == [(0, 14, "mine"), (15, 29, "y")]
+    assert not any(piece.marked for piece in Corrections(tmp_path).pieces("a"))
+    cut_at(tmp_path, [5, 18])
+    assert spans(read_table(tmp_path)["a"]) == [(0, 4, "mine"), (5, 17, "mine"), (18, 29, "y")]
+    (again := Corrections(tmp_path)).append(again.undoable[-1].inverse("undo"))
+    assert spans(read_table(tmp_path)["a"])[:2] == [(0, 4, "x"), (5, 17, "x")]
+
+
+def test_a_new_run_says_that_it_replaces_taught_cuts(tmp_path):
+    craftzoo.segment(episode := reaches(0)[0], out=tmp_path, report=False)
+    propose(tmp_path, {"take0": [Segment(0, len(episode) - 1, label="all")]})
+
+    with pytest.warns(UserWarning, match="teach it again"):
+        craftzoo.segment(episode, out=tmp_path, method="fixed", mean_length=50, report=False)
+
+    assert spans(read_table(tmp_path)["take0"])[0] == (0, 49, "all")
+
+
+def test_a_segment_that_a_mark_cuts_short_has_its_own_events(tmp_path):
+    cut_at(tmp_path, [10, 20])
+    correct(tmp_path, "a", {3: ["early"], 25: ["late"]}, action="name", frame=10, value="mine")
+
+    cut_at(tmp_path, [])
+
+    assert [segment.events for segment in read_table(tmp_path)["a"]] == [("early",), (), ("late",)]
+
+
+def test_only_the_reviewed_recordings_of_a_run_are_examples(tmp_path):
+    write_takes(takes := tmp_path / "takes", range(3))
+    craftzoo.segment(takes, out=(run := tmp_path / "run"), report=False)
+    correct(run, "take0.csv", action="name", frame=0, value="mine")
+    with pytest.raises(InputError, match="none of its recordings is marked as reviewed"):
+        craftzoo.segment(takes, examples=run)
+    correct(run, "take1.csv", action="review", value=True)
+
+    taught = craftzoo.segment(takes, examples=run)
+
+    assert taught.summary["evidence"]["examples"][0]["recordings"] == ["take1.csv"]
+
+
+def test_a_name_that_looks_like_a_formula_comes_back_from_a_csv_as_it_was(tmp_path):
+    rows = [("file", "first", "last", "label"), ("@a", 0, 9, "-x push"), ("@a", 10, 19, "'tis")]
+    (path := tmp_path / "a.csv").write_text(csv_text(rows))
+
+    assert [segment.label for segment in read_sheet(path).table["@a"]] == ["-x push", "'tis"]

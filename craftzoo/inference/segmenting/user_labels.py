@@ -8,7 +8,14 @@ from pathlib import Path
 from craftzoo.errors import InputError
 from craftzoo.inference.segmenting.job import Job
 from craftzoo.io.files import digest
-from craftzoo.segmentation.table import Segment, check_made_from, spelt_as
+from craftzoo.segmentation.corrections import Corrections
+from craftzoo.segmentation.table import (
+    Segment,
+    check_made_from,
+    corrections_file,
+    spelt_as,
+    table_file,
+)
 from craftzoo.segmentation.timings import read_segments
 
 _SPARE = (
@@ -24,8 +31,15 @@ class UserLabels:
         warnings: What the user should know about it.
     """
 
-    def __init__(self, path: str | Path, names: Iterable[str]) -> None:
-        read, known = read_segments(Path(path).expanduser()), set(names)
+    def __init__(self, path: str | Path, names: Iterable[str], as_examples: bool = False) -> None:
+        read, known = read_segments(path := Path(path).expanduser()), set(names)
+        if as_examples and (journal := corrections_file(table_file(path))):
+            read = replace(read, table=Corrections(journal.parent).examples())
+            if not read.table:
+                raise InputError(
+                    f"{path}: none of its recordings is marked as reviewed, and only those are "
+                    "examples. Mark some in `craftzoo review`."
+                )
         table, identities = spelt_as(read.table, known), spelt_as(read.identities, known)
         self._timings = replace(read, table=table, identities=identities)
         self.key = digest(repr(table), repr(identities), read.in_time)

@@ -65,15 +65,22 @@ function describe() {
   press($("review"), row.reviewed);
 }
 
-let named = 0;  // a frame of the segment that the name is being typed for
-$("name").onfocus = () => { pause(); named = player.frame; };
+let named = null;  // the frame that the name is being typed for, and the revision at that time
+let isTyped = false;
+$("name").onfocus = () => {
+  pause();
+  isTyped = false;
+  inTurn(() => { named = { frame: player.frame, revision: store.recording?.revision }; });
+};
+$("name").oninput = () => { isTyped = true; };
 $("name").onblur = () => {
-  const [value, frame] = [$("name").value.trim(), named];
-  const isNew = () => value !== (store.recording.segments[placeAt(frame)].label ?? "");
-  edit(() => isNew() && { action: "name", frame, value });
+  const value = $("name").value.trim();
+  const isNew = () => value !== (store.recording.segments[placeAt(named.frame)].label ?? "");
+  if (isTyped) edit(() => isNew() && { action: "name", value, ...named });
+  inTurn(() => store.recording && describe());
 };
 $("name").onkeydown = ({ key, isComposing }) => {
-  if (key === "Escape") $("name").value = current().label ?? "";
+  if (key === "Escape") isTyped = false;
   if (!isComposing && (key === "Enter" || key === "Escape")) setTimeout(() => $("name").blur());
 };
 

@@ -7,6 +7,7 @@ const AT_ONCE = 100;  // More are added on scrolling.
 
 let order = [];  // It stays as it is during edits, so that rows do not jump.
 let limit = AT_ONCE;
+const buttons = [];  // by number. They are kept, since a click on one that is replaced is lost.
 
 export const first = () => order[0];
 
@@ -28,7 +29,9 @@ function row(number) {
   const about = `${count(frames, "frame")}, ${count(segments, "segment")}, ${state}`;
   const className = missing ? "missing" : reviewed ? "reviewed" : "";
   const onclick = () => inTurn(() => open(number));
-  const button = element("button", { className, onclick, title: file }, element("b", {}, file), element("small", {}, about));
+  const button = buttons[number] ??= element("button", { onclick }, element("b", {}), element("small", {}));
+  Object.assign(button, { className, title: file });
+  [button.firstChild.textContent, button.lastChild.textContent] = [file, about];
   press(button, number === store.recording?.row.number);
   return button;
 }
@@ -38,6 +41,8 @@ function draw() {
   const rows = matching().slice(0, limit).map(row);
   const reviewed = recordings.filter((one) => one.reviewed).length;
   $("tally").textContent = `${reviewed} of ${recordings.length.toLocaleString("en")} reviewed. Least certain first.`;
+  const { children } = $("recordings");
+  if (rows.length && rows.length === children.length && rows.every((one, place) => one === children[place])) return;
   $("recordings").replaceChildren(...(rows.length ? rows : [element("p", {}, "No recording has that name.")]));
 }
 
