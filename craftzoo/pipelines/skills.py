@@ -30,7 +30,8 @@ from craftzoo.segmentation.table import (
 from craftzoo.skills.building import DescribeStep, choose_describers, group_into_skills
 from craftzoo.skills.exports import export_skills
 from craftzoo.skills.gallery import film, overview, sample
-from craftzoo.skills.naming import rename_skill, with_earlier_names
+from craftzoo.skills.naming import rename_skill
+from craftzoo.skills.renames import with_earlier_names
 from craftzoo.skills.search import Match, find_similar
 from craftzoo.skills.sequences import Recurring, recurring
 from craftzoo.skills.stored import (

@@ -10,17 +10,16 @@ from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances_argmin
 
 from craftzoo.errors import InputError
-from craftzoo.io.documents import check_format, expecting, read_json
-from craftzoo.io.files import owning, write_json
+from craftzoo.io.files import owning
 from craftzoo.segmentation.corrections import Corrections, correcting, renaming
 from craftzoo.segmentation.names import clean_name, given_name
-from craftzoo.segmentation.table import Segment, Table
+from craftzoo.segmentation.table import Segment
 from craftzoo.skills.clusters import Rows, event_shares, main_events, names
+from craftzoo.skills.renames import record_rename
 from craftzoo.skills.sequences import recurring
 from craftzoo.skills.stored import INDEX_NAME, Row, Skill, as_table, open_library, save_library
 from craftzoo.suggestions import suggestion
 
-NAMES_NAME, NAMES_FORMAT = "names.json", 1
 _EVENTS_LISTED = 5
 
 
@@ -66,30 +65,6 @@ def skills_of(rows: Sequence[Row]) -> list[Skill]:
     ]
 
 
-def with_earlier_names(table: Table, library: Path) -> dict[str, list[Segment]]:
-    """`table`, with the names that `rename_skill` gave to the same segments of `library`.
-
-    A segment that has got yet another name in `table` since then keeps that one.
-    """
-    earlier = _read_names(library)
-
-    def renamed(file: str, segment: Segment) -> Segment:
-        had = earlier.get((file, segment.first, segment.last))
-        is_newer = had and given_name(segment) not in (None, *had)
-        return replace(segment, label=had[-1]) if had and not is_newer else segment
-
-    return {file: [renamed(file, segment) for segment in table[file]] for file in table}
-
-
-def _read_names(library: Path) -> dict[tuple[str, int, int], list[str]]:
-    """Every name that each renamed segment has had, the present one last."""
-    if not (path := library / NAMES_NAME).exists():
-        return {}
-    with expecting(path, "a list of names", "Restore the file, or delete it."):
-        check_format(stored := read_json(path), NAMES_FORMAT, path)
-        return {(f, int(a), int(b)): [*map(str, had)] for f, a, b, had in stored["segments"]}
-
-
 def rename_skill(folder: str | Path, old: str, new: str) -> int:
     """Rename a skill in a library, or in a run of `segment`. Returns its number of segments.
 
@@ -114,12 +89,7 @@ def rename_skill(folder: str | Path, old: str, new: str) -> int:
 def _rename_in_library(folder: Path, old: str, new: str) -> int:
     with owning(folder):
         skill = (library := open_library(folder)).find(old)
-        had = _read_names(folder)
-        for file, s in library.rows:
-            if s.label == skill.name:
-                had[file, s.first, s.last] = [*had.get((file, s.first, s.last), ()), s.label, new]
-        stored = [[*span, [*dict.fromkeys(had[span][::-1])][::-1]] for span in sorted(had)]
-        write_json(folder / NAMES_NAME, {"format": NAMES_FORMAT, "segments": stored})
+        record_rename(folder, (row for row in library.rows if row[1].label == skill.name), new)
         rows = [(f, replace(s, label=new) if s.label == skill.name else s) for f, s in library.rows]
         renamed = replace(library, rows=rows, skills=skills_of(rows))
         sequences = [run._asdict() for run in recurring(as_table(rows))]

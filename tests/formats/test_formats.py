@@ -23,8 +23,9 @@ from craftzoo.evaluation.compare import compare
 from craftzoo.evaluation.table import tabulate
 from craftzoo.pipelines.skills import open_library
 from craftzoo.segmentation.clock import read_clocks
-from craftzoo.segmentation.table import read_table
+from craftzoo.segmentation.table import Segment, read_table
 from craftzoo.skills.exports import exported_prompts
+from craftzoo.skills.renames import with_earlier_names
 from craftzoo.stages.state import PipelineState
 from tests.paths import ROOT, STORED
 from tests.reaching import reaches
@@ -152,6 +153,12 @@ FORMATS = {
         "library.json",
         lambda folder: [(skill.name, skill.segments) for skill in open_library(folder).skills],
         [("library-1", [("mine oak log", 1), ("unnamed 1", 1)])],
+    ),
+    "Names given in a library": Format(
+        "craftzoo.skills.renames",
+        "names.json",
+        lambda folder: with_earlier_names({"a.mp4": [Segment(0, 9)]}, folder)["a.mp4"][0].label,
+        [("names-1", "walk")],
     ),
     "Exported skills": Format(
         "craftzoo.skills.exports",

@@ -58,6 +58,7 @@ def draw(path: Path, by_condition: Mapping[str, Results], rows: Sequence[Row]) -
                     if method == EQUAL:
                         axes.axvline(result.f1, color=GREY, ls=":", lw=1)
         axes.set(title=row.name, xlim=(-0.03, 1.03), xlabel=f"F1, tolerance {row.tolerance}")
+        axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         axes.set_yticks(range(len(methods)), methods)
         axes.set_ylim(len(methods) - 0.4, -0.6)
         axes.grid(axis="y", color=GREY, alpha=0.2)
