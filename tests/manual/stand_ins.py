@@ -8,6 +8,8 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from craftzoo.checkpoints import registry
 from craftzoo.checkpoints.cache import folder_of, is_here
 from craftzoo.recordings.video.writing import write_video
@@ -36,6 +38,18 @@ def _video(path):
     write_video(path, numbered_frames(40), 20)
 
 
+def _pusht(folder):
+    state = ["agent_x", "agent_y", "block_x", "block_y", "block_angle"]
+    heads = dict.fromkeys(("target_x", "target_y"), "number")
+    for seed, split in enumerate(("dev", "test")):
+        (folder / split).mkdir(parents=True)
+        game = {"name": "pusht", "fps": 10, "state": state, "heads": heads}
+        (folder / split / "game.yaml").write_text(json.dumps(game))
+        rows = np.random.default_rng(seed).uniform(100, 400, (40, 7))
+        header = ",".join([*state, *heads])
+        np.savetxt(folder / split / f"{seed}.csv", rows, "%.2f", ",", header=header, comments="")
+
+
 def _weights(case, path):
     made = conformance.publish(conformance.manifest(case), path.parent)
     made.rename(path)
@@ -48,6 +62,7 @@ STAND_INS = {
     "wood.mp4": lambda path: write_recording(path, 460, events=_EVENTS),
     "videos": lambda folder: _video(folder / "river.mp4"),
     "blocks": lerobot,
+    "sets/pusht": _pusht,
     "holiday.mp4": _video,
     "weights/foundation-model-1x.weights": partial(_weights, "vpt_tiny"),
     "weights/steve1.weights": partial(_weights, "steve1_tiny"),

@@ -33,8 +33,8 @@ def test_the_demo_goes_from_nothing_to_a_report(tmp_path):
     assert set(played["scores"]) == {"right_prompt", "wrong_prompts", "no_prompt"}
     assert [len(task["by_prompt"]) for task in played["tasks"]] == [8] * 8
     page = (tmp_path / "report.html").read_text()
-    assert page.count("data:image/webp") == 16
-    assert page.count('class="strip"') == 12
+    assert page.count("data:image/webp") == 16 + 12
+    assert page.count("Five frames") == page.count(', playing"') == 12
     for heading in ("Training: predictor", "Training: policy", "Prompt by outcome"):
         assert heading in page
 
