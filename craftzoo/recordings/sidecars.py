@@ -14,4 +14,5 @@ def find_beside(video: Path, suffixes: Sequence[str], folder: Path | None = None
     stems = (video.stem, normalize("NFC", video.stem), normalize("NFD", video.stem))
     endings = [ending for suffix in suffixes for ending in (suffix, suffix.upper())]
     names = dict.fromkeys(stem + ending for ending in endings for stem in stems)
-    return next(filter(os.path.isfile, ((folder or video.parent) / name for name in names)), None)
+    start = f"{folder or video.parent}{os.sep}"  # Making a `Path` for each name is slow.
+    return next(map(Path, filter(os.path.isfile, (start + name for name in names))), None)

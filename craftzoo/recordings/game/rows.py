@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from craftzoo.errors import InputError
 from craftzoo.io.documents import UNREADABLE, parse_json, text_lines
-from craftzoo.recordings.game.sheets import Sheet
+from craftzoo.recordings.game.sheets import Sheet, has_column
 from craftzoo.suggestions import suggestion
 
 _MOST_KEYS = 10_000  # that are remembered, to find the one nearest to a misspelt column
@@ -49,7 +49,7 @@ def read_rows(
 def has_any_column(path: Path, encoding: str | None, columns: Sequence[str]) -> bool:
     """Whether the header, or one of the first JSON objects, has one of `columns`."""
     if ".jsonl" not in path.name.lower():
-        return bool(Sheet(path, columns, encoding).places)
+        return has_column(path, columns, encoding)
     return any(row.cells.keys() & columns for row in islice(_objects(path, encoding), _FIRST_ROWS))
 
 

@@ -25,16 +25,9 @@ class Sheet:
     """
 
     def __init__(self, path: Path, columns: Sequence[str], encoding: str | None = None) -> None:
-        readings = [
-            (line, delimiter, [name.strip() for name in names])
-            for line, text in islice(text_lines(path, encoding), _TITLE_LINES)
-            for delimiter in _DELIMITERS
-            for start in [text[: csv.field_size_limit()].removeprefix("# ")]  # as NumPy writes it
-            for names in csv.reader([start], delimiter=delimiter, skipinitialspace=True)
-        ]
         self._path, self._encoding = path, encoding
         self.header, self._delimiter, self.names = max(
-            readings,
+            _possible_headers(path, encoding),
             key=lambda one: (len(_places(one[2], columns)), sum(map(bool, one[2]))),
             default=(0, ",", list[str]()),
         )
@@ -81,6 +74,20 @@ class Sheet:
                     f"{self._path}: line {line}, column {column!r}: {cell!r} could be "
                     f"{cell.replace(',', '.')} or {cell.replace(',', '')}. Write one of those."
                 )
+
+
+def has_column(path: Path, columns: Sequence[str], encoding: str | None) -> bool:
+    """Whether a `Sheet` would find one of `columns`. It reads no further than it must."""
+    return any(_places(names, columns) for *_, names in _possible_headers(path, encoding))
+
+
+def _possible_headers(path: Path, encoding: str | None) -> Iterator[tuple[int, str, list[str]]]:
+    """The number of each of the first lines, with each delimiter and the cells that it gives."""
+    for line, text in islice(text_lines(path, encoding), _TITLE_LINES):
+        start = text[: csv.field_size_limit()].removeprefix("# ")  # as NumPy writes it
+        for delimiter in _DELIMITERS:
+            for names in csv.reader([start], delimiter=delimiter, skipinitialspace=True):
+                yield line, delimiter, [name.strip() for name in names]
 
 
 def _places(names: Sequence[str], columns: Sequence[str]) -> dict[str, int]:
