@@ -111,6 +111,7 @@ def test_mistakes_are_refused_before_training(shards, tmp_path):
         fit(GROOT(**SIZES), SegmentDataModule(shards, val_fraction=0))
 
 
+@pytest.mark.slow
 def test_two_ranks_find_the_boundaries_of_one_process(shards, tmp_path):
     boundaries = {
         "class_path": "craftzoo.callbacks.boundaries.SkillBoundaries",

@@ -14,6 +14,8 @@ import torch
 from tests.faults.jobs import Job, at_write, die, hold, results, run
 from tests.training.tiny import json_lines
 
+pytestmark = pytest.mark.slow
+
 DIED = "a process of this job died"
 LOADING = "craftzoo.datamodules.loader:Reader.fill"
 DECODING = "craftzoo.recordings.video:VideoFrames.read"
@@ -126,7 +128,6 @@ def test_a_fit_saves_when_its_workers_are_told_to_end_too(words, tmp_path):
     assert torch.load(out / "last.ckpt")["global_step"] == 2
 
 
-@pytest.mark.slow
 def test_two_ranks_stop_at_one_step_and_resume_to_the_same_weights(words, tmp_path):
     out, curves = tmp_path / "out", tmp_path / "out/curves.jsonl"
 
@@ -143,7 +144,6 @@ def test_two_ranks_stop_at_one_step_and_resume_to_the_same_weights(words, tmp_pa
     torch.testing.assert_close(resumed["state_dict"], unbroken["state_dict"], rtol=0, atol=0)
 
 
-@pytest.mark.slow
 def test_the_other_ranks_end_with_a_killed_first(words, tmp_path):
     with Job([*words("fit", tmp_path), *TWO_RANKS], anew=True) as job:
         assert job.wait_until(lambda: "GLOBAL_RANK: 0" in job.said), job.said

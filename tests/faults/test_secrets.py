@@ -41,6 +41,7 @@ def leaks(folder, printed):
     return found + [line for line in "".join(printed).splitlines() if SECRET in line]
 
 
+@pytest.mark.slow
 def test_a_whole_pipeline_leaks_nothing_and_outlasts_its_signature(
     server, home, tmp_path, monkeypatch, capfd, caplog
 ):

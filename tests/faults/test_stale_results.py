@@ -18,6 +18,7 @@ from tests.faults.jobs import Job, at_write, die
 from tests.training import tiny
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_write_leaves_the_tables_of_one_run(home, tmp_path):
     for number in itertools.count(1):
         out = shutil.copytree(home / "segments", tmp_path / str(number))

@@ -16,6 +16,8 @@ from tests.synthetic import write_recording
 from tests.training.tiny import trainer
 from tests.zoo.mineclip import tiny
 
+pytestmark = pytest.mark.slow
+
 KEPT = {"segment": ".results/*", "label": "*.labels.json", "embed": "*/*.npy"}
 
 

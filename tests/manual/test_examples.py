@@ -59,6 +59,7 @@ def test_every_example_parses_and_each_reason_for_not_running_one_is_used(
     assert [p for p in NOT_RUN if not any(re.match(p, command) for command in commands)] == []
 
 
+@pytest.mark.slow
 def test_the_readme_runs(runner):
     runner.read(README)
 

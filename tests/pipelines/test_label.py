@@ -215,6 +215,7 @@ def test_two_ranks_give_the_labels_of_one(idm, tmp_path):
         assert (tmp_path / "one" / name).read_text() == (tmp_path / "two" / name).read_text()
 
 
+@pytest.mark.slow
 def test_a_real_video_is_labelled_and_segmented(samples, idm, vpt, tmp_path):
     river = samples / "videos/river.mp4"
 

@@ -10,6 +10,8 @@ from craftzoo.segmentation.table import read_table
 from tests.browser import chromium
 from tests.reaching import reaches
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.sync_api").expect
 MARKUP = '=1+1 <img src=x id=planted onerror="document.title=1"> --> &'
 RED = """() => {

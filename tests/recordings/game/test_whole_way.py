@@ -16,6 +16,8 @@ from craftzoo.segmentation.table import read_table
 from tests.paths import STORED
 from tests.recordings.game import toy
 
+pytestmark = pytest.mark.slow
+
 RUNS, STEPS = 8, 200
 OTHER = toy.GAME.replace("left, right", "right, left")  # The same sizes, and another meaning.
 FORMAT_2 = STORED / "format_2"

@@ -113,6 +113,7 @@ def test_a_seed_fixes_the_priors_goal():
     assert not one.equal(other)
 
 
+@pytest.mark.slow
 def test_two_ranks_get_the_gradients_scores_and_embeddings_of_one(shards, trained, kept, tmp_path):
     line = [sys.executable, "-m", "tests.zoo.mineclip.two_ranks", shards, trained, kept, tmp_path]
     done = subprocess.run(line, cwd=ROOT, capture_output=True, text=True, timeout=300)

@@ -14,6 +14,8 @@ from craftzoo.worlds.tasks import load_task
 from tests.stages.test_shipped_pipelines import run
 from tests.training import tiny
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
