@@ -44,6 +44,7 @@ nav:
       - Review, name and group skills: skills.md
       - Record and play: playing.md
       - Run agents on long tasks: agents.md
+      - Add your row to CraftFactory: crafting_row.md
       - Run pipelines: pipelines.md
       - Add your own classes: extending.md
   - Reference:
@@ -52,11 +53,13 @@ nav:
       - Segmentation methods: methods.md
       - Models and checkpoints: models.md
       - The crafting benchmark: crafting.md
+      - The crafting models: crafting_models.md
       - Files and limits: formats.md
       - Python API: api.md
       - Architecture: architecture.md
   - Results:
       - Boundaries: results.md
       - Agents: agent_results.md
+      - CraftFactory: crafting_results.md
       - Speed: speed.md
       - Differences from the papers: differences.md

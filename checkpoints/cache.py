@@ -22,7 +22,7 @@ def cache_folder() -> Path:
 
 
 def folder_of(entry: Entry) -> Path:
-    return (cache_folder() if entry.files else BUNDLED) / entry.name
+    return (cache_folder() if entry.files else BUNDLED) / (entry.same_as or entry.name)
 
 
 def is_here(entry: Entry) -> bool:

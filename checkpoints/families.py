@@ -20,6 +20,7 @@ FAMILIES = {
     "crafting_meta_learning": "craftzoo.zoo.crafting:MetaLearning",
     "crafting_self_attention": "craftzoo.zoo.crafting:SelfAttention",
     "crafting_equivariant_map": "craftzoo.zoo.crafting:EquivariantMap",
+    "crafting_equivariant": "craftzoo.zoo.crafting:Equivariant",
     "crafting_object_heads": "craftzoo.zoo.crafting:ObjectHeads",
     "pointer": "craftzoo.zoo.crafting:Pointer",
 }

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,10 @@ CONFIG, WEIGHTS = FILES = ("config.json", "model.safetensors")
 """What a checkpoint folder holds, ours or MineStudio's."""
 BUNDLED = Path(__file__).with_name("bundled")
 
+_OTHER_NAMES = {  # These tasks share a training split, and so a model.
+    "crafting-task1": ("crafting-task2",),
+    "crafting-task3": ("crafting-task4", "crafting-task5"),
+}
 _HUB = "https://huggingface.co"
 _DRIVE_PAGE = "https://drive.google.com/uc?id={}"
 _DRIVE_FILE = "https://drive.usercontent.google.com/download?id={}&export=download&confirm=t"
@@ -38,7 +43,10 @@ class File:
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """A checkpoint with a name. It is bundled if it has no `files` to fetch."""
+    """A checkpoint with a name. It is bundled if it has no `files` to fetch.
+
+    A bundled one that is the `same_as` another has no folder of its own.
+    """
 
     name: str
     family: str
@@ -47,11 +55,17 @@ class Entry:
     licence: str
     files: tuple[File, ...] = ()
     companions: Mapping[str, str] = field(default_factory=dict)
+    same_as: str = ""
 
 
 def entries() -> dict[str, Entry]:
-    found = [*map(_bundled, sorted(BUNDLED.glob(f"*/{CONFIG}"))), *published()]
-    return {entry.name: entry for entry in found}
+    bundled = [_bundled(path) for path in BUNDLED.glob(f"*/{CONFIG}")]
+    bundled += [
+        replace(entry, name=name, about=f"The same weights as {entry.name}.", same_as=entry.name)
+        for entry in bundled
+        for name in _OTHER_NAMES.get(entry.name, ())
+    ]
+    return {entry.name: entry for entry in [*sorted(bundled, key=attrgetter("name")), *published()]}
 
 
 def published() -> list[Entry]:

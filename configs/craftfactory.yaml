@@ -1,9 +1,20 @@
-# Table 2 of the CraftFactory paper, from nothing, on a CPU (docs/agent_results.md). Start the same
-# command once for each core that you can spare: the runs share the stages.
+# Table 2 of the CraftFactory paper, from nothing, on a CPU (docs/crafting_results.md). Start the
+# same command once for each core that you can spare: the runs share the stages.
 independent: true
 values:
-  models: [meta_learning, self_attention, equivariant_map, object_heads, pointer_actions, pointer]
-  core_minutes: 5  # for every fit
+  models:
+    - pointer_actions
+    - meta_learning
+    - self_attention
+    - equivariant_map
+    - object_heads
+    - meta_learning_derived
+    - self_attention_derived
+    - equivariant_map_derived
+    - object_heads_derived
+    - equivariant_derived
+  annotations: false  # The model `pointer` needs true, and so breaks the paper's rules.
+  core_minutes: 6  # for every fit
   accelerator: cpu
   seed: 0  # of the recordings and of every fit
   drag_episodes: 3280  # about 130,000 steps, as are the recipes
@@ -12,8 +23,12 @@ values:
   episodes: 30  # in a group
   play_seed: 500
 stages:
-  drags: record crafting --split drags --episodes {drag_episodes} --seed {seed} --out {here}
-  recipes: record crafting --split recipes --episodes {recipe_episodes} --seed {seed} --out {here}
+  drags: >-
+    record crafting --split drags --episodes {drag_episodes} --annotations {annotations}
+    --seed {seed} --out {here}
+  recipes: >-
+    record crafting --split recipes --episodes {recipe_episodes} --annotations {annotations}
+    --seed {seed} --out {here}
   for model in models:
     fit_drags: >-
       fit --config crafting/{model} --data.root {drags} --core_minutes {core_minutes}
@@ -31,4 +46,4 @@ stages:
       trial crafting/task3 crafting/task4 crafting/task5
       --checkpoint {fit_recipes}/last.ckpt --name {model}
       --groups {groups} --episodes {episodes} --seed {play_seed} --out {here}
-  table: table {trial_drags} {trial_recipes} --out {here}
+  table: table {trial_drags} {trial_recipes} --published false --out {here}

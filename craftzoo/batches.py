@@ -6,6 +6,8 @@ from torch import Tensor
 
 PREVIOUS_STEPS = 32
 """How many of its own past actions a crafting policy is given."""
+UNKNOWN = -1
+"""In derived targets, an item that the demonstration does not reveal."""
 
 
 class Batch(TypedDict):
@@ -69,7 +71,8 @@ class InstructionBatch(Batch):
         instruction: `(B, 10, 2)` int64, the item and the slot of each drag.
         previous: For each head, `(B, T, PREVIOUS_STEPS)`: the actions before each step, the latest
             first.
-        annotations: What the demonstrator knew, `(B, T, ...)` by name, if it was asked for.
+        annotations: The recorded annotations or the derived targets, `(B, T, ...)` by name, if
+            either was asked for.
     """
 
     instruction: Tensor

@@ -1,5 +1,7 @@
 """Steps of crafting, each with the instruction that it follows and the actions before it."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +14,17 @@ from craftzoo.actions.minecraft import IDLE, MINECRAFT, carry_rounding
 from craftzoo.actions.space import Actions
 from craftzoo.batches import PREVIOUS_STEPS
 from craftzoo.datamodules.base import Indices, ShardDataModule, require_at_least
+from craftzoo.datamodules.derived.layout import Layout, find_layout
+from craftzoo.datamodules.derived.targets import Targets, derive_targets
 from craftzoo.datamodules.loader import Plan, Reader
-from craftzoo.errors import InputError
+from craftzoo.errors import InputError, blamed_on
 from craftzoo.recordings.episode import Episode
 from craftzoo.worlds.crafting.instructions import encode, parse
 
 _RECORDING = 0  # its column in a row
 _CARRIED: WeakKeyDictionary[Episode, Actions] = WeakKeyDictionary()  # while a reader keeps it open
+_DERIVED: WeakKeyDictionary[Episode, Targets] = WeakKeyDictionary()
+_Labels = Callable[[Episode], Targets]
 
 
 class InstructionDataModule(ShardDataModule):
@@ -32,7 +38,9 @@ class InstructionDataModule(ShardDataModule):
         window: Steps in a row, at most.
         stride: How far apart they are. Neighbouring frames are nearly the same, so a policy with
             no memory learns more from a batch with a stride above 1.
-        annotations: Add what the demonstrator knew at each step, for a model that trains on it.
+        annotations: Add what the simulator knew at each step, for a model that trains on it.
+        derived_targets: Add the same kind of targets, but derive them from the frames, the actions
+            and the instructions. The recordings need no annotations.
         **settings: The batch size, the splits and so on. See `ShardDataModule`.
     """
 
@@ -43,11 +51,21 @@ class InstructionDataModule(ShardDataModule):
         window: int = 8,
         stride: int = 1,
         annotations: bool = False,
+        derived_targets: bool = False,
         **settings: Any,
     ) -> None:
         super().__init__(root, mask_idle=False, **settings)
         require_at_least(1, window=window, stride=stride)
-        self.window, self.stride, self.annotations = window, stride, annotations
+        if annotations and derived_targets:
+            raise InputError("Set either `annotations` or `derived_targets` to true, not both.")
+        self.window, self.stride = window, stride
+        self.annotations, self.derived_targets = annotations, derived_targets
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The slots' positions and the cursor's scale, as the training recordings show them."""
+        with blamed_on(self.root):
+            return find_layout(self.training_episodes())
 
     @cached_property
     def _rows(self) -> Indices:
@@ -57,8 +75,8 @@ class InstructionDataModule(ShardDataModule):
             episode = self.shards.read(name)
             if self.annotations and episode.instructions and not episode.annotations:
                 raise InputError(
-                    f"{self.root}: {name} has no annotations. Record it with `craftzoo record "
-                    "crafting`, or train on the actions alone."
+                    f"{self.root}: {name} has no annotations. Record it with them, or train on "
+                    "the actions alone, as the config crafting/pointer_actions does."
                 )
             for span, (first, last, _) in enumerate(episode.instructions):
                 for begin in range(first, last + 1, reach):
@@ -82,12 +100,33 @@ class InstructionDataModule(ShardDataModule):
         order = np.flatnonzero(np.isin(self._rows[:, _RECORDING], recordings))
         if random is not None:
             random.shuffle(order)
-        build = partial(_batch, self._rows, self.window, self.stride, self.annotations)
+        labels: _Labels = _recorded if self.annotations else _none
+        if self.derived_targets:
+            labels = _Derived(self.layout)
+        build = partial(_batch, self._rows, self.window, self.stride, labels)
         return Plan(self._deal(order), build)
 
 
+def _none(episode: Episode) -> Targets:
+    return {}
+
+
+def _recorded(episode: Episode) -> Targets:
+    return dict(episode.annotations)
+
+
+@dataclass(frozen=True)
+class _Derived:
+    layout: Layout
+
+    def __call__(self, episode: Episode) -> Targets:
+        if episode not in _DERIVED:
+            _DERIVED[episode] = derive_targets(episode, self.layout)
+        return _DERIVED[episode]
+
+
 def _batch(
-    rows: Indices, window: int, stride: int, annotated: bool, reader: Reader, places: Indices
+    rows: Indices, window: int, stride: int, labels: _Labels, reader: Reader, places: Indices
 ) -> dict[str, Any]:
     """The `rows` at `places`. A place of -1 gives none."""
     counted = places.max() >= 0
@@ -98,7 +137,7 @@ def _batch(
     batch["previous"] = {
         head: np.zeros((*shape, PREVIOUS_STEPS), np.int64) for head in batch["actions"]
     }
-    notes = reader.episode(int(rows[0, _RECORDING])).annotations if annotated else {}
+    notes = labels(reader.episode(int(rows[0, _RECORDING])))
     batch["annotations"] = {
         name: np.zeros((*shape, *note.shape[1:]), note.dtype) for name, note in notes.items()
     }
@@ -112,8 +151,8 @@ def _batch(
         for head, past in _previous(actions, steps, first).items():
             batch["actions"][head][row, : len(steps)] = actions[head][steps]
             batch["previous"][head][row, : len(steps)] = past
-        for name, note in batch["annotations"].items():
-            note[row, : len(steps)] = episode.annotations[name][steps]
+        for name, note in labels(episode).items():
+            batch["annotations"][name][row, : len(steps)] = note[start:stop:stride]
     if not counted:  # A rank with nothing left gets one masked row, to keep step with the others.
         batch["mask"][:], batch["recording"][:], batch["step"][:] = False, -1, -1
     return batch | {"instruction": np.stack(instructions)}

@@ -1,18 +1,18 @@
-# The CraftFactory paper's "CraftFactory" baseline, for a CPU (docs/crafting.md).
-# The four baselines' configs differ in the class alone.
+# The CraftFactory paper's "CraftFactory" baseline, for a CPU (docs/crafting_models.md).
+# The baselines' configs differ only in the instruction encoder.
 model:
   class_path: craftzoo.zoo.crafting.ObjectHeads
   init_args:
-    encoder: {kind: keypoints, kept: 40, channels: 48, plain: 4, steered: 4, features: 128}
-    condition_width: 64
+    encoder: {kind: keypoints, kept: 40, channels: 64, plain: 4, steered: 5, features: 128}
+    condition_width: 128
     items: 24  # none, result and the 22 materials
     width: 128
     heads: 2
-    blocks: 1
-    window: 1
-    mlp_ratio: 1
+    blocks: 2
+    window: 4
+    stride: 4
+    mlp_ratio: 2
     mouse_only: true
-    play_temperature: 0.5
     skip_still_camera: true
     learning_rate: 2.0e-3
     weight_decay: 0.05
@@ -28,4 +28,4 @@ data:
 trainer:
   gradient_clip_val: 5.0
   log_every_n_steps: 100
-core_minutes: 5
+core_minutes: 6

@@ -1,4 +1,5 @@
-# Our crafting policy, trained on the demonstrator's actions and on what it knew at each step.
+# Our crafting policy, trained on the simulator's annotations, which the CraftFactory paper does not
+# allow. For a policy that keeps to its rules, use crafting/pointer_actions.
 model:
   class_path: craftzoo.zoo.crafting.Pointer
   init_args:
@@ -15,7 +16,7 @@ data:
     annotations: true
     batch_size: 24
     val_fraction: 0.02
-core_minutes: 5
+core_minutes: 6
 trainer:
   max_epochs: -1
   check_val_every_n_epoch: 1000

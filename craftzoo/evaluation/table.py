@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from craftzoo.errors import InputError
-from craftzoo.io.documents import expecting
+from craftzoo.io.documents import expecting, read_json
 from craftzoo.io.files import owning, write_bytes, write_json
 from craftzoo.io.metrics_file import FORMAT, METRICS_NAME, read_metrics
 from craftzoo.io.ownership import remove
@@ -15,6 +15,9 @@ from craftzoo.reports.page import write_report
 from craftzoo.worlds.crafting.measure import measure_split
 from craftzoo.worlds.crafting.scoring import FAILURES
 from craftzoo.worlds.crafting.splits import TRAINING_SPLITS
+
+PUBLISHED = Path(__file__).with_name("craftfactory.json")
+"""Our rows of the table. `python -m benchmarks.crafting RUN publish` writes them."""
 
 
 class _Trial(NamedTuple):
@@ -27,8 +30,11 @@ class _Trial(NamedTuple):
     videos: dict[str, list[bytes]]
 
 
-def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
-    """Write `metrics.json` and a page. Trials with the same name make one row."""
+def tabulate(folders: Sequence[Path], out: Path, *, published: bool = True) -> dict[str, Any]:
+    """Write `metrics.json` and a page. Trials with the same name make one row.
+
+    With `published`, craftzoo's own rows are added for the tasks that are set up as ours were.
+    """
     trials = [(folder, _read(folder)) for folder in map(Path.expanduser, folders)]
     if any(folder.resolve() == out.resolve() for folder, _ in trials):
         raise InputError(f"{out}: its trial would be replaced. Choose another `out`.")
@@ -62,8 +68,11 @@ def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
             for task, split in splits.items()
             if split in TRAINING_SPLITS
         },
+        "starts": starts,
         "models": models,
     }
+    if published and (ours := _published(starts)):
+        metrics["published"] = ours
     with owning(out):
         remove(out / METRICS_NAME)  # Old metrics must never lie beside new videos.
         for number, contents in enumerate(videos):
@@ -72,6 +81,13 @@ def tabulate(folders: Sequence[Path], out: Path) -> dict[str, Any]:
         write_json(out / METRICS_NAME, metrics)
         write_report(out, "Success at the crafting table", [success_table.section(metrics, out)])
     return metrics
+
+
+def _published(starts: Mapping[str, Any]) -> dict[str, Any] | None:
+    saved = read_json(PUBLISHED)
+    tasks = [task for task, start in saved["starts"].items() if starts.get(task) == start]
+    rows = {name: {task: row[task] for task in tasks} for name, row in saved["models"].items()}
+    return {"protocol": saved["protocol"], "models": rows} if tasks else None
 
 
 def _read(folder: Path) -> _Trial:

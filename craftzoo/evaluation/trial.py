@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import PIL.Image
@@ -91,6 +92,7 @@ def trial(
                     "task": task.name,
                     "start": dict(task.start),
                     **tally(outcomes, groups),
+                    "by_position": by_position(outcomes),
                     "controls": controls,
                     "filmed": outcomes[0].notes["instruction"],
                 }
@@ -140,6 +142,12 @@ def tally(outcomes: Sequence[Outcome], groups: int) -> dict[str, Any]:
     }
 
 
+def by_position(outcomes: Sequence[Outcome]) -> list[float]:
+    """For the first drag, the second and so on: the share that are done when their episode ends."""
+    lists = [outcome.notes["drags_done"] for outcome in outcomes]
+    return [fmean(done for done in drags if done is not None) for drags in zip_longest(*lists)]
+
+
 def worse_p(right: Sequence[Outcome], wrong: Sequence[Outcome]) -> float:
     """The chance of losing so many of the same worlds by luck: McNemar's exact test, one-sided."""
     pairs = [(a.events[SUCCESS], b.events[SUCCESS]) for a, b in zip(right, wrong, strict=True)]
@@ -171,7 +179,13 @@ def _load_tasks(names: Sequence[str], control: Sequence[str]) -> list[Task]:
 
 
 def _watchers(paths: tuple[Path, Path], slot: EpisodeSlot) -> list[Watcher]:
-    return [_save_video(*paths, slot)] if slot.number == 0 else []
+    return [_note_drags(slot), *([_save_video(*paths, slot)] if slot.number == 0 else [])]
+
+
+def _note_drags(slot: EpisodeSlot) -> Watcher:
+    while (yield).action is not None:
+        pass
+    slot.notes["drags_done"] = cast(CraftingWorld, slot.world).scorer.drags_done()
 
 
 def _save_video(video: Path, still: Path, slot: EpisodeSlot) -> Watcher:

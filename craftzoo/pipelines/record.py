@@ -58,6 +58,7 @@ def record(
     split: str = Style.split,
     scale: int = Style.scale,
     textures: str | Path | None = None,
+    annotations: bool = Style.annotations,
     size: SizeChoice = None,
     workers: int | None = None,
     progress: Progress = silent,
@@ -66,7 +67,7 @@ def record(
 
     A second call with more `episodes` adds to `out`. One with fewer, or with other settings, is
     refused. The result does not depend on `workers`. The settings from `skills` to `goals` are
-    Crafter's, and those from `split` to `textures` are crafting's.
+    Crafter's, and those from `split` to `annotations` are crafting's.
 
     Args:
         world: A world, such as `crafter`, `crafting` or `mine.Corridor`. Or a task's name or YAML
@@ -92,6 +93,8 @@ def record(
         split: The instructions to draw from. By default, `recipes`.
         scale: The GUI scale, 1 or 2.
         textures: A folder of pictures to use in place of our own icons.
+        annotations: False stores only frames, actions and instructions, as CraftFactory allows. It
+            leaves out the simulator's labels, the events, the rewards and `truth.jsonl`.
         size: The height and width to store, or `native`. By default 128x128 for crafting.
         workers: Processes to use. By default, one for each core.
         progress: Called after each episode.
@@ -109,6 +112,7 @@ def record(
         split=split,
         scale=scale,
         textures=str(textures or ""),
+        annotations=annotations,
     )
     options: dict[str, Any] = {"checkpoint": checkpoint, "model_class": model_class}
     make_agent = (
@@ -122,7 +126,7 @@ def record(
     refuse_other_episodes(folder, sources, write)
     packed = write(sources, progress=progress, phase="Recording")
     truth = {name: list(map(Segment.from_json, rows)) for name, rows in packed.notes.items()}
-    if not checkpoint:
+    if annotations and not checkpoint:
         shards = Shards(folder)
         identities = {name: identify(shards.read(name)) for name in truth}
         write_table(folder / TRUTH_NAME, truth, identities)

@@ -1,7 +1,7 @@
 """One episode of a world's demonstrator, as a recording."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -35,6 +35,10 @@ class Demonstration(Episode):
 
     skills: tuple[tuple[str, int, int], ...] = ()
 
+    def without_annotations(self) -> "Demonstration":
+        """Only the frames, actions and instructions: nothing else that the world reported."""
+        return replace(self, annotations={}, events={}, rewards=None, skills=())
+
 
 class _ResizedFrames(ArrayFrames):
     def __init__(self, frames: Sequence[Image], original_size: Size) -> None:
@@ -52,7 +56,7 @@ def demonstrate(
     with made[0] as world:
         start, steps = start_episode(world, seed), style.steps or world.recording_steps
         episode = record_episode(name, world, start, made[1], steps=steps, size=size)
-    return episode
+    return episode if style.annotations else episode.without_annotations()
 
 
 def record_episode(

@@ -77,6 +77,7 @@ class Style:
     split: str = ""
     scale: int = 2
     textures: str = ""
+    annotations: bool = True
 
     def __post_init__(self) -> None:
         if self.steps is not None and self.steps < 1:

@@ -131,6 +131,12 @@ def test_a_bundled_export_is_found_by_name_and_starts_a_fit(folder, tmp_path, mo
     torch.testing.assert_close(fitted, craftzoo.load(folder).state_dict())
 
 
+def test_no_bundled_weights_are_stored_twice():
+    files = [path.read_bytes() for path in registry.BUNDLED.glob(f"*/{registry.WEIGHTS}")]
+
+    assert len(set(files)) == len(files) == len(BUNDLED) - 3
+
+
 def test_bundled_weights_stay_under_25_mb():
     assert sum(path.stat().st_size for path in registry.BUNDLED.glob("*/*")) < 25e6
     assert not set(BUNDLED) & {entry.name for entry in registry.published()}
@@ -138,7 +144,7 @@ def test_bundled_weights_stay_under_25_mb():
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_weights_load_and_their_card_has_the_command_and_scores(name):
-    card = ModelCard.load(registry.BUNDLED / name / "README.md")
+    card = ModelCard.load(registry.entries()[name].source)
 
     assert craftzoo.load(name).family == registry.entries()[name].family
     assert card.data.license == "mit"

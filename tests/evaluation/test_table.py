@@ -12,7 +12,7 @@ from craftzoo.agents.rollout import EpisodeSlot, Outcome
 from craftzoo.agents.wrong_instructions import WrongInstructions
 from craftzoo.checkpoints.transfer import start_from
 from craftzoo.cli.main import main
-from craftzoo.evaluation.trial import tally, worse_p
+from craftzoo.evaluation.trial import by_position, tally, worse_p
 from craftzoo.io.config_files import find_config
 from craftzoo.io.yaml_files import read_yaml
 from craftzoo.pipelines.record import record
@@ -23,7 +23,7 @@ from tests.paths import STORED
 from tests.stages.test_shipped_pipelines import run
 from tests.training.tiny import command, json_lines
 
-BASELINES = ("meta_learning", "self_attention", "equivariant_map", "object_heads")
+BASELINES = ("self_attention", "meta_learning", "equivariant_map", "equivariant", "object_heads")
 TRIAL_V1 = STORED / "trial_v1"
 
 
@@ -38,7 +38,7 @@ def finished(tmp_path_factory):
 @pytest.fixture(scope="module")
 def drags(tmp_path_factory):
     out = tmp_path_factory.mktemp("drags")
-    record("crafting", out, split="drags", episodes=3, workers=1)
+    record("crafting", out, split="drags", episodes=4, annotations=False, workers=1)
     return out
 
 
@@ -62,16 +62,38 @@ def test_the_pipeline_goes_from_nothing_to_the_table(finished):
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_each_baseline_trains_a_step_with_the_same_settings(name, drags, tmp_path):
+def test_each_baseline_trains_every_weight_on_derived_targets(name, drags, tmp_path):
     flags = "--data.root", drags, "--trainer.max_steps=1"
 
-    assert command("fit", f"crafting/{name}", tmp_path, *flags) == 0
+    assert command("fit", f"crafting/{name}_derived", tmp_path, *flags) == 0
 
-    assert craftzoo.load(tmp_path / "last.ckpt").family == f"crafting_{name}"
-    assert json_lines(tmp_path / "curves.jsonl")[-1]["train/loss"] > 0
-    own, first = (read_yaml(find_config(f"crafting/{n}", "model")) for n in (name, BASELINES[0]))
-    own["model"]["class_path"] = first["model"]["class_path"]
-    assert own == first
+    model, saved = craftzoo.load(tmp_path / "last.ckpt"), torch.load(tmp_path / "last.ckpt")
+    assert model.family == f"crafting_{name}"
+    assert len(saved["optimizer_states"][0]["state"]) == len(list(model.parameters()))
+    assert json_lines(tmp_path / "curves.jsonl")[-1]["train/label_way"] > 0
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_the_baselines_differ_only_in_their_encoder_and_their_targets(name):
+    first, plain, derived = (
+        read_yaml(find_config(f"crafting/{n}", "model"))
+        for n in (BASELINES[0], name, f"{name}_derived")
+    )
+
+    assert derived["model"]["init_args"].pop("label_weight") == 0.5
+    assert derived["data"]["init_args"].pop("derived_targets")
+    assert derived == plain
+    assert plain["model"]["init_args"].pop("episodic", False) == (name == "meta_learning")
+    plain["model"]["class_path"] = first["model"]["class_path"]
+    assert plain == first
+
+
+def test_a_memory_is_not_trained_at_another_stride_than_it_plays_at(drags, tmp_path, capsys):
+    flags = "--data.root", drags, "--trainer.max_steps=1", "--data.stride=2"
+
+    assert command("fit", "crafting/object_heads", tmp_path, *flags) == 2
+
+    assert "stride is 4, and the datamodule's is 2" in capsys.readouterr().err
 
 
 def test_the_papers_size_takes_every_weight_of_vpt_2x_but_the_value(tmp_path):
@@ -110,6 +132,33 @@ def test_groups_are_runs_of_episodes_and_each_failure_has_one_cause():
     assert scores["group_rates"] == pytest.approx([1, 1 / 3])
     assert scores["deviation"] == pytest.approx(2**0.5 / 3)
     assert +Counter(scores["failures"]) == {"wrong_item": 1, "out_of_time": 1}
+
+
+def test_a_position_is_scored_over_the_lists_that_are_that_long():
+    lists = [True, False], [True, True, False], [False, True, True, True]
+    played = [Outcome(0, 1, Counter(), None, notes={"drags_done": done}) for done in lists]
+
+    assert by_position(played) == pytest.approx([2 / 3, 2 / 3, 1 / 2, 1])
+
+
+def test_our_rows_join_a_table_for_the_tasks_that_are_set_up_as_ours(tmp_path, capsys):
+    words = ["crafting/task1", "crafting/task2", "--checkpoint=crafting-task1", "--name=mine"]
+    assert main(["trial", *words, "--groups=1", "--episodes=1", f"--out={tmp_path}/mine"]) == 0
+    trial = json.loads((tmp_path / "mine/metrics.json").read_text())
+    trial["tasks"][1]["start"]["distractors"] = 0
+    (tmp_path / "mine/metrics.json").write_text(json.dumps(trial))
+
+    assert main(["table", f"{tmp_path}/mine"]) == 0
+    assert main(["table", f"{tmp_path}/mine", "--published=false", f"--out={tmp_path}/alone"]) == 0
+
+    table = json.loads((tmp_path / "mine/table/metrics.json").read_text())
+    ours = table["published"]["models"]
+    assert list(table["models"]) == ["mine"]
+    assert list(ours) == read_yaml(find_config("craftfactory", "stages"))["values"]["models"]
+    assert {task for row in ours.values() for task in row} == {"crafting/task1"}
+    assert capsys.readouterr().out.count("craftzoo: pointer_actions") == 1
+    assert "played other worlds" in (tmp_path / "mine/table/report.html").read_text()
+    assert all(row["by_position"] == [row["success_rate"]] for row in trial["tasks"])
 
 
 def test_only_worlds_whose_results_differ_count_against_luck():

@@ -5,13 +5,25 @@ from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo.checkpoints.transfer import start_from
-from craftzoo.zoo.crafting import EquivariantMap, MetaLearning, ObjectHeads, SelfAttention
+from craftzoo.zoo.crafting import (
+    Equivariant,
+    EquivariantMap,
+    MetaLearning,
+    ObjectHeads,
+    SelfAttention,
+)
 from craftzoo.zoo.crafting.history import earlier
 from craftzoo.zoo.layers.background import SPREAD
 from craftzoo.zoo.layers.foreground import Foreground
 from craftzoo.zoo.vpt import VPT
 
-BASELINES = (MetaLearning, SelfAttention, EquivariantMap, ObjectHeads)
+
+def episodic(**settings):
+    """Narrower words would be confused with each other until they are trained."""
+    return MetaLearning(episodic=True, **settings | {"condition_width": 64})
+
+
+BASELINES = (MetaLearning, episodic, SelfAttention, EquivariantMap, Equivariant, ObjectHeads)
 TRUNK = {"width": 8, "heads": 2, "blocks": 1, "window": 3, "mlp_ratio": 1}
 IMPALA = {"kind": "impala", "size": [8, 12], "channels": [2, 3], "features": 5}
 KEYPOINTS = {"kind": "keypoints", "size": [8, 12], "patch": [2, 3], "kept": 6, "channels": 5}

@@ -1,6 +1,8 @@
 """Policies that follow a list of drags at the crafting table."""
 
 from craftzoo.zoo.crafting.conditioned import (
+    ConditionedVPT,
+    Equivariant,
     EquivariantMap,
     MetaLearning,
     ObjectHeads,
@@ -10,6 +12,8 @@ from craftzoo.zoo.crafting.instructed import InstructedPolicy
 from craftzoo.zoo.crafting.pointer import Pointer
 
 __all__ = [
+    "ConditionedVPT",
+    "Equivariant",
     "EquivariantMap",
     "InstructedPolicy",
     "MetaLearning",

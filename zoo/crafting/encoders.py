@@ -1,4 +1,4 @@
-"""CraftFactory's four ways to turn a list of ids into a vector (Hou et al. 2025, Figure 4).
+"""Ways to turn a list of ids into a vector: CraftFactory's four (Hou et al. 2025, Figure 4).
 
 Each maps `(B, L)` ids to `(B, D)`. The paper's linear layers on one-hot vectors are look-ups here,
 which is the same function without the multiplications by zero.

@@ -102,3 +102,13 @@ class InstructedPolicy(Policy):
         rows = cast(InstructionBatch, batch)
         seen = rows["frames"], rows["first"], None, rows["instruction"], rows["previous"]
         return BatchPrediction(self.forward(*seen).log_probs, None)
+
+
+def labels_of(batch: InstructionBatch) -> dict[str, Tensor]:
+    """The batch's derived targets or annotations, for a model whose `label_weight` is above 0."""
+    if not batch["annotations"]:
+        raise InputError(
+            "The model's label_weight is above 0, and the batches have no annotations. Set the "
+            "datamodule's `derived_targets` or `annotations` to true, or label_weight to 0."
+        )
+    return batch["annotations"]

@@ -13,7 +13,7 @@ from craftzoo.zoo.cloning import BatchPrediction, Penalty
 from craftzoo.zoo.crafting.controller import Hand
 from craftzoo.zoo.crafting.heads import gui_buttons
 from craftzoo.zoo.crafting.history import History, summarise
-from craftzoo.zoo.crafting.instructed import InstructedPolicy
+from craftzoo.zoo.crafting.instructed import InstructedPolicy, labels_of
 from craftzoo.zoo.crafting.perception import PointMixture, Screen
 from craftzoo.zoo.crafting.pointer_labels import label_losses
 from craftzoo.zoo.crafting.pointing import PURPOSES, Estimate, Pointing
@@ -41,8 +41,8 @@ class Pointer(InstructedPolicy):
         items: How many of the vocabulary's items it tells apart. By default, the benchmark's.
         width: The hidden width of its MLPs.
         targets: How many of the likeliest slots contribute to the action, from 1 to 46.
-        label_weight: The weight of the losses on the demonstrator's annotations. At 0 it learns
-            from actions alone. Above 0 the datamodule needs `annotations: true`.
+        label_weight: The weight of auxiliary losses on the datamodule's `derived_targets` or
+            `annotations`. At 0 the model only clones the actions, and learns very little.
         **training: The settings for training and play. See `InstructedPolicy`.
     """
 
@@ -94,12 +94,7 @@ class Pointer(InstructedPolicy):
         buttons, camera = unpack(output.buttons, kept), unpack(output.camera, kept)
         penalties = {}
         if self.label_weight:
-            if not rows["annotations"]:
-                raise InputError(
-                    "The pointer's label_weight is above 0, and the batches have no annotations. "
-                    "Set the datamodule's `annotations` to true, or label_weight to 0."
-                )
-            labels = {name: label[kept] for name, label in rows["annotations"].items()}
+            labels = {name: label[kept] for name, label in labels_of(rows).items()}
             losses = label_losses(output.cursor, output.estimate, labels)
             penalties = {
                 f"label_{name}": Penalty(self.label_weight, unpack(loss, kept).sum(dim=1))

@@ -1,15 +1,16 @@
-"""The pointer's auxiliary losses, from the demonstrator's annotations. Only training uses them."""
+"""The pointer's auxiliary losses, from annotations or derived targets. Only training uses them."""
 
 from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 
+from craftzoo.batches import UNKNOWN
 from craftzoo.zoo.crafting.perception import PointMixture
 from craftzoo.zoo.crafting.pointing import DROP, FETCH, NOTHING, PUT_BACK, RESULT, Estimate
 
 _TOLERANCE = (0.015, 0.025)  # about a quarter of the way from a slot's centre to its rim
-_SLOT_WEIGHT = 0.25  # Most slots show the same as in the frame before. The hand counts as 1.
+_SLOTS_WEIGHT = 11.5  # of all labelled slots together, at most. The hand counts as 1.
 _AIM_WEIGHT = 100.0
 
 
@@ -28,12 +29,14 @@ def label_losses(
 
     truth = torch.cat([labels["slots"].long(), held[:, None]], dim=1)
     truth = truth.where(truth < estimate.items.shape[-1], RESULT)  # stands for all unknown items
-    errors = -estimate.items.gather(2, truth[..., None])[..., 0]
+    known = truth != UNKNOWN
+    errors = -estimate.items.gather(2, (truth * known)[..., None])[..., 0] * known
+    slot_weight = (_SLOTS_WEIGHT / known[:, :-1].sum(dim=1)).clamp(max=1)
     return {
-        "cursor": _point_nll(cursor, true_cursor),
+        "cursor": _point_nll(cursor, true_cursor) * known[:, -1],
         "target": (_AIM_WEIGHT * missed - estimate.sought[frames, slot] * searching) * busy,
         "progress": -progress * busy,
-        "slots": _SLOT_WEIGHT * errors[:, :-1].sum(dim=1),
+        "slots": slot_weight * errors[:, :-1].sum(dim=1),
         "hand": errors[:, -1],
     }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,19 @@ from craftzoo.zoo.layers.settings import check_at_least
 
 # Adam moves all weights at the same rate, so these factors decide what is learnt first.
 _SHARPNESS, _WHERE, _WHAT, _MAP = 2.0, 4.0, 0.3, 0.3
+
+
+class Attended(NamedTuple):
+    """The encoder's output, and where its steered keypoints look in each of the N frames.
+
+    Attributes:
+        scores: `(N, steered, kept)`, each keypoint's logits over the patches.
+        places: `(N, kept, 2)`, the patches' centres, down and across, from -1 to 1.
+    """
+
+    features: Tensor
+    scores: Tensor
+    places: Tensor
 
 
 class _Residual(nn.Module):
@@ -82,6 +96,10 @@ class KeypointEncoder(FrameEncoder):
         return self.modulated(frames, [(one, 0 * one)] * len(self.blocks))
 
     def modulated(self, frames: Tensor, modulation: Modulation) -> Tensor:
+        return self.attend(frames, modulation).features
+
+    def attend(self, frames: Tensor, modulation: Modulation) -> Attended:
+        """As `modulated`, and also where the steered keypoints look."""
         pixels, colours, places, change = self.foreground(frames.reshape(-1, *frames.shape[-3:]))
         x = functional.relu(self.pixels(pixels) + self.colours(colours.sqrt()), inplace=True)
         refined = [self.blocks[0](x)]
@@ -92,11 +110,13 @@ class KeypointEncoder(FrameEncoder):
         # The last shift is the same for every patch, so a soft argmax would not see it.
         asked = refined[-1] * self._unusual(modulation[-1][0])[:, None]
         heats = _SHARPNESS * torch.cat([self.plain(refined[0]), self.steered(asked)], dim=-1)
-        attention = (heats + mass).mT.softmax(dim=-1)  # (N, keypoints, kept)
+        scores = (heats + mass).mT  # (N, keypoints, kept)
+        attention = scores.softmax(dim=-1)
         where = (attention @ places).flatten(1)
         what = (attention[:, : self.plain.out_features] @ refined[0]).flatten(1)
         features = self.where(_WHERE * where) + self.what(_WHAT * what) + self.map(_MAP * change)
-        return functional.relu(features).reshape(*frames.shape[:-3], *self.shape)
+        features = functional.relu(features).reshape(*frames.shape[:-3], *self.shape)
+        return Attended(features, scores[:, self.plain.out_features :], places)
 
     def _unusual(self, scale: Tensor) -> Tensor:
         """`scale` less its running mean over goals, with a gradient that sums to 0 over a batch.

@@ -63,10 +63,16 @@ def configure(parser: ArgumentParser) -> None:
         "--split",
         metavar="NAME",
         help="drags or recipes, to train for the five tasks; paper_drags or paper_recipes, for the "
-        "paper's two kinds of trajectory (default: recipes)",
+        "paper's two kinds of trajectory; the manual lists others (default: recipes)",
     )
     add("--scale", type=int, metavar="1|2", help="the GUI scale (default: 2)")
     add("--textures", metavar="DIR", help="a folder of ITEM.png files (default: our own icons)")
+    add(
+        "--annotations",
+        type=boolean,
+        metavar="true|false",
+        help="false stores only frames, actions and instructions (default: true)",
+    )
 
 
 def run(args: Namespace) -> int:

@@ -61,6 +61,14 @@ class Scorer:
     def out_of_steps(self) -> bool:
         return 0 < STEPS_PER_DRAG * len(self.instruction) <= self._steps
 
+    def drags_done(self) -> list[bool]:
+        """Whether each drag is done now. Taking the product empties the grid, and undoes none."""
+        return [
+            self.verdict == SUCCESS
+            or (item != RESULT and (self.crafted or self._menu.item(slot) == item))
+            for item, slot in self.instruction
+        ]
+
     def strays(self) -> list[int]:
         """The cells that must be emptied. One drag alone leaves the rest of the grid free."""
         cells = GRID if len(self.instruction) > 1 else ()

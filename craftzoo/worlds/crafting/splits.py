@@ -1,11 +1,11 @@
 """The benchmark's training and test instructions. The paper's were not released; these are ours."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from itertools import permutations, product
 from random import Random
 
-from craftzoo.worlds.crafting.instructions import Drag, Grid, Instruction, placing
+from craftzoo.worlds.crafting.instructions import LENGTH, Drag, Grid, Instruction, placing
 from craftzoo.worlds.crafting.items import MATERIALS, PRODUCTS
 from craftzoo.worlds.crafting.recipes import Recipe, recipes_for
 from craftzoo.worlds.crafting.slots import GRID
@@ -42,6 +42,8 @@ TRAINING_PRODUCTS = (
     *(item for item in PRODUCTS if item not in HELD_OUT_SHORT + HELD_OUT_LONG),
 )
 
+SHORT = 3
+"""The most drags in the split `short_recipes`."""
 _FRAGMENT_LENGTHS = {2: 16, 3: 12, 4: 6, 5: 4, 6: 2, 7: 1, 8: 1, 9: 1}  # and their weights
 
 Draw = tuple[Instruction, bool]
@@ -96,8 +98,12 @@ def _varied_recipe(products: Iterable[str], random: Random) -> Instruction:
 
 
 def _fragment(random: Random) -> Instruction:
-    """Random drags into random cells. Some repeat an item, as recipes do."""
     (length,) = random.choices(list(_FRAGMENT_LENGTHS), list(_FRAGMENT_LENGTHS.values()))
+    return _random_drags(length, random)
+
+
+def _random_drags(length: int, random: Random) -> Instruction:
+    """Random items into random cells. Some repeat an item, as recipes do."""
     while True:
         drags: list[Drag] = []
         for cell in random.sample(GRID, length):
@@ -123,6 +129,36 @@ def _mixed_lengths(random: Random) -> Draw:
     return _varied_recipe(products, random), False
 
 
+def _short_recipes(random: Random) -> Draw:
+    while True:
+        drags, returns = _recipes(random)
+        if len(drags) + returns <= SHORT:
+            return drags, returns
+
+
+def _reordered(random: Random) -> Draw:
+    """A recipe of Task 3, with its drags in another order."""
+    drags, _ = _mixed_lengths(random)
+    return random.choice(list(permutations(drags))[1:]), False
+
+
+def _list_of(length: int, random: Random) -> Draw:
+    """The grid has nine cells, so the tenth drag must take a product."""
+    if length <= len(GRID):
+        return _random_drags(length, random), False
+    full = (item for item in PRODUCTS if len(recipe_of(item).cells) == len(GRID))
+    return _varied_recipe(full, random), True
+
+
+def training_pairs(cells: int) -> tuple[Drag, ...]:
+    """Each material with `cells` of its six training cells. Task 2's pairs stay held out."""
+    return tuple(
+        Drag(item, GRID[(_FIRST_MISSED[number % 9] + 3 + step) % 9])
+        for number, item in enumerate(MATERIALS)
+        for step in range(cells)
+    )
+
+
 def _pair_of(pairs: tuple[Drag, ...]) -> Callable[[Random], Draw]:
     return lambda random: ((random.choice(pairs),), False)
 
@@ -144,4 +180,8 @@ SPLITS: dict[str, Callable[[Random], Draw]] = {
     "task4": _recipe_among(HELD_OUT_SHORT),
     "task5": _recipe_among(HELD_OUT_LONG),
     "paper_recipes": _any_product,
+    "short_recipes": _short_recipes,
+    "reordered": _reordered,
+    **{f"drags_k{cells}": _pair_of(training_pairs(cells)) for cells in range(1, 6)},
+    **{f"list{length}": partial(_list_of, length) for length in range(1, LENGTH + 1)},
 }

@@ -54,7 +54,7 @@ class CraftingWorld(World):
     verdicts = (SUCCESS, *FAILURES, *PARTIAL)
     events = (*verdicts, *dict.fromkeys(_CRAFT.format(recipe.item) for recipe in all_recipes()))
     fps = _FPS
-    settings = ("split", "scale", "textures")
+    settings = ("split", "scale", "textures", "annotations")
     recording_steps = 4000
     recording_size = (128, 128)
     metadata = {"render_modes": ["rgb_array"], "render_fps": _FPS}  # noqa: RUF012

@@ -91,8 +91,30 @@ def test_the_longer_tasks_draw_their_own_recipes(task, among, lengths):
     assert set(map(len, drawn)) == lengths
 
 
+@pytest.mark.parametrize("k", range(1, 6))
+def test_fewer_cells_for_an_item_still_cover_the_grid_and_hold_out_task_2(k):
+    pairs = {drag for (drag,) in instructions(f"drags_k{k}", 1200)}
+
+    assert pairs < set(splits.training_pairs(6)) == set(splits.TRAINING_PAIRS)
+    assert list(Counter(item for item, _ in pairs).values()) == [k] * 22
+    assert len({cell for _, cell in pairs}) == 9
+
+
+def test_lists_have_their_length_and_short_recipes_have_three_drags_at_most():
+    for length in range(1, 11):
+        assert set(map(len, instructions(f"list{length}", 10))) == {length}
+    assert set(map(len, instructions("short_recipes", 200))) == {1, 2, 3}
+
+
+def test_a_reordered_recipe_has_the_drags_of_task_3_in_another_order():
+    for usual, other in zip(scenes("task3", 50), scenes("reordered", 50), strict=True):
+        assert usual.instruction != other.instruction
+        assert sorted(usual.instruction) == sorted(other.instruction)
+
+
 def test_version_1_of_the_splits_stays():
-    drawn = [scene for split in splits.SPLITS for scene in scenes(split, 30)]
+    names = ("drags", "recipes", *splits.TRAINING_SPLITS, "paper_recipes")
+    drawn = [scene for split in names for scene in scenes(split, 30)]
 
     assert splits.VERSION == 1
     assert (

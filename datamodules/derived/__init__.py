@@ -1,0 +1,1 @@
+"""Training targets for crafting that are derived from frames, actions and instructions alone."""
