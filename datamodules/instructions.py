@@ -63,9 +63,14 @@ class InstructionDataModule(ShardDataModule):
 
     @cached_property
     def layout(self) -> Layout:
-        """The slots' positions and the cursor's scale, as the training recordings show them."""
+        """The slots' positions and the cursor's scale, as the training recordings show them.
+
+        Shards that are only scored have no training split, so all their recordings are used.
+        """
         with blamed_on(self.root):
-            return find_layout(self.training_episodes())
+            if self.names("train"):
+                return find_layout(self.training_episodes())
+            return find_layout(map(self.shards.read, self.names("predict")))
 
     @cached_property
     def _rows(self) -> Indices:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from craftzoo.cli.main import main
+from craftzoo.datamodules import Shards
 from craftzoo.evaluation.trial import trial
 from craftzoo.io.documents import read_json
 from craftzoo.io.files import write_json
@@ -54,7 +55,7 @@ class Experiments:
         """The pointer's row of Table 2, with two more training seeds."""
         found: dict[int, Scores] = {0: {}, 1: {}, 2: {}}
         for split, tasks in TASKS.items():
-            found[0] |= read_trial(self.run / f"trial_{split}-{POINTER}")
+            found[0] |= self._in_table(split)
             for seed in (1, 2):
                 fit = Fit(POINTER, split, None, TABLE_MINUTES, seed)
                 found[seed] |= self._play(fit, tasks, control=tasks[:1] if split == "drags" else ())
@@ -64,20 +65,19 @@ class Experiments:
         """The paper's own encoder, with four times the table's budget."""
         return self._play(Fit(BASELINE, "recipes", None, LONG_MINUTES), TASKS["recipes"])
 
-    def data(self) -> dict[int, Scores]:
-        """The five tasks, by the number of demonstrations in each split."""
-        found: dict[int, Scores] = {episodes: {} for episodes in (100, 300, CURVE_EPISODES)}
-        for episodes, scores in found.items():
-            for split, tasks in TASKS.items():
-                scores |= self._play(Fit(POINTER, split, episodes), tasks)
+    def data(self) -> dict[str, dict[int, Scores]]:
+        """The five tasks, by the number of demonstrations. The last point is the table's."""
+        found = {}
+        for split, tasks in TASKS.items():
+            found[split] = {n: self._play(Fit(POINTER, split, n), tasks) for n in (100, 300)}
+            found[split][len(Shards(self.run / split).names)] = self._in_table(split)
         return found
 
-    def cells(self) -> dict[str, dict[int, Scores]]:
-        """Tasks 1 and 2, by the number of cells that each item is seen with."""
+    def cells(self) -> dict[int, Scores]:
+        """Task 2, by the number of cells that each item is seen with."""
         splits = {1: "drags_k1", 3: "drags_k3", 6: "drags"}
         return {
-            model: {k: self._play(Fit(model, split), TASKS["drags"]) for k, split in splits.items()}
-            for model in (POINTER, BASELINE)
+            k: self._play(Fit(POINTER, split), ["crafting/task2"]) for k, split in splits.items()
         }
 
     def length(self) -> Scores:
@@ -97,6 +97,9 @@ class Experiments:
             checkpoint = str(self.run / f"fit_recipes-{POINTER}/last.ckpt")
             trial(["crafting/reordered"], out, checkpoint=checkpoint, seed=PLAY_SEED)
         return read_trial(out)
+
+    def _in_table(self, split: str) -> Scores:
+        return read_trial(self.run / f"trial_{split}-{POINTER}")
 
     def _play(self, fit: Fit, tasks: Sequence[str], **options: Any) -> Scores:
         if not ((out := self.out / fit.name / "trial") / "metrics.json").exists():

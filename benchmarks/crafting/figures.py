@@ -7,27 +7,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmarks.crafting.experiments import Scores
+from benchmarks.crafting.experiments import TASKS, Scores
 from craftzoo.reports.pictures import BLUE, GREEN, GREY, INK, ORANGE, new_chart
 from craftzoo.worlds.crafting.splits import SHORT
 
 
-def data(found: Mapping[int, Scores]) -> Figure:
+def data(found: Mapping[str, Mapping[int, Scores]]) -> Figure:
     figure, axes = new_chart(6.4, 3)
-    for number, colour in enumerate((GREY, INK, BLUE, GREEN, ORANGE), start=1):
-        rows = {n * 1.025 ** (number - 3): s[f"crafting/task{number}"] for n, s in found.items()}
-        _line(axes, rows, color=colour, label=f"Task {number}")
+    tasks = [(split, task) for split in found for task in TASKS[split]]
+    for (split, task), colour in zip(tasks, (GREY, INK, BLUE, GREEN, ORANGE), strict=True):
+        apart = 1.02 ** (int(task[-1]) - 3)  # so that the intervals do not hide each other
+        rows = {count * apart: scores[task] for count, scores in found[split].items()}
+        _line(axes, rows, color=colour, label=f"Task {task[-1]}")
+    counts = sorted({count for by_count in found.values() for count in by_count})
     axes.set(xscale="log", xlabel="demonstrations in the training split")
-    axes.set_xticks(list(found), list(map(str, found)))
+    axes.set_xticks(counts, [f"{count:,}" for count in counts])
     axes.minorticks_off()
     return _finished(figure, axes)
 
 
-def cells(found: Mapping[str, Mapping[int, Scores]]) -> Figure:
+def cells(found: Mapping[int, Scores]) -> Figure:
     figure, axes = new_chart(6.4, 3)
-    for (model, by_k), colour in zip(found.items(), (BLUE, ORANGE), strict=True):
-        rows = {k: scores["crafting/task2"] for k, scores in by_k.items()}
-        _line(axes, rows, color=colour, label=f"{model}, on Task 2")
+    _line(axes, {k: s["crafting/task2"] for k, s in found.items()}, color=BLUE, label="Task 2")
     axes.set(xlabel="k, the cells that each item is seen with in training")
     return _finished(figure, axes)
 

@@ -139,6 +139,8 @@ def test_shards_without_annotations_give_the_same_targets(tmp_path):
     episode = shards.read(shards.names[0])
     assert (episode.annotations, episode.events, episode.rewards) == ({}, {}, None)
     assert not (tmp_path / "false/truth.jsonl").exists()
+    scored = InstructionDataModule(tmp_path / "false", derived_targets=True, val_fraction=1)
+    assert (next(iter(scored.val_dataloader()))["annotations"]["held"] > 0).any()
     assert full["frames"].equal(bare["frames"])
     assert len(bare["annotations"]) == 6
     for name, values in bare["annotations"].items():
