@@ -5,6 +5,7 @@ from functools import cache, partial
 from itertools import permutations, product
 from random import Random
 
+from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting.instructions import LENGTH, Drag, Grid, Instruction, placing
 from craftzoo.worlds.crafting.items import MATERIALS, PRODUCTS
 from craftzoo.worlds.crafting.recipes import Recipe, recipes_for
@@ -171,7 +172,7 @@ def _any_product(random: Random) -> Draw:
     return _shuffled(recipe_of(random.choice(PRODUCTS)).grid(), random), True
 
 
-SPLITS: dict[str, Callable[[Random], Draw]] = {
+_MAIN_SPLITS: dict[str, Callable[[Random], Draw]] = {
     "drags": _pair_of(TRAINING_PAIRS),
     "recipes": _recipes,
     "task1": _pair_of(TRAINING_PAIRS),
@@ -180,8 +181,16 @@ SPLITS: dict[str, Callable[[Random], Draw]] = {
     "task4": _recipe_among(HELD_OUT_SHORT),
     "task5": _recipe_among(HELD_OUT_LONG),
     "paper_recipes": _any_product,
+}
+SPLITS: dict[str, Callable[[Random], Draw]] = _MAIN_SPLITS | {
     "short_recipes": _short_recipes,
     "reordered": _reordered,
     **{f"drags_k{cells}": _pair_of(training_pairs(cells)) for cells in range(1, 6)},
     **{f"list{length}": partial(_list_of, length) for length in range(1, LENGTH + 1)},
 }
+
+
+def check_split(name: str, *others: str) -> None:
+    """Refuse a name that is no split and none of `others`. The message offers the main ones."""
+    if name not in SPLITS:
+        check_keys([name], [*_MAIN_SPLITS, *others], noun="split")

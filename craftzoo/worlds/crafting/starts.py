@@ -7,7 +7,6 @@ from random import Random
 from typing import Any
 
 from craftzoo.errors import InputError
-from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting import splits
 from craftzoo.worlds.crafting.instructions import Drag, Instruction, parse
 from craftzoo.worlds.crafting.items import MATERIALS, RESULT, check_item, stack_limit
@@ -74,7 +73,7 @@ class Start:
         if not given.keys() & {"split", "instruction", "inventory"}:
             given["split"] = "recipes"
         elif "split" in given:
-            check_keys([given["split"]], splits.SPLITS, noun="split")
+            splits.check_split(given["split"])
         return cls(**given)
 
     def __post_init__(self) -> None:

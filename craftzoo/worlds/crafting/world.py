@@ -12,7 +12,6 @@ from gymnasium.error import ResetNeeded
 
 from craftzoo.actions.minecraft import MINECRAFT
 from craftzoo.recordings.resize import Image
-from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafting import random_drags, splits
 from craftzoo.worlds.crafting.demonstrator import Follower
 from craftzoo.worlds.crafting.icons import find_textures
@@ -133,7 +132,7 @@ class CraftingWorld(World):
     @classmethod
     def for_recording(cls, style: Style, seed: int) -> tuple[World, Demonstrator]:
         split = style.split or "recipes"
-        check_keys([split], [*splits.SPLITS, random_drags.SPLIT], noun="split")
+        splits.check_split(split, random_drags.SPLIT)
         start = {"scale": style.scale, "textures": style.textures, "keep_going": True}
         if split in splits.SPLITS:
             world = cls(start=start | {"split": split})
