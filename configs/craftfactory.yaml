@@ -12,7 +12,6 @@ values:
     - self_attention_derived
     - equivariant_map_derived
     - object_heads_derived
-    - equivariant_derived
   annotations: false  # The model `pointer` needs true, and so breaks the paper's rules.
   core_minutes: 6  # for every fit
   accelerator: cpu
