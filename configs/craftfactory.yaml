@@ -1,4 +1,4 @@
-# Table 2 of the CraftFactory paper, from nothing, on a CPU (docs/crafting_results.md). Start the
+# Table 2 of the CraftFactory paper, from nothing, on a CPU (docs/agent_results.md). Start the
 # same command once for each core that you can spare: the runs share the stages.
 independent: true
 values:
@@ -12,6 +12,7 @@ values:
     - self_attention_derived
     - equivariant_map_derived
     - object_heads_derived
+    - equivariant_derived
   annotations: false  # The model `pointer` needs true, and so breaks the paper's rules.
   core_minutes: 6  # for every fit
   accelerator: cpu

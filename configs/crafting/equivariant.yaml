@@ -1,4 +1,4 @@
-# The map of the CraftFactory paper's equation 8, for a CPU (docs/crafting_models.md).
+# The map of the CraftFactory paper's equation 8, for a CPU (docs/crafting.md).
 # The baselines' configs differ only in the instruction encoder.
 model:
   class_path: craftzoo.zoo.crafting.Equivariant

@@ -1,4 +1,4 @@
-# The map of the CraftFactory paper's equation 8, for a CPU (docs/crafting_models.md).
+# The map of the CraftFactory paper's equation 8, for a CPU (docs/crafting.md).
 # This is crafting/equivariant, trained on the derived targets too.
 model:
   class_path: craftzoo.zoo.crafting.Equivariant

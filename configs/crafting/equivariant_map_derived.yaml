@@ -1,4 +1,4 @@
-# The CraftFactory paper's "Equivariant Map" baseline, for a CPU (docs/crafting_models.md).
+# The CraftFactory paper's "Equivariant Map" baseline, for a CPU (docs/crafting.md).
 # This is crafting/equivariant_map, trained on the derived targets too.
 model:
   class_path: craftzoo.zoo.crafting.EquivariantMap

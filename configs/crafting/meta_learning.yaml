@@ -1,4 +1,4 @@
-# The CraftFactory paper's "Meta-Learning" baseline, for a CPU (docs/crafting_models.md).
+# The CraftFactory paper's "Meta-Learning" baseline, for a CPU (docs/crafting.md).
 # The baselines' configs differ only in the instruction encoder.
 model:
   class_path: craftzoo.zoo.crafting.MetaLearning

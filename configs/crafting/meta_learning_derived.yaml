@@ -1,4 +1,4 @@
-# The CraftFactory paper's "Meta-Learning" baseline, for a CPU (docs/crafting_models.md).
+# The CraftFactory paper's "Meta-Learning" baseline, for a CPU (docs/crafting.md).
 # This is crafting/meta_learning, trained on the derived targets too.
 model:
   class_path: craftzoo.zoo.crafting.MetaLearning

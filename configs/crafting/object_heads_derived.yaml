@@ -1,4 +1,4 @@
-# The CraftFactory paper's "CraftFactory" baseline, for a CPU (docs/crafting_models.md).
+# The CraftFactory paper's "CraftFactory" baseline, for a CPU (docs/crafting.md).
 # This is crafting/object_heads, trained on the derived targets too.
 model:
   class_path: craftzoo.zoo.crafting.ObjectHeads

@@ -1,4 +1,4 @@
-# CraftFactory's model at the paper's size, for GPUs (docs/crafting_models.md). Start it from VPT
+# CraftFactory's model at the paper's size, for GPUs (docs/crafting.md). Start it from VPT
 # with --init_from and the published bc-early-game-2x. For another row of Table 2, copy this and
 # name MetaLearning, SelfAttention or EquivariantMap.
 model:

@@ -1,5 +1,5 @@
 # Our crafting policy under the paper's rules: it trains on frames, actions and instructions, and on
-# the targets that the datamodule derives from those (docs/crafting_models.md).
+# the targets that the datamodule derives from those (docs/crafting.md).
 model:
   class_path: craftzoo.zoo.crafting.Pointer
   init_args:

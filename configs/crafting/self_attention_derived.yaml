@@ -1,4 +1,4 @@
-# The CraftFactory paper's "Self Attention" baseline, for a CPU (docs/crafting_models.md).
+# The CraftFactory paper's "Self Attention" baseline, for a CPU (docs/crafting.md).
 # This is crafting/self_attention, trained on the derived targets too.
 model:
   class_path: craftzoo.zoo.crafting.SelfAttention
