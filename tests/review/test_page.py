@@ -61,14 +61,20 @@ def name(page, text):
     expect(page.locator("#name")).not_to_be_focused()
 
 
+def settle(page):
+    """Wait for every key so far to take effect. On the way, the page shows other frames."""
+    page.evaluate("import('./store.js').then(({ inTurn }) => inTurn(() => {}))")
+
+
 def shown(page, frame):
     """The number of the frame whose pixels are on the screen, once the playhead is at `frame`."""
+    settle(page)
     expect(page.locator("#screen")).to_have_attribute("data-frame", str(frame))
     return round(page.evaluate(RED) / 4)
 
 
 def saved(page, run, file):
-    page.evaluate("import('./store.js').then(({ inTurn }) => inTurn(() => {}))")
+    settle(page)
     return [(s.first, s.last, s.label) for s in read_table(run)[file]]
 
 
