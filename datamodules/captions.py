@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from craftzoo.datamodules.balancing import balanced_draw, check_balance
 from craftzoo.datamodules.base import Indices, ShardDataModule
 from craftzoo.datamodules.clips import CLIP_LENGTH
 from craftzoo.datamodules.embeddings import Embeddings, distinct_texts
@@ -60,6 +61,8 @@ class CaptionDataModule(ShardDataModule):
             Without one, every event is used, and an uneventful clip may end every 16 steps.
         names: Whether the captions are the names of the table's segments, in place of events. Each
             named segment then gives the clip at its end.
+        balance: If set, pairs are drawn at random. At 0 all clips are equally likely, and at 1 all
+            events are.
         batch_size: Pairs in a batch, on each device. The loss contrasts those of all devices.
         **settings: The workers, the splits and so on. See `ShardDataModule`.
     """
@@ -72,18 +75,25 @@ class CaptionDataModule(ShardDataModule):
         table: str | Path | None = None,
         *,
         names: bool = False,
+        balance: float | None = None,
         batch_size: int = 64,
         **settings: Any,
     ) -> None:
         super().__init__(root, batch_size=batch_size, mask_idle=False, **settings)
         if names and table is None:
             raise InputError("`data.names` needs a table of named segments. Set `data.table`.")
-        self.table, self.by_name = table, names
+        check_balance(balance)
+        self.table, self.by_name, self.balance = table, names, balance
 
     @property
     def texts(self) -> list[str]:
         """Every caption that a batch can hold."""
         return distinct_texts(self._pairs[1])
+
+    @property
+    def texts_by_event(self) -> dict[str, list[str]]:
+        """The captions of each event that the recordings have."""
+        return {event: list(texts) for event, texts in self._pairs[1].items()}
 
     def setup(self, stage: str) -> None:
         if hasattr(self._model, "family"):
@@ -134,16 +144,19 @@ class CaptionDataModule(ShardDataModule):
 
     def _order_settings(self) -> list[object]:
         rows, captions = self._pairs
-        return [digest(rows.tobytes()), captions]
+        return [digest(rows.tobytes()), captions, *([] if self.balance is None else [self.balance])]
 
     def _covered(self) -> ArrayLike:
         return self._pairs[0]["recording"]
 
     def _plan(self, recordings: Indices, random: np.random.Generator | None) -> Plan:
+        rows, captions = self._pairs
+        rows = rows[np.isin(rows["recording"], recordings)]
+        if random and self.balance is not None:
+            rows = rows[balanced_draw(rows["event"], self.balance, len(rows), random)]
         # Scoring uses a fixed shuffle, because a batch of a single event has nothing to contrast.
         random = random or np.random.default_rng(0)
-        rows, captions = self._pairs
-        rows = random.permutation(rows[np.isin(rows["recording"], recordings)])
+        rows = random.permutation(rows)
         places = {text: place for place, text in enumerate(self.texts)}
         for event, texts in enumerate(captions.values()):
             chosen = rows["event"] == event

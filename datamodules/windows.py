@@ -47,6 +47,23 @@ class WindowDataModule(ShardDataModule):
         offsets = np.arange(0, np.diff(bounds).max(), self.window)
         return Plan(offsets, partial(_batch, order, starts, mine, self.window))
 
+    def _plan_around(
+        self, recordings: Indices, steps: Indices, random: np.random.Generator
+    ) -> Plan:
+        """Unrelated windows, each from empty memory, that contain `steps` of the joined recordings."""
+        starts = np.cumsum([0, *self._lengths[recordings]])
+        begins = (steps - random.integers(self.window, size=len(steps))).clip(min=0)
+        mine = begins.reshape(-1, self.batch_size * self._ranks)[:, self._rank :: self._ranks]
+        return Plan(mine, partial(_scattered_batch, recordings, starts, self.window))
+
+
+def _scattered_batch(
+    order: Indices, starts: Indices, window: int, reader: Reader, begins: Indices
+) -> dict[str, Any]:
+    batch = _batch(order, starts, np.column_stack([begins, begins + window]), window, reader, 0)
+    batch["first"][:, 0] = True
+    return batch
+
 
 def _whole_recordings(recordings: Indices, lengths: Indices, lanes: int) -> tuple[Indices, Indices]:
     """An order of the recordings, and the bounds of lanes that are about even but cut none.

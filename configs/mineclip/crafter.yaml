@@ -31,6 +31,8 @@ model:
         place_table: [build a table]
         make_wood_pickaxe: [craft a wooden pickaxe]
         make_stone_pickaxe: [craft a stone pickaxe]
+        place_stone: [shelter, build a shelter]
+        wake_up: [sleep, go to sleep]
       uneventful: [walk around, explore]
     learning_rate: 3.0e-3
     weight_decay: 0.05

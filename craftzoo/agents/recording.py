@@ -8,15 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
 
-import numpy as np
-
-from craftzoo.agents.rollout import Agent, EpisodeSlot
+from craftzoo.agents.own_play import AgentEpisodes, noisy
+from craftzoo.agents.rollout import Agent
 from craftzoo.corpus.packer import SizeChoice
 from craftzoo.corpus.shard_folder import ShardFolder
 from craftzoo.errors import InputError
 from craftzoo.io.files import digest, stamp
 from craftzoo.recordings.episode import Episode, Source
-from craftzoo.recordings.resize import Image, Size
+from craftzoo.recordings.resize import Size
 from craftzoo.segmentation.table import Segment
 from craftzoo.worlds import find_world
 from craftzoo.worlds.demonstration import Demonstration, demonstrate, record_episode
@@ -27,12 +26,13 @@ from craftzoo.worlds.world import Style, start_episode, world_seeds
 def plan_recording(
     subject: str | Path,
     style: Style,
-    make_agent: Callable[[Task, bool], tuple[Agent, str]] | None,
+    make_agent: Callable[[Task, bool], tuple[Agent, dict[str, Any]]] | None,
     *,
     episodes: int,
     seed: int,
     size: SizeChoice,
     workers: int | None,
+    corrections: bool = False,
 ) -> tuple[list[Source], SizeChoice, int | None]:
     """Check the settings of `record`, and list its episodes. Each is played when it is opened.
 
@@ -52,16 +52,19 @@ def plan_recording(
         settings = _settings(style, name, ("steps", "noise", *world.settings))
         play, first = partial(demonstrate, world_name=name, style=style), free_play[0]
     else:
-        settings, agent = _settings(style, name, ("steps", "noise")), None
-        if not make_agent:
+        settings = _settings(style, name, ("steps", "noise"))
+        if corrections or not make_agent:
             world.check_demonstrator()
         chosen = task or Task(name=name, world=name, event=world.events[0], steps=steps)
         chosen = replace(chosen, steps=steps)
         name, settings["task"] = chosen.name, chosen.to_json()
         if make_agent:
-            agent, settings["weights"] = make_agent(chosen, task is None)
+            agent, described = make_agent(chosen, task is None)
+            settings |= described | ({"corrections": True} if corrections else {})
+            play = AgentEpisodes(chosen, agent, seed, episodes, style.noise, corrections).open
             workers = 1  # PyTorch uses every core itself, and is not safe to fork.
-        play = partial(_play_task, task=chosen, agent=agent, noise=style.noise, seeds=seeds)
+        else:
+            play = partial(_demonstrate_task, task=chosen, noise=style.noise)
         first = chosen.make_world()
     with first:  # Bad settings fail here, and workers inherit what this loads.
         start_episode(first, seeds[0])
@@ -103,7 +106,7 @@ def refuse_other_episodes(
 
 
 def true_segments(episode: Episode) -> list[dict[str, Any]]:
-    """The demonstrator's skills in a recorded episode, as rows of a segment table."""
+    """The `skills` of a recorded episode, as rows of a segment table."""
     rows = []
     for label, first, last in cast(Demonstration, episode).skills:
         results = (episode.events.get(step + 1, ()) for step in range(first, last + 1))
@@ -126,48 +129,18 @@ def _settings(style: Style, subject: str, used: tuple[str, ...]) -> dict[str, An
     return {key: values[key] for key in used}
 
 
-def _play_task(
-    name: str,
-    task: Task,
-    agent: Agent | None,
-    noise: float,
-    seeds: range,
-    seed: int,
-    size: Size | None,
+def _demonstrate_task(
+    name: str, task: Task, noise: float, seed: int, size: Size | None
 ) -> Demonstration:
-    random, number = np.random.default_rng([seed, 4]), seeds.index(seed)
-
-    def perturb(action: Any) -> Any:
-        return world.random_action(random) if random.random() < noise else action
-
     with task.make_world() as world:
-        frame, info = start_episode(world, seed)
-        policy = agent and _AgentScript(agent, task, EpisodeSlot(number, seed, world, info), frame)
-        episode = record_episode(
+        start = start_episode(world, seed)
+        return record_episode(
             name,
             world,
-            (frame, info),
-            policy or world.demonstrator(task.event, seed),
+            start,
+            world.demonstrator(task.event, seed),
             steps=task.steps,
             size=size,
             ends_on=(task.any_of or [task.event]) if task.ends_on_success else (),
-            observe=policy.observe if policy else None,
-            perturb=perturb,
+            perturb=noisy(world, noise, seed),
         )
-    return episode
-
-
-class _AgentScript:
-    """An agent in the role of a demonstrator, for one episode. It labels no skills."""
-
-    skill = ""
-
-    def __init__(self, agent: Agent, task: Task, slot: EpisodeSlot, frame: Image) -> None:
-        self._agent, self._slot, self._frame = agent, slot, frame
-        agent.begin(task, [slot])
-
-    def observe(self, frame: Image, info: dict[str, Any]) -> None:
-        self._frame, self._slot.info = frame, info
-
-    def act(self) -> Any:
-        return self._agent.act([0], self._frame[None])[0]

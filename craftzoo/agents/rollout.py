@@ -12,8 +12,9 @@ import numpy as np
 from craftzoo.errors import InputError
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.resize import Image
+from craftzoo.worlds.rules import Recipe
 from craftzoo.worlds.tasks import Task
-from craftzoo.worlds.world import World, WorldLost, start_episode, take_step, world_seeds
+from craftzoo.worlds.world import Purpose, World, WorldLost, start_episode, take_step, world_seeds
 
 __all__ = ["DemonstratorAgent", "Outcome", "rollout"]
 
@@ -27,6 +28,7 @@ class EpisodeSlot:
     Attributes:
         info: What the world reported with the latest frame. It is updated in place.
         caption: Text that the video shows under the frame. An agent may set it in `act`.
+        goal: What the policy is told to do in this step, if an agent chooses that in `act`.
         notes: JSON values for the outcome. The agent may add some, and the world's
             `info["notes"]` are added too.
     """
@@ -37,6 +39,7 @@ class EpisodeSlot:
     info: dict[str, Any] = field(default_factory=dict)
     caption: str = ""
     notes: dict[str, Any] = field(default_factory=dict)
+    goal: Recipe | None = None
 
 
 class Transition(NamedTuple):
@@ -111,6 +114,7 @@ def rollout(
     batch_size: int = 32,
     progress: Progress = silent,
     watchers: Callable[[EpisodeSlot], Sequence[Watcher]] = lambda slot: (),
+    purpose: Purpose = "play",
 ) -> list[Outcome]:
     """Play a task. Episode n of a seed has the same start for every agent, and is never recorded.
 
@@ -126,12 +130,13 @@ def rollout(
         batch_size: How many worlds run side by side.
         progress: Called after each step.
         watchers: Gives the watchers of an episode, such as the writer of its video.
+        purpose: `record` plays the worlds that are kept for training instead.
     """
     if batch_size < 1:
         raise InputError(f"`batch_size` must be 1 or more, not {batch_size}.")
     numbers = range(episodes) if isinstance(episodes, int) else episodes
     count = episodes if isinstance(episodes, int) else max(numbers, default=0) + 1
-    seeds = world_seeds("play", seed, count)
+    seeds = world_seeds(purpose, seed, count)
     size = min(batch_size, task.world_class.side_by_side or batch_size)
     outcomes: list[Outcome] = []
     with ExitStack() as stack:

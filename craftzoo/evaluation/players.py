@@ -51,12 +51,19 @@ def make_player(
 
 
 def policy_to_record(
-    task: Task, free_play: bool, *, seed: int, device: str, **options: Any
-) -> tuple[Agent, str]:
-    """A policy's agent, and a digest of its weights. In `free_play`, `task` is a placeholder."""
+    task: Task, free_play: bool, *, agent: str, seed: int, device: str, **options: Any
+) -> Player:
+    """One of `AGENTS`, and what its recordings depend on. In `free_play`, `task` is made up."""
+    from craftzoo.checkpoints.loading import load
     from craftzoo.inference.devices import weights_key
     from craftzoo.zoo.crafting import InstructedPolicy
 
+    if agent != "policy":
+        if free_play:
+            raise InputError(f"The {agent} agent needs a task, such as crafter/achievements.")
+        player = make_player(agent, task, seed=seed, device=device, **options)[0]
+        model = load(options["checkpoint"], model_class=options["model_class"])
+        return player, {"agent": agent, "weights": weights_key(model)}
     request = _Request(task, seed, device, options)
     policy = _load(request)
     if free_play and policy.takes_goal and not isinstance(policy, InstructedPolicy):
@@ -64,7 +71,7 @@ def policy_to_record(
             f"{type(policy).__name__} takes a goal. Record a task with it, such as "
             "crafter/collect_wood, in place of a whole world."
         )
-    return _policy_player(policy, request)[0], weights_key(policy)
+    return _policy_player(policy, request)[0], {"weights": weights_key(policy)}
 
 
 def load_policy_for(

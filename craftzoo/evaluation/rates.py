@@ -38,7 +38,7 @@ def _rewards(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def summarise(task: Task, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """The success rate, the mean count of each event, and a Gymnasium task's rewards.
+    """The success rate, the mean count of each event, and any rewards or world's own score.
 
     If the world has very many events, only the task's and those that happened are listed.
     """
@@ -49,6 +49,7 @@ def summarise(task: Task, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return {
         "success_rate": successes / len(outcomes),
         "success_interval": success_interval(successes, len(outcomes)),
+        **world.score(task.event, [+outcome.events for outcome in outcomes]),
         **(_rewards(outcomes) if task.gymnasium else {}),
         "events": {
             event: mean_count([outcome.events[event] for outcome in outcomes])

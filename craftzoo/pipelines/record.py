@@ -15,7 +15,7 @@ from craftzoo.errors import InputError
 from craftzoo.evaluation.players import policy_to_record
 from craftzoo.progress import Progress, silent
 from craftzoo.recordings.identity import identify
-from craftzoo.segmentation.table import TRUTH_NAME, Segment, write_table
+from craftzoo.segmentation.table import SUCCESSES_NAME, TRUTH_NAME, Segment, write_table
 from craftzoo.worlds.world import Style
 
 __all__ = ["Recorded", "record"]
@@ -26,8 +26,8 @@ class Recorded:
     """What is now in the folder.
 
     Attributes:
-        truth: The demonstrator's own segments of each recording, labelled with their skills. A
-            policy's recordings have none.
+        truth: The demonstrator's own segments of each recording, labelled with their skills. For
+            an agent, they are the stretches in which it reached its goal.
         frames: The length of all recordings together.
         reused: How many of them an earlier run had made.
         failures: The episodes that could not be played.
@@ -47,6 +47,8 @@ def record(
     seed: int = 0,
     checkpoint: str | Path | None = None,
     model_class: str | type | None = None,
+    agent: str = "policy",
+    corrections: bool = False,
     device: str = "cpu",
     steps: int | None = None,
     noise: float = Style.noise,
@@ -63,7 +65,10 @@ def record(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Recorded:
-    """Record a demonstrator or a policy. The demonstrator's true segments go to `truth.jsonl`.
+    """Record a demonstrator or an agent.
+
+    The demonstrator's true segments go to `truth.jsonl`. The stretches in which an agent reached
+    its goal go to `successes.jsonl`, a table to fine-tune it on.
 
     A second call with more `episodes` adds to `out`. One with fewer, or with other settings, is
     refused. The result does not depend on `workers`. The settings from `skills` to `goals` are
@@ -78,6 +83,10 @@ def record(
         checkpoint: A policy to record in place of the demonstrator. If it takes a goal, `world`
             must be a task.
         model_class: The policy's class or class path, if it is a class of your own.
+        agent: Who plays with the `checkpoint`: `policy`, or `planner`, `flat` or `tokens`. The
+            planner's goals are stored as instructions.
+        corrections: Whether to store what the demonstrator would have done in each of the agent's
+            steps, in place of the agent's action.
         device: Where the policy runs, as PyTorch names it.
         steps: The most actions in an episode, which has one more frame than actions. By default,
             the task's limit, or else the world's: 150 in Crafter and 4,000 in crafting.
@@ -101,6 +110,9 @@ def record(
     """
     if model_class and not checkpoint:
         raise InputError("`model_class` is the class of a `checkpoint`. Give that too.")
+    if (corrections or agent != "policy") and not checkpoint:
+        setting = "corrections" if corrections else "agent"
+        raise InputError(f"`{setting}` is for an agent's own play. Give its `checkpoint` too.")
     style = Style(
         steps=steps,
         noise=float(noise),
@@ -115,19 +127,25 @@ def record(
         annotations=annotations,
     )
     options: dict[str, Any] = {"checkpoint": checkpoint, "model_class": model_class}
-    make_agent = (
-        partial(policy_to_record, seed=seed, device=device, **options) if checkpoint else None
-    )
+    options |= {"agent": agent, "seed": seed, "device": device}
+    make_agent = partial(policy_to_record, **options) if checkpoint else None
     sources, size, workers = plan_recording(
-        world, style, make_agent, episodes=episodes, seed=seed, size=size, workers=workers
+        world,
+        style,
+        make_agent,
+        episodes=episodes,
+        seed=seed,
+        size=size,
+        workers=workers,
+        corrections=corrections,
     )
     folder = Path(out).expanduser()
     write = partial(write_shards, out=out, size=size, workers=workers, note=true_segments)
     refuse_other_episodes(folder, sources, write)
     packed = write(sources, progress=progress, phase="Recording")
     truth = {name: list(map(Segment.from_json, rows)) for name, rows in packed.notes.items()}
-    if annotations and not checkpoint:
+    if annotations and not corrections:
         shards = Shards(folder)
         identities = {name: identify(shards.read(name)) for name in truth}
-        write_table(folder / TRUTH_NAME, truth, identities)
+        write_table(folder / (SUCCESSES_NAME if checkpoint else TRUTH_NAME), truth, identities)
     return Recorded(truth, sum(packed.steps.values()), packed.reused, packed.failures)

@@ -23,6 +23,7 @@ TABLE_NAME = "segments.jsonl"
 BOUNDARIES_NAME = "boundaries.jsonl"
 CORRECTIONS_NAME = "corrections.jsonl"
 TRUTH_NAME = "truth.jsonl"
+SUCCESSES_NAME = "successes.jsonl"
 _ROW = "Each line needs `file`, and either `first` and `last` or `boundaries`."
 _OPTIONAL: dict[str, type | tuple[type, ...]] = {
     "reason": str,

@@ -22,7 +22,7 @@ from craftzoo.zoo.model import SETTINGS_KEY, SPLIT_KEY, URL_MANIFEST, Model
 DATA_FILES = {"root": MANIFEST_NAME, "table": TABLE_NAME, "embeddings": INDEX_NAME}
 """The settings of a datamodule that name data, and the file that stands for each one's folder."""
 
-_FREE = ("embedded_by", "gradient_checkpointing", "learning_rate", "optimizer.lr")
+_FREE = ("embedded_by", "trained_on", "gradient_checkpointing", "learning_rate", "optimizer.lr")
 _OPTIMIZERS = ("optimizer", "lr_scheduler")
 _BY_NAME = "init_from (by its name)"
 _TRAINER = ("precision", "accumulate_grad_batches", "gradient_clip_val", "gradient_clip_algorithm")

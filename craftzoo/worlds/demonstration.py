@@ -27,10 +27,11 @@ from craftzoo.worlds.world import (
 
 @dataclass(frozen=True, eq=False)
 class Demonstration(Episode):
-    """An episode, with the true segments that its demonstrator reports.
+    """An episode, with the segments that its player reports.
 
     Attributes:
-        skills: The label, first step and last step of each skill. They cover every step.
+        skills: The label, first step and last step of each skill. A demonstrator's cover every
+            step. An agent's are only the stretches in which it reached its goal.
     """
 
     skills: tuple[tuple[str, int, int], ...] = ()
@@ -59,6 +60,55 @@ def demonstrate(
     return episode if style.annotations else episode.without_annotations()
 
 
+class Recorder:
+    """Collects the steps of an episode whose reset has just returned `frame` and `info`.
+
+    Frames are resized to `size` as they come, in the way that a policy resizes them in play.
+    """
+
+    def __init__(
+        self, world: World, frame: Image, info: Mapping[str, Any], size: Size | None
+    ) -> None:
+        self._world, self._original = world, (frame.shape[0], frame.shape[1])
+        self._size = (size[0], size[1]) if size and world.has_frames else self._original
+        self._frames: list[Image] = []
+        self._states: list[NDArray[np.float32]] = []
+        self._actions: list[Any] = []
+        self._rewards: list[float] = []
+        self._events: dict[int, tuple[str, ...]] = {}
+        self._observe(frame, info)
+
+    def add(self, action: Any, frame: Image, reward: float, info: Mapping[str, Any]) -> None:
+        """Add an action and what the world returned for it."""
+        self._actions.append(action)
+        self._rewards.append(reward)
+        self._observe(frame, info)
+        if happened := tuple(e for e in info["events"] if e not in self._world.verdicts):
+            self._events[len(self._actions)] = happened
+
+    def episode(self, name: str, **fields: Any) -> Demonstration:
+        """The recording. Its last frame is kept with an idle action, to show the last result."""
+        world = self._world
+        return Demonstration(
+            name=name,
+            frames=_ResizedFrames(self._frames, self._original)
+            if world.has_frames
+            else NoFrames(len(self._frames), name),
+            state=np.stack(self._states) if world.state_names else None,
+            state_names=world.state_names,
+            fps=world.fps,
+            events=self._events,
+            rewards=np.array([*self._rewards, 0], np.float32),
+            **recorded_inputs(self._actions, world),
+            **fields,
+        )
+
+    def _observe(self, frame: Image, info: Mapping[str, Any]) -> None:
+        # A world may draw every frame into one array.
+        self._frames.append(resize(frame, self._size).copy())
+        self._states.append(state_of(self._world, info))
+
+
 def record_episode(
     name: str,
     world: World,
@@ -68,58 +118,41 @@ def record_episode(
     steps: int,
     size: Size | None,
     ends_on: Collection[str] = (),
-    observe: Callable[[Image, dict[str, Any]], None] | None = None,
     perturb: Callable[[Any], Any] = lambda action: action,
 ) -> Demonstration:
     """Play a world whose reset has just returned `start`, until `steps` or an event of `ends_on`.
 
-    The last frame is kept with an idle action, to show the last result. Frames are resized to
-    `size` as they come, in the way that a policy resizes them in play. `observe` is given each new
-    frame and its `info`. `perturb` may replace the demonstrator's action.
+    `perturb` may replace the demonstrator's action.
     """
     instructed = demonstrator if isinstance(demonstrator, InstructedDemonstrator) else None
     last_events = {*ends_on, getattr(demonstrator, "ends_on", None)}
-    frame, info = start
-    original, states = (frame.shape[0], frame.shape[1]), [state_of(world, info)]
-    size = (size[0], size[1]) if size and world.has_frames else original
-    frames = [resize(frame, size).copy()]  # A world may draw every frame into one array.
-    actions, labels, rewards, events, texts, rows = [], [], [], {}, [], []
-    for step in range(steps):
+    recorder, labels, texts, rows = Recorder(world, *start, size), [], [], []
+    for _ in range(steps):
         if instructed:
             if not instructed.carry_on():
                 break
             texts.append(instructed.instruction)
             rows.append(instructed.annotations())
-        actions.append(perturb(demonstrator.act()))
+        action = perturb(demonstrator.act())
         labels.append(demonstrator.skill)
-        frame, reward, ended, info = take_step(world, actions[-1])
-        if observe:
-            observe(frame, info)
-        frames.append(resize(frame, size).copy())
-        states.append(state_of(world, info))
-        rewards.append(reward)
-        if happened := tuple(e for e in info["events"] if e not in world.verdicts):
-            events[step + 1] = happened
+        frame, reward, ended, info = take_step(world, action)
+        recorder.add(action, frame, reward, info)
         if ended or last_events.intersection(info["events"]):
             break
     if instructed:
         texts.append(instructed.instruction)
         rows.append(instructed.annotations())
-    return Demonstration(
-        name=name,
-        frames=_ResizedFrames(frames, original)
-        if world.has_frames
-        else NoFrames(len(frames), name),
-        state=np.stack(states) if world.state_names else None,
-        state_names=world.state_names,
-        fps=world.fps,
-        events=events,
-        rewards=np.array([*rewards, 0], np.float32),
-        instructions=tuple((first, last, text) for text, first, last in _runs(texts)),
+    return recorder.episode(
+        name,
+        instructions=instructions_of(texts),
         annotations=_columns(rows) if rows else {},
         skills=_runs([*labels, labels[-1]]) if any(labels) else (),
-        **recorded_inputs(actions, world),
     )
+
+
+def instructions_of(texts: list[str]) -> tuple[tuple[int, int, str], ...]:
+    """An episode's `instructions`, from the text of each step. An empty text is none."""
+    return tuple((first, last, text) for text, first, last in _runs(texts) if text)
 
 
 def recorded_inputs(actions: Sequence[Any], world: World) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What a planner knows of a world: its recipes, its inventory, and how a goal is carried out."""
 
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -35,6 +35,7 @@ class Recipe:
         needs: The tools and the stations that it takes, and leaves as they are.
         roams: Whether the player must walk away to do it, and so leaves the stations behind.
         patience: The steps without a result after which it has failed.
+        event: The event that is its result, if that is not its `name`.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Recipe:
     needs: Inventory = field(default_factory=dict)
     roams: bool = False
     patience: int = 600
+    event: str | None = None
 
 
 class Goal(NamedTuple):
@@ -93,6 +95,14 @@ class Rules:
 
     def urgent(self, held: Inventory, before: Inventory) -> Iterable[Goal]:
         """Goals that must come first to stay alive, given the inventory now and a step ago."""
+        return ()
+
+    def routine(self, held: Inventory, step: int) -> Sequence[Goal]:
+        """Goals that the time of day calls for, to try in turn when nothing is urgent."""
+        return ()
+
+    def milestones(self, task: Task) -> Sequence[Goal]:
+        """Goals to meet once each on the way to the `final` one, such as a sword for safety."""
         return ()
 
     def restrain(self, action: Any, info: Mapping[str, Any]) -> Any:

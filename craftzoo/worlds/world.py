@@ -1,6 +1,6 @@
 """The base class of every game that craftzoo records or plays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
@@ -14,6 +14,7 @@ from craftzoo.recordings.resize import Image, Size
 
 __all__ = ["World"]
 
+Purpose = Literal["record", "play"]
 SEEDS = 2**24
 """The number of seeds that a run can choose from, and the most episodes in a run."""
 
@@ -28,7 +29,9 @@ class Demonstrator(Protocol):
     Attributes:
         skill: The skill that its last action belonged to. A change of skill is a true boundary.
 
-    It may also have the attribute `ends_on`, an event that ends its recording.
+    It may also have the attribute `ends_on`, an event that ends its recording. If it can
+    choose an action in any state, whoever played up to it, give it a method `correct(skill)` that
+    does so. `skill` is a planner's current goal, or None.
     """
 
     skill: str
@@ -60,6 +63,9 @@ class _Expert:
     choose: Callable[[], Any]
 
     def act(self) -> Any:
+        return self.choose()
+
+    def correct(self, skill: str | None) -> Any:
         return self.choose()
 
 
@@ -145,6 +151,11 @@ class World(gymnasium.Env[Image, Any]):
         return _Expert(goal, self.expert_action)
 
     @classmethod
+    def score(cls, goal: str, happened: Sequence[Collection[str]]) -> dict[str, Any]:
+        """More keys for `metrics.json`, given a task's event and the events of each episode."""
+        return {}
+
+    @classmethod
     def random_action(cls, random: np.random.Generator) -> Any:
         """A uniform choice for every discrete head, and a standard normal number for the others."""
         drawn: dict[str, Any] = {head: random.integers(n) for head, n in cls.actions.heads.items()}
@@ -223,7 +234,7 @@ def state_of(world: World, info: Mapping[str, Any]) -> NDArray[np.float32]:
     return state
 
 
-def world_seeds(purpose: Literal["record", "play"], seed: int, count: int) -> range:
+def world_seeds(purpose: Purpose, seed: int, count: int) -> range:
     """The seeds of a run's worlds. Recordings get even ones and play odd ones, so none is shared.
 
     Runs with different values of `seed` share none either, and a longer run extends a shorter.

@@ -20,7 +20,7 @@ from craftzoo.zoo.layers.settings import build_component, check_at_least
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.mineclip.contrast import Pairs, contrast
 from craftzoo.zoo.mineclip.pooling import POOLS
-from craftzoo.zoo.mineclip.tokenizers import TOKENIZERS
+from craftzoo.zoo.mineclip.tokenizers import TOKENIZERS, WordTokenizer
 from craftzoo.zoo.mineclip.towers import ImageTower, TextTower
 from craftzoo.zoo.model import Model, Objective
 
@@ -57,6 +57,7 @@ class MineCLIP(Model):
         max_scale: The upper limit of the learnt logit scale. The lower it is, the closer
             training draws the clips of one caption together.
         captions: How events are put in words: `templates`, `phrases` and `uneventful`.
+        trained_on: The captions of each event that it has learnt. A fit fills it in.
         **training: The training settings. See `Model`.
     """
 
@@ -77,6 +78,7 @@ class MineCLIP(Model):
         adapter: bool = True,
         max_scale: float = 100.0,
         captions: dict[str, Any] | None = None,
+        trained_on: dict[str, list[str]] | None = None,
         **training: Any,
     ) -> None:
         super().__init__(**training)
@@ -156,6 +158,8 @@ class MineCLIP(Model):
         super().on_fit_start()
         data = self.trainer.datamodule  # type: ignore[attr-defined]
         self.tokenizer.learn(getattr(data, "texts", ()))
+        if isinstance(self.tokenizer, WordTokenizer):  # Other tokenizers read any wording.
+            self.hparams["trained_on"] = getattr(data, "texts_by_event", None)
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         super().optimizer_step(*args, **kwargs)

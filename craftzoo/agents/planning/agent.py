@@ -74,6 +74,11 @@ class PlanningAgent:
         self._task, self._slots = task, slots
         self._rules = self._own_rules or find_rules(task)
         self._final = self._rules.final(task)
+        self._milestones = [
+            goal
+            for goal in self._rules.milestones(task)
+            if self._able(self._rules.recipes[goal.recipe])
+        ]
         self._episodes: dict[int, _Episode] = {}
         if self._controller:
             self._controller.begin(task, slots)
@@ -83,6 +88,7 @@ class PlanningAgent:
         for row, frame in zip(rows, frames, strict=True):
             episode, tracker = self._follow(row, frame)
             episode.slot.caption = tracker.caption
+            episode.slot.goal = tracker.attempt.recipe if tracker.attempt else None
             if tracker.attempt is not episode.attempt:
                 self._start_attempt(row, episode, tracker.attempt)
             if episode.script or not episode.attempt:
@@ -124,6 +130,7 @@ class PlanningAgent:
                 held,
                 lambda situation: self._propose(situation, episode.frame),
                 self._able,
+                self._milestones,
             )
         except NoWay as error:
             raise InputError(f"{self._task.name}: {error}. Change the task's start.") from error

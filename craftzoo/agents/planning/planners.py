@@ -31,6 +31,7 @@ class Situation:
         rules: The world's recipes.
         final: The recipe that does the task.
         held: The inventory, with the stations that are in reach.
+        milestones: The goals of `Rules.milestones` that are still to be met.
         explanation: Why the last plan failed, if there was one.
         failed: How often each recipe has failed in this episode.
         earlier: How many plans the episode has had.
@@ -40,6 +41,7 @@ class Situation:
     rules: Rules
     final: Recipe
     held: Inventory
+    milestones: Sequence[Goal] = ()
     explanation: str = ""
     failed: Mapping[str, int] = field(default_factory=dict)
     earlier: int = 0
@@ -71,7 +73,7 @@ class GraphPlanner:
         self.warnings: list[str] = []
 
     def propose(self, situation: Situation) -> Proposal:
-        task = [Goal(situation.final.name)]
+        task = [*situation.milestones, Goal(situation.final.name)]
         return Proposal(repair(situation.rules, task, situation.held, situation.failed), self.name)
 
 

@@ -10,7 +10,8 @@ from craftzoo.agents.planning.planners import Proposal, Situation
 from craftzoo.agents.planning.plans import NoWay, Plan, check, repair, rounds
 from craftzoo.worlds.rules import Goal, Inventory, Recipe, Rules
 
-_MOST_PLANS = 100
+_MOST_PLANS = 500
+_PAUSE = 8  # steps before an urgent goal that failed is tried again
 
 
 @dataclass(eq=False)
@@ -33,6 +34,7 @@ class PlanTracker:
         held: The inventory at the start.
         propose: Gives a plan, at the start and after each failure.
         able: Whether the player can be given a recipe. Urgent goals and detours need that.
+        milestones: The goals to meet on the way.
 
     Attributes:
         plans: Each plan's `step`, `planner` and `goals`, and in `after` why it was needed.
@@ -46,6 +48,7 @@ class PlanTracker:
         held: Inventory,
         propose: Callable[[Situation], Proposal],
         able: Callable[[Recipe], bool],
+        milestones: Sequence[Goal] = (),
     ) -> None:
         self.plans: list[dict[str, Any]] = []
         self.carried_out: list[Goal] = []
@@ -55,7 +58,8 @@ class PlanTracker:
         self._failed: Counter[str] = Counter()
         self._urgent: list[Attempt] = []  # The last is the most urgent.
         self._postponed: dict[str, int] = {}  # The step until which each recipe waits.
-        self._adopt(propose(Situation(rules=rules, final=final, held=held)))
+        self._milestones = list(milestones)
+        self._adopt(propose(Situation(rules=rules, final=final, held=held, milestones=milestones)))
         self._advance()
 
     @property
@@ -84,7 +88,8 @@ class PlanTracker:
         made = {self._rules.recipes[name].gives for name in events if name in self._rules.recipes}
         self._stations = set() if recipe.roams else stations | (self._rules.stations & made)
         gained = recipe.gives and held.get(recipe.gives, 0) > before.get(recipe.gives, 0)
-        if gained or recipe.name in events:
+        self._note_side_results(events)
+        if gained or (recipe.event or recipe.name) in events:
             attempt.results, attempt.fruitless = attempt.results + 1, 0
         else:
             attempt.fruitless += 1
@@ -93,9 +98,9 @@ class PlanTracker:
         elif attempt.scripted:
             return
         elif attempt.fruitless and (self._inventory, self._stations) == (before, stations):
-            return self._add_urgent_goal(before)
+            return self._interrupt(before)
         self._advance()
-        self._add_urgent_goal(before)
+        self._interrupt(before)
 
     def script_ended(self, reason: str | None) -> None:
         attempt = self.attempt
@@ -109,6 +114,18 @@ class PlanTracker:
     def _held(self) -> Inventory:
         return self._inventory | dict.fromkeys(self._stations, 1)
 
+    def _note_side_results(self, events: Sequence[str]) -> None:
+        """Count what was achieved for a goal that waits, such as waking up while told to drink."""
+        for waiting in (*self._urgent, *self._ahead[:-1]):
+            if waiting is not self.attempt and not waiting.recipe.gives:
+                waiting.results += waiting.recipe.name in events
+        recipes = self._rules.recipes
+        self._milestones = [
+            goal
+            for goal in self._milestones
+            if recipes[goal.recipe].gives or goal.recipe not in events
+        ]
+
     def _met(self, attempt: Attempt) -> bool:
         if attempt.recipe.gives is None or attempt is next(reversed(self._ahead), None):
             return attempt.results >= (attempt.goal.level if attempt.recipe.gives is None else 1)
@@ -120,7 +137,9 @@ class PlanTracker:
             self._urgent.pop()
         while self._ahead and not self._urgent:
             if self._met(self._ahead[0]):
-                self.carried_out.append(self._ahead.pop(0).goal)
+                self.carried_out.append(goal := self._ahead.pop(0).goal)
+                if self._milestones and self._covers(goal, self._milestones[0]):
+                    del self._milestones[0]
                 if not self._ahead:
                     self._repeat_task()
             elif flaw := check(self._rules, [one.goal for one in self._ahead], self._held):
@@ -128,23 +147,37 @@ class PlanTracker:
             else:
                 break
 
-    def _add_urgent_goal(self, before: Inventory) -> None:
+    @staticmethod
+    def _covers(goal: Goal, milestone: Goal) -> bool:
+        return goal.recipe == milestone.recipe and goal.level >= milestone.level
+
+    def _interrupt(self, before: Inventory) -> None:
+        """Put a goal that keeps the player alive before the plan, if the rules call for one."""
         if not (self._ahead and self._ahead[0].recipe.roams):
             return  # Work at a station is finished first.
         for goal in self._rules.urgent(self._inventory, before):
             if any(other.goal.recipe == goal.recipe for other in self._urgent):
                 return
-            recipe = self._rules.recipes[goal.recipe]
-            if self._postponed.get(recipe.name, 0) <= self._step and self._able(recipe):
-                self._urgent.append(Attempt(goal, recipe))
+            if self._may_try(goal):
+                self._urgent.append(Attempt(goal, self._rules.recipes[goal.recipe]))
                 return
+        routine = () if self._urgent else self._rules.routine(self._inventory, self._step)
+        if all(map(self._may_try, routine)):
+            recipes = self._rules.recipes
+            self._urgent += [Attempt(goal, recipes[goal.recipe]) for goal in reversed(routine)]
+
+    def _may_try(self, goal: Goal) -> bool:
+        is_due = self._postponed.get(goal.recipe, 0) <= self._step
+        return is_due and self._able(self._rules.recipes[goal.recipe])
 
     def _fail(self, attempt: Attempt, explanation: str) -> None:
         recipe, detour = attempt.recipe, self._rules.detour
         if self._urgent:
             self._urgent.pop()
-            if attempt.goal in self._rules.urgent(self._inventory, self._inventory):
-                self._postponed[recipe.name] = self._step + recipe.patience  # The need is lasting.
+            held = self._inventory
+            lasting = [*self._rules.urgent(held, held), *self._rules.routine(held, self._step)[-1:]]
+            if attempt.goal in lasting:
+                self._postponed[recipe.name] = self._step + _PAUSE
             return
         self._failed[recipe.name] += 1
         if stations := sorted(self._stations & recipe.needs.keys()):
@@ -162,6 +195,7 @@ class PlanTracker:
             rules=self._rules,
             final=self._final,
             held=self._held,
+            milestones=tuple(self._milestones),
             explanation=explanation,
             failed=self._failed,
             earlier=len(self.plans),

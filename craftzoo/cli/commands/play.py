@@ -88,9 +88,18 @@ def _play(args: Namespace) -> dict[str, Any]:
 
     with progress_bars() as progress:
         metrics = play(**keywords_with_language(args), progress=progress)
+    (_print_score if "crafter_score" in metrics else _print_success)(args.task, metrics)
+    if plans := metrics.get("plans"):
+        print("Plans:", "; ".join(f"{count} by {planner}" for planner, count in plans.items()))
+    print_problems("warning", metrics.get("warnings", ()), Path(args.out, METRICS_NAME))
+    print_outputs(args)
+    return metrics
+
+
+def _print_success(task: str, metrics: dict[str, Any]) -> None:
     (low, high), counted = metrics["success_interval"], len(metrics["outcomes"])
     print(
-        f"{args.task}: success in {metrics['success_rate']:.0%} of {counted} episodes "
+        f"{task}: success in {metrics['success_rate']:.0%} of {counted} episodes "
         f"(95% interval {low:.0%} to {high:.0%})"
     )
     for name in filter(metrics.__contains__, ("best_reward", "return")):
@@ -100,8 +109,13 @@ def _play(args: Namespace) -> dict[str, Any]:
     for event, count in sorted(metrics["events"].items(), key=lambda item: -item[1]["mean"]):
         if count["mean"]:
             print(f"  {event:<20}{count['mean']:6.2f} per episode")
-    if plans := metrics.get("plans"):
-        print("Plans:", "; ".join(f"{count} by {planner}" for planner, count in plans.items()))
-    print_problems("warning", metrics.get("warnings", ()), Path(args.out, METRICS_NAME))
-    print_outputs(args)
-    return metrics
+
+
+def _print_score(task: str, metrics: dict[str, Any]) -> None:
+    (low, high), counted = metrics["crafter_score_interval"], len(metrics["outcomes"])
+    print(
+        f"{task}: a score of {metrics['crafter_score']:.1f} over {counted} episodes "
+        f"(95% interval {low:.1f} to {high:.1f})"
+    )
+    for name, rate in sorted(metrics["achievements"].items(), key=lambda item: -item[1]):
+        print(f"  {name:<20}{rate:4.0f}% of episodes")

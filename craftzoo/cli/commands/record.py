@@ -1,7 +1,8 @@
 """Record a world's scripted demonstrator, or a trained policy, as shards.
 
 The demonstrator's true segments go to truth.jsonl, for scoring boundaries and choosing prompts.
-Training never reads them. Run the command again to resume, or with more --episodes to add some.
+Training never reads them. An agent's successes go to successes.jsonl, a table to fine-tune it on.
+Run the command again to resume, or with more --episodes to add some.
 A folder that was recorded with other settings is refused, and nothing in it is replaced.
 """
 
@@ -23,6 +24,13 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_run(parser, episodes=100)
     add_policy(parser, "a policy to record in place of the demonstrator")
+    add("--agent", metavar="A", help="who plays with it: policy (default), planner, flat or tokens")
+    add(
+        "--corrections",
+        type=boolean,
+        metavar="true|false",
+        help="store what the demonstrator would have done in the agent's place (default: false)",
+    )
     add(
         "--steps",
         type=positive_int,
@@ -77,12 +85,15 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.pipelines.record import record
-    from craftzoo.segmentation.table import TRUTH_NAME
+    from craftzoo.segmentation.table import SUCCESSES_NAME, TRUTH_NAME
 
     with progress_bars() as progress:
         done = record(**keywords(args), progress=progress)
     reused = f" ({done.reused} from an earlier run)" if done.reused else ""
     print(f"{len(done.truth)} episodes{reused}, {done.frames:,} frames: {args.out}")
-    if segments := sum(map(len, done.truth.values())):
+    segments = sum(map(len, done.truth.values()))
+    if args.checkpoint and not args.corrections:
+        print(f"{segments:,} successes: {Path(args.out, SUCCESSES_NAME)}")
+    elif segments and not args.checkpoint:
         print(f"{segments:,} true segments: {Path(args.out, TRUTH_NAME)}")
     return report_failures(done.failures, args.out)

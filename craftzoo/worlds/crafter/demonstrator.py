@@ -12,6 +12,7 @@ import numpy as np
 
 from craftzoo.actions.crafter import NAMES
 from craftzoo.worlds.crafter.game import Place, View
+from craftzoo.worlds.crafter.reflexes import skill_action
 from craftzoo.worlds.crafter.routes import MOVES, can_collect, first_action, places_of
 from craftzoo.worlds.crafter.skills import SKILLS, next_tool_skill, step_towards
 
@@ -52,6 +53,10 @@ class Script(ABC):
         circling = self._fruitless % (2 * _PATIENCE) >= 2 * _PATIENCE - 8
         action = None if circling else SKILLS[skill].next_action(view)
         return NAMES.index(action or self._explore(view))
+
+    def correct(self, skill: str | None) -> int:
+        """The action for a frame that another player reached, while at `skill` if that is known."""
+        return NAMES.index(skill_action(skill, self._look(), self._random)) if skill else self.act()
 
     def _explore(self, view: View) -> str:
         """Keep to a heading, around obstacles, and turn where it is barred or now and then."""

@@ -1,6 +1,6 @@
 """Crafter, as a `World`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,10 @@ from craftzoo.suggestions import check_keys
 from craftzoo.worlds.crafter.demonstrator import FreePlayer, TaskPlayer, ToolTreePlayer
 from craftzoo.worlds.crafter.game import Game, View
 from craftzoo.worlds.crafter.painter import SIZE
+from craftzoo.worlds.crafter.score import ACHIEVEMENTS, score_episodes
 from craftzoo.worlds.crafter.skills import SKILLS
 from craftzoo.worlds.crafter.starts import Start, varied_start
+from craftzoo.worlds.crafter.survival import Survivor
 from craftzoo.worlds.world import Demonstrator, Style, World
 
 _LANDMARKS = ("grass", "tree", "water", "cow", "stone", "coal", "iron")
@@ -82,7 +84,13 @@ class CrafterWorld(World):
         return self.game.look()
 
     def demonstrator(self, goal: str, seed: int) -> Demonstrator:
+        if goal == ACHIEVEMENTS:
+            return Survivor(self._look, seed)
         return TaskPlayer(self._look, seed, goal)
+
+    @classmethod
+    def score(cls, goal: str, happened: Sequence[Collection[str]]) -> dict[str, Any]:
+        return score_episodes(happened) if goal == ACHIEVEMENTS else {}
 
     @classmethod
     def for_recording(cls, style: Style, seed: int) -> tuple[World, Demonstrator]:

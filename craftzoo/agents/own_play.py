@@ -1,0 +1,122 @@
+"""Recording an agent's own play, to fine-tune it on its successes or on corrections."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from craftzoo.agents.rollout import Agent, EpisodeSlot, Watcher, rollout
+from craftzoo.errors import InputError
+from craftzoo.recordings.episode import Events
+from craftzoo.recordings.resize import Image, Size
+from craftzoo.worlds.demonstration import Demonstration, Recorder, instructions_of
+from craftzoo.worlds.tasks import Task
+from craftzoo.worlds.world import World, WorldLost, world_seeds
+
+_MOST_EPISODES, _MOST_BYTES = 32, 2**31  # in a batch, which is held in memory
+
+
+def noisy(world: World, share: float, seed: int) -> Callable[[Any], Any]:
+    """A function that replaces this share of actions by random ones."""
+    random = np.random.default_rng([seed, 4])
+    return lambda action: world.random_action(random) if random.random() < share else action
+
+
+def successes(aims: Sequence[Collection[str]], events: Events) -> list[tuple[str, int, int]]:
+    """The event, first step and last step of each stretch that ends in an event of its aim.
+
+    `aims` has the events that count in each step. A stretch starts where the aim changes, or after
+    the last success.
+    """
+    found, first = [], 0
+    for step, aim in enumerate(aims):
+        if step and aim != aims[step - 1]:
+            first = step
+        if reached := [event for event in events.get(step + 1, ()) if event in aim]:
+            found.append((reached[0], first, step))
+            first = step + 1
+    return found
+
+
+@dataclass
+class AgentEpisodes:
+    """The episodes of a `record` run. Opening one plays a batch, since that is much faster.
+
+    With `corrections`, each stored action is the one that the demonstrator would have taken in
+    the agent's place (DAgger, Ross et al. 2011).
+    """
+
+    task: Task
+    agent: Agent
+    seed: int
+    episodes: int
+    noise: float
+    corrections: bool
+    _played: dict[int, Demonstration] = field(default_factory=dict)
+
+    def open(self, name: str, seed: int, size: Size | None) -> Demonstration:
+        """The episode in the world of `seed`."""
+        if seed not in self._played:
+            self._play_batch(world_seeds("record", self.seed, self.episodes).index(seed), size)
+        if seed not in self._played:
+            raise WorldLost(f"{name}: its game kept crashing.")
+        return replace(self._played[seed], name=name)
+
+    def _play_batch(self, number: int, size: Size | None) -> None:
+        height, width = size or self.task.world_class.recording_size or (64, 64)
+        room = _MOST_BYTES // (3 * height * width * self.task.steps)
+        count = max(1, min(room, self.task.world_class.side_by_side or _MOST_EPISODES))
+        first = number - number % count  # So that a resumed run plays the same batches.
+        self._played = {}
+        rollout(
+            self.task,
+            _Noisy(self.agent, self.noise),
+            episodes=range(first, min(first + count, self.episodes)),
+            seed=self.seed,
+            watchers=lambda slot: [self._record(slot, size)],
+            purpose="record",
+        )
+
+    def _record(self, slot: EpisodeSlot, size: Size | None) -> Watcher:
+        task, texts, aims = self.task, [], list[Collection[str]]()
+        correct = self._teacher(slot) if self.corrections else None
+        now = yield
+        recorder = Recorder(slot.world, now.frame, now.info, size)
+        happened: dict[int, Sequence[str]] = {}  # Verdicts count here, though they are not stored.
+        while now.action is not None:
+            goal = slot.goal
+            action = correct(goal.name if goal else None) if correct else now.action
+            texts.append(goal.text if goal else "")
+            aims.append([goal.event or goal.name] if goal else task.any_of or [task.event])
+            now = yield
+            recorder.add(action, now.frame, now.reward, now.info)
+            happened[len(aims)] = now.info["events"]
+        self._played[slot.seed] = recorder.episode(
+            "", instructions=instructions_of(texts), skills=tuple(successes(aims, happened))
+        )
+
+    def _teacher(self, slot: EpisodeSlot) -> Callable[[str | None], Any]:
+        demonstrator = slot.world.demonstrator(self.task.event, slot.seed)
+        correct: Callable[[str | None], Any] | None = getattr(demonstrator, "correct", None)
+        if correct is None:
+            raise InputError(
+                f"The demonstrator of {self.task.world} follows a plan of its own, so it cannot "
+                "correct another player. Leave out `corrections`."
+            )
+        return correct
+
+
+class _Noisy:
+    """An agent, some of whose actions are replaced by random ones."""
+
+    def __init__(self, agent: Agent, share: float) -> None:
+        self._agent, self._share = agent, share
+
+    def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
+        self._agent.begin(task, slots)
+        self._perturb = [noisy(slot.world, self._share, slot.seed) for slot in slots]
+
+    def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
+        actions = self._agent.act(rows, frames)
+        return [self._perturb[row](action) for row, action in zip(rows, actions, strict=True)]
