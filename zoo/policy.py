@@ -80,6 +80,10 @@ class Policy(Cloning):
         """The goal of each clip of `video` `(B, T, H, W, 3)`, or of each `text`: `(B, G)`."""
         raise InputError(f"{type(self).__name__} takes no goal. Load a policy that takes one.")
 
+    def knows(self, text: str) -> bool:
+        """False if the policy is known never to have been trained on the instruction `text`."""
+        return True
+
     def predict(
         self,
         features: Tensor,

@@ -9,7 +9,7 @@ model:
     token_width: null
     posterior: {kind: strip, strip_rows: 2}
     fuser: {kind: film, channels: [16], focus: [3, 4]}
-    levels: [8, 5, 5, 5]
+    levels: [8, 6, 5]
     saturation_weight: 0.1
     goal_width: 32
     clip_length: 2
@@ -27,6 +27,6 @@ data:
     max_length: 24
     batch_size: 32
 trainer:
-  max_steps: 4000
+  max_steps: 3000
   gradient_clip_val: 5.0
   log_every_n_steps: 25

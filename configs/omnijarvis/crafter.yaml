@@ -24,7 +24,7 @@ model:
           collect_drink: [drink water]
           eat_cow: [eat a cow, hunt a cow]
     turns: 1  # Here the memory and the frame say enough, and earlier turns did not help in play.
-    horizon: 6
+    horizon: 8
     thought_length: 4
     temperature: 0.0
     learning_rate: 3.0e-3
@@ -36,6 +36,6 @@ data:
   init_args:
     batch_size: 56
 trainer:
-  max_steps: 800
+  max_steps: 600
   gradient_clip_val: 1.0
   log_every_n_steps: 25

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from craftzoo.zoo.layers.encoders import ENCODERS, build_encoder
 from craftzoo.zoo.layers.settings import build_component, check_at_least
 from craftzoo.zoo.metrics import Ratio
 from craftzoo.zoo.mineclip.contrast import Pairs, contrast
+from craftzoo.zoo.mineclip.paraphrases import NoSentenceEncoder, nearest_captions
 from craftzoo.zoo.mineclip.pooling import POOLS
 from craftzoo.zoo.mineclip.tokenizers import TOKENIZERS, WordTokenizer
 from craftzoo.zoo.mineclip.towers import ImageTower, TextTower
@@ -133,6 +135,28 @@ class MineCLIP(Model):
             )
         embedding: Tensor = self.text(ids.to(self.device, torch.int64))
         return embedding
+
+    def knows(self, text: str) -> bool:
+        """Whether `text` is a training caption, as far as the model has kept a list of those."""
+        if not (learnt := self.hparams["trained_on"]):
+            return True
+        captions = [caption for captions in learnt.values() for caption in captions]
+        split = self.tokenizer.split
+        return bool(text.strip() and not self.tokenizer.unknown([text])) and (
+            split([text])[0] in split(captions)
+        )
+
+    def as_captions(self, texts: Sequence[str]) -> list[str]:
+        """Replace each new wording by the training caption that means the same, with a warning."""
+        new = [text for text in dict.fromkeys(texts) if text.strip() and not self.knows(text)]
+        try:
+            found = nearest_captions(new, self.hparams["trained_on"]) if new else []
+        except NoSentenceEncoder as error:
+            warnings.warn(f"{error} Only the words of the captions count now.", stacklevel=1)
+            return list(texts)
+        for text, caption in (meant := dict(zip(new, found, strict=True))).items():
+            warnings.warn(f"{text!r} is taken to mean {caption!r}.", stacklevel=1)
+        return [meant.get(text, text) for text in texts]
 
     def score(self, video: Tensor, text: Tensor) -> Tensor:
         """How well each clip's embedding `(B, G)` fits each text's `(N, G)`, as logits `(B, N)`."""

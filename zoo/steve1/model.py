@@ -147,6 +147,7 @@ class STEVE1(VPT):
             video: `(B, T, H, W, 3)` uint8 RGB, of any size. MineCLIP sees its last frames, so end
                 it on the frame that shows the result.
             text: B instructions, or their token ids. The prior turns them into video features.
+                A MineCLIP that knows only its captions' words reads the nearest caption instead.
             generator: Draws the prior's latent, as the paper does. Without one, it is zero.
         """
         if (video is None) == (text is None):
@@ -161,8 +162,13 @@ class STEVE1(VPT):
         mineclip, prior = cast(MineCLIP, self.mineclip), cast(Prior, self.prior)
         if text is None:
             return mineclip.encode_video(video)
-        features = mineclip.encode_text([text] if isinstance(text, str) else text)
+        texts = [text] if isinstance(text, str) else text
+        in_words = isinstance(texts, Sequence) and all(isinstance(one, str) for one in texts)
+        features = mineclip.encode_text(mineclip.as_captions([*texts]) if in_words else texts)
         return prior.sample(features, generator=generator, deterministic=generator is None)
+
+    def knows(self, text: str) -> bool:
+        return self.mineclip is None or self.mineclip.knows(text)
 
     def predict(
         self,

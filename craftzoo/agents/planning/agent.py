@@ -59,6 +59,7 @@ class PlanningAgent:
         guidance: float | None = None,
         rules: Rules | None = None,
     ) -> None:
+        self._policy = policy
         self._controller: Controller | None = None
         if policy is not None:
             from craftzoo.agents import policy as controllers
@@ -200,13 +201,17 @@ class PlanningAgent:
     def _able(self, recipe: Recipe) -> bool:
         """Whether the policy can be given an optional goal. If not, the goal is skipped."""
         try:
-            return recipe.name not in self._skipped and self._goals_of(recipe) is not None
+            skipped = recipe.name in self._skipped
+            return not skipped and self._goals_of(recipe, optional=True) is not None
         except InputError as error:
             self._skipped[recipe.name] = f"The planner does without {recipe.name}: {error}"
             return False
 
-    def _goals_of(self, recipe: Recipe) -> "Tensor | None":
+    def _goals_of(self, recipe: Recipe, optional: bool = False) -> "Tensor | None":
         if self._controller and recipe.name not in self._goals:
             prompts = self._prompts(recipe)
+            texts = [prompt for prompt in prompts if isinstance(prompt, str)]
+            if optional and self._policy and not all(map(self._policy.knows, texts)):
+                raise InputError(f"the policy has not learnt {texts[0]!r}.")
             self._goals[recipe.name] = self._controller.encode(prompts) if prompts else None
         return self._goals.get(recipe.name)
