@@ -53,7 +53,9 @@ def main() -> None:
             counts.setdefault(kind, []).append([outcome.events[skill] for outcome in played])
         rates = (f"{kind} {np.mean(np.array(n[-1]) > 0):.0%}" for kind, n in counts.items())
         print(f"{skill:<20}{', '.join(rates)}")
-        for text, meant in zip(texts["new"], policy.mineclip.as_captions(texts["new"]), strict=True):
+        for text, meant in zip(
+            texts["new"], policy.mineclip.as_captions(texts["new"]), strict=True
+        ):
             if meant != task_text(task):
                 print(f"  {text!r} was taken to mean {meant!r}")
 

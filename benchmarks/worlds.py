@@ -44,7 +44,7 @@ def speed(worlds: int = 10, steps: int = 300) -> None:
 def demonstrator(episodes: int = 100, seed: int = 1) -> None:
     """Play the atomic tasks, then climb from the game's own start to a diamond."""
     tasks = [load_task(name) for name in task_names() if name.startswith("crafter/")]
-    for task in (task for task in tasks if not task.ends_on_success):
+    for task in (task for task in tasks if task.is_atomic):
         scores = summarise(task, rollout(task, DemonstratorAgent(), episodes=episodes, seed=seed))
         count = scores["events"][task.event]
         low, high = count["interval"]

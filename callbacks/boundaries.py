@@ -46,7 +46,7 @@ class SkillBoundaries(Callback):
         max_length: Split longer segments.
         cache: The folder for cached features. By default, `features` in `out`.
         report: Whether to write `report.html`.
-        precision: The frame encoder's precision: `float32`, or `float16` on a GPU.
+        precision: The frame encoder's precision, as in `craftzoo.segment`.
 
     Attributes:
         result: What was last found, or None.

@@ -1,19 +1,18 @@
 """`craftzoo.load`: one call for every format."""
 
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from craftzoo.checkpoints.cache import fetch, folder_of
 from craftzoo.checkpoints.families import find_model_class
+from craftzoo.checkpoints.locating import check_exists, find_entry
 from craftzoo.checkpoints.native import ModelClass
-from craftzoo.checkpoints.reading import SUFFIXES, read_checkpoint, refuse_model_class
-from craftzoo.checkpoints.registry import CONFIG, FILES, Entry, entries
+from craftzoo.checkpoints.reading import read_checkpoint, refuse_model_class
+from craftzoo.checkpoints.registry import FILES, Entry
 from craftzoo.errors import InputError
 from craftzoo.io.downloads.connection import is_offline
 from craftzoo.progress import ProgressLines
-from craftzoo.suggestions import nearest
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.policy import Policy
 
@@ -48,7 +47,7 @@ def load(
         InputError: A file is missing, damaged or unsafe, or its tensors do not fit its settings.
     """
     attached = {role: c for role, c in {"prior": prior, "mineclip": mineclip}.items() if c}
-    if entry := _entry(checkpoint):
+    if entry := find_entry(checkpoint):
         _check_takes(attached, find_model_class(entry.family), checkpoint)
         model = _load_entry(entry, model_file, model_class)
         attached = {**entry.companions, **attached}
@@ -93,18 +92,11 @@ def _load_checked(
     checkpoint: str | Path, check: Callable[[type[Model]], None], options: Mapping[str, Any]
 ) -> Any:
     """Load a model and `check` its class. A named model is checked before it is downloaded."""
-    if entry := _entry(checkpoint):
+    if entry := find_entry(checkpoint):
         check(find_model_class(entry.family))
     model = load(checkpoint, **options)
     check(type(model))
     return model
-
-
-def _entry(checkpoint: str | Path) -> Entry | None:
-    """The registry's entry for a name. A local checkpoint folder of that name comes first."""
-    if not isinstance(checkpoint, str) or (entry := entries().get(checkpoint)) is None:
-        return None
-    return None if Path(checkpoint, CONFIG).exists() else entry
 
 
 def _load_entry(entry: Entry, model_file: str | Path | None, model_class: ModelClass) -> Any:
@@ -126,25 +118,9 @@ def _check_takes(attached: Mapping[str, object], kind: type[Model], checkpoint: 
 
 
 def _locate(checkpoint: str | Path) -> Path:
-    if (path := Path(checkpoint).expanduser()).exists():
-        return path
-    if _is_hub_id(checkpoint):
-        return _download(str(checkpoint))
-    close = nearest(checkpoint, entries())
-    raise InputError(
-        f"{path}: no such checkpoint. Check the path, or give a name from `craftzoo list`"
-        + (f", such as {close}." if close else ".")
-    )
-
-
-def _is_hub_id(name: str | Path) -> bool:
-    """Whether `name` reads as `owner/model`, rather than as a mistyped local path."""
-    return (
-        isinstance(name, str)
-        and re.fullmatch(r"\w[\w-]*/\w[\w.-]*", name) is not None
-        and not name.endswith(SUFFIXES)
-        and not Path(name).parent.exists()
-    )
+    check_exists(checkpoint)
+    path = Path(checkpoint).expanduser()
+    return path if path.exists() else _download(str(checkpoint))
 
 
 def _download(hub_id: str) -> Path:

@@ -18,8 +18,6 @@ from craftzoo.checkpoints.tensors import read_data, read_state
 from craftzoo.errors import InputError
 from craftzoo.io.documents import expecting, read_json
 
-SUFFIXES = (*ORIGINAL_SUFFIXES, ".model", ".safetensors", native.SUFFIX)
-
 
 def read_checkpoint(path: Path, model_file: str | Path | None, model_class: ModelClass) -> Any:
     """The model in a local file or folder. `craftzoo.load` describes the arguments."""

@@ -1,7 +1,9 @@
 """What the datamodules share: splits, checks against the model, and the place in an epoch."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -276,6 +278,19 @@ class ShardDataModule(LightningDataModule):
         height, width = getattr(encoder, "size", None) or largest
         return ObservationSpace((height, width) if shards.has_frames else None, shards.state_names)
 
+    @property
+    def _on_gpu(self) -> bool:
+        return self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
+
+    def _served(self) -> ObservationSpace:
+        """What batches hold. A GPU enlarges frames itself, where workers would keep it waiting."""
+        seen = self._observations()
+        sizes = {entry.size for entry in self.shards.entries.values() if entry.action_space}
+        may_enlarge = self._on_gpu and getattr(self._model, "resizes_batches", False)
+        if may_enlarge and seen.size and len(sizes) == 1 and prod(min(sizes)) < prod(seen.size):
+            return replace(seen, size=min(sizes))
+        return seen
+
     def _recordings(self, split: str) -> Indices:
         """Places in `shards.names`."""
         names = set(self.names(split))
@@ -318,12 +333,9 @@ class ShardDataModule(LightningDataModule):
         chunk = getattr(getattr(self._model, "mixture_head", None), "chunk", 1)
         return Loader(
             plan,
-            Reader(
-                self.shards, self.shards.action_space, self._observations(), self.mask_idle, chunk
-            ),
+            Reader(self.shards, self.shards.action_space, self._served(), self.mask_idle, chunk),
             workers=self.num_workers,
-            pin_memory=self.trainer is not None
-            and self.trainer.strategy.root_device.type == "cuda",
+            pin_memory=self._on_gpu,
             position=self._position if training else lambda: None,
             remembers=lambda: getattr(self._model, "remembers", False),
         )

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -60,9 +60,14 @@ class Store:
             FileNotFoundError: There is no such file.
             InputError: It cannot be read for another reason.
         """
-        retries = _RETRIES if is_url(self.root) else 0
+        is_remote = is_url(self.root)
+        if not is_remote and start is not None and end is not None:
+            # Training reads thousands of ranges a second. The slow way below explains a failure.
+            with suppress(OSError), open(f"{self._address}/{name}", "rb") as file:  # noqa: PTH123
+                file.seek(start)
+                return file.read(max(end - start, 0))
         try:
-            data = retrying(retries, time.sleep)(self._read_once, name, start, end)
+            data = retrying(_RETRIES * is_remote, time.sleep)(self._read_once, name, start, end)
         except RetryableError as error:
             raise InputError(
                 f"{self.location(name)}: cannot be read ({error}). Check the address, and that "

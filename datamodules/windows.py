@@ -50,7 +50,7 @@ class WindowDataModule(ShardDataModule):
     def _plan_around(
         self, recordings: Indices, steps: Indices, random: np.random.Generator
     ) -> Plan:
-        """Unrelated windows, each from empty memory, that contain `steps` of the joined recordings."""
+        """Unrelated windows, each from empty memory, around `steps` of the joined recordings."""
         starts = np.cumsum([0, *self._lengths[recordings]])
         begins = (steps - random.integers(self.window, size=len(steps))).clip(min=0)
         mine = begins.reshape(-1, self.batch_size * self._ranks)[:, self._rank :: self._ranks]

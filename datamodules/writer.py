@@ -7,7 +7,7 @@ import zlib
 from itertools import islice
 from math import prod
 from pathlib import Path, PurePosixPath
-from tarfile import BLOCKSIZE, TarInfo
+from tarfile import BLOCKSIZE, TarFile, TarInfo
 
 import zstandard
 
@@ -34,8 +34,6 @@ def shard_name(name: str) -> str:
 
 def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entry:
     """Write `episode` to `path`, which the caller renames to the entry's `shard`."""
-    from webdataset import TarWriter  # It imports PyTorch.
-
     check_episode(episode)
     size = size if episode.has_frames else NO_SIZE
     limits.check_limit("the number of steps", len(episode), limits.FRAMES, episode.name)
@@ -43,23 +41,18 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
     codec, shard = ENCODINGS[encoding], shard_name(episode.name)
     frames = episode.frames.read(size=size)
     blocks = []
-    # Given a name in place of an open file, TarWriter would run one like `pipe:...` in a shell.
-    with (
-        path.open("wb") as file,
-        TarWriter(file, user="", group="", mode=0o644, mtime=0, encoder=False) as tar,
-    ):
+    with TarFile(path, "w") as tar:  # WebDataset's own writer would import PyTorch.
         for first in range(0, len(episode), _SAMPLE):
             steps = range(first, min(first + _SAMPLE, len(episode)))
             key = f"{PurePosixPath(shard).stem}-{first:07d}"
             row = steps_to_json(episode, steps) | {"size": size}
-            tar.write({"__key__": key, "json": _json(row)})
+            _add(tar, f"{key}.json", _json(row))
             if not episode.has_frames:
                 continue
             encoded = [
                 codec.encode(list(islice(frames, codec.block))) for _ in steps[:: codec.block]
             ]
-            offset = tar.tarstream.offset + BLOCKSIZE  # after the member's header
-            tar.write({"__key__": key, codec.extension: b"".join(encoded)})
+            offset = _add(tar, f"{key}.{codec.extension}", b"".join(encoded))
             for block in encoded:
                 blocks.append((offset, len(block), zlib.crc32(block)))
                 offset += len(block)
@@ -68,9 +61,7 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
         text = _json(whole | layout)
         limits.check_limit("the size of its index", len(text), limits.JSON_BYTES, episode.name)
         index = zstandard.compress(text)
-        member = TarInfo(_INDEX_MEMBER)  # `write` would add an extension, and so make it a sample.
-        member.size, index_offset = len(index), tar.tarstream.offset + BLOCKSIZE
-        tar.tarstream.addfile(member, io.BytesIO(index))
+        index_offset = _add(tar, _INDEX_MEMBER, index)
     return Entry(
         name=episode.name,
         steps=len(episode),
@@ -85,6 +76,14 @@ def write_shard(path: Path, episode: Episode, encoding: str, size: Size) -> Entr
         game=episode.action_space if isinstance(episode.action_space, CustomSpace) else None,
         state=episode.state_names,
     )
+
+
+def _add(tar: TarFile, name: str, content: bytes) -> int:
+    """Add a member with no owner and no date, and return where its content starts."""
+    member, offset = TarInfo(name), tar.offset + BLOCKSIZE
+    member.size = len(content)
+    tar.addfile(member, io.BytesIO(content))
+    return offset
 
 
 def _json(value: object) -> bytes:

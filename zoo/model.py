@@ -62,6 +62,9 @@ class Model(LightningModule):
     batch_keys: ClassVar[tuple[str, ...]] = ()
     """What it needs in a batch. A datamodule whose batches lack one of these is refused."""
 
+    resizes_batches: ClassVar[bool] = False
+    """Whether a training batch may hold frames of any size, which it then resizes on its device."""
+
     attached_families: ClassVar[Mapping[str, str]] = {}
     """The family of each trained model that `attach` takes, by the name of its argument."""
 

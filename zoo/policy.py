@@ -57,12 +57,14 @@ class Policy(Cloning):
         takes_goal: Whether `predict` uses a goal. `encode_goal` then makes one from a video.
         takes_text: Whether `encode_goal` also accepts text.
         guidance: The default scale of classifier-free guidance. None if it has no guidance.
+        play_temperature: What an agent divides the discrete heads' scores by before it samples.
     """
 
     encoder: FrameEncoder
     takes_goal: ClassVar[bool] = False
     takes_text: ClassVar[bool] = False
     guidance: float | None = None
+    play_temperature: float = 1.0
 
     @property
     def observations(self) -> ObservationSpace:

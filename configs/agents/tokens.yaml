@@ -7,7 +7,7 @@ values:
   data_seed: 0  # of the training recordings and the predictor
   seeds: [0, 1, 2]  # of the token agents' fits
   episodes: 5000
-  window: 7  # the mean length of the discovered segments
+  window: 8  # the mean length of the discovered segments
   predictor_steps: 1000
   behaviour_steps: 3000
   language_steps: 600

@@ -5,9 +5,10 @@ model:
   init_args:
     action_space: crafter
     encoder: {kind: patch, size: [64, 64], patch: 7, hidden: 32}
-    film: {features: 192, channels: [32, 32], focus: [3, 4]}
+    film: {features: 192, channels: [32, 32, 32], focus: [3, 4]}
     goal_width: 32
     guidance: 0.0
+    play_temperature: 0.5  # A stray turn undoes a search.
     width: 128
     heads: 4
     blocks: 0
@@ -24,10 +25,13 @@ data:
     goal_dropout: 0.02
     dropout_span: 1  # It has no memory.
     balance: 0.5
-    window: 4
-    batch_size: 64
+    window: 6
+    batch_size: 48
     val_fraction: 0.02
 trainer:
   max_steps: 6000
   gradient_clip_val: 5.0
   log_every_n_steps: 50
+  callbacks:
+    - class_path: craftzoo.callbacks.mirroring.Mirror
+      init_args: {left_right: [1, 2], up_down: [3, 4], view: [49, 63]}

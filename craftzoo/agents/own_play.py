@@ -44,7 +44,7 @@ class AgentEpisodes:
     """The episodes of a `record` run. Opening one plays a batch, since that is much faster.
 
     With `corrections`, each stored action is the one that the demonstrator would have taken in
-    the agent's place (DAgger, Ross et al. 2011).
+    the agent's place (DAgger, Ross et al. 2011). In a share `assist` of the steps, it is taken.
     """
 
     task: Task
@@ -53,6 +53,7 @@ class AgentEpisodes:
     episodes: int
     noise: float
     corrections: bool
+    assist: float
     _played: dict[int, Demonstration] = field(default_factory=dict)
 
     def open(self, name: str, seed: int, size: Size | None) -> Demonstration:
@@ -68,25 +69,23 @@ class AgentEpisodes:
         room = _MOST_BYTES // (3 * height * width * self.task.steps)
         count = max(1, min(room, self.task.world_class.side_by_side or _MOST_EPISODES))
         first = number - number % count  # So that a resumed run plays the same batches.
-        self._played = {}
+        self._played, player = {}, _Player(self)
         rollout(
             self.task,
-            _Noisy(self.agent, self.noise),
+            player,
             episodes=range(first, min(first + count, self.episodes)),
             seed=self.seed,
-            watchers=lambda slot: [self._record(slot, size)],
+            watchers=lambda slot: [self._record(slot, size, player)],
             purpose="record",
         )
 
-    def _record(self, slot: EpisodeSlot, size: Size | None) -> Watcher:
+    def _record(self, slot: EpisodeSlot, size: Size | None, player: "_Player") -> Watcher:
         task, texts, aims = self.task, [], list[Collection[str]]()
-        correct = self._teacher(slot) if self.corrections else None
         now = yield
         recorder = Recorder(slot.world, now.frame, now.info, size)
         happened: dict[int, Sequence[str]] = {}  # Verdicts count here, though they are not stored.
         while now.action is not None:
-            goal = slot.goal
-            action = correct(goal.name if goal else None) if correct else now.action
+            goal, action = slot.goal, player.corrections.get(slot.seed, now.action)
             texts.append(goal.text if goal else "")
             aims.append([goal.event or goal.name] if goal else task.any_of or [task.event])
             now = yield
@@ -96,27 +95,39 @@ class AgentEpisodes:
             "", instructions=instructions_of(texts), skills=tuple(successes(aims, happened))
         )
 
-    def _teacher(self, slot: EpisodeSlot) -> Callable[[str | None], Any]:
-        demonstrator = slot.world.demonstrator(self.task.event, slot.seed)
-        correct: Callable[[str | None], Any] | None = getattr(demonstrator, "correct", None)
-        if correct is None:
-            raise InputError(
-                f"The demonstrator of {self.task.world} follows a plan of its own, so it cannot "
-                "correct another player. Leave out `corrections`."
-            )
-        return correct
 
+class _Player:
+    """The agent, with noise and the demonstrator's help. It keeps each seed's last correction."""
 
-class _Noisy:
-    """An agent, some of whose actions are replaced by random ones."""
-
-    def __init__(self, agent: Agent, share: float) -> None:
-        self._agent, self._share = agent, share
+    def __init__(self, run: AgentEpisodes) -> None:
+        self._run, self.corrections = run, dict[int, Any]()
 
     def begin(self, task: Task, slots: Sequence[EpisodeSlot]) -> None:
-        self._agent.begin(task, slots)
-        self._perturb = [noisy(slot.world, self._share, slot.seed) for slot in slots]
+        self._run.agent.begin(task, slots)
+        self._slots = slots
+        self._perturb = [noisy(slot.world, self._run.noise, slot.seed) for slot in slots]
+        self._teachers = [_teacher(task, slot) for slot in slots if self._run.corrections]
+        self._randoms = [np.random.default_rng([slot.seed, 6]) for slot in slots]
 
     def act(self, rows: Sequence[int], frames: Image) -> Sequence[Any]:
-        actions = self._agent.act(rows, frames)
-        return [self._perturb[row](action) for row, action in zip(rows, actions, strict=True)]
+        actions = self._run.agent.act(rows, frames)
+        return [self._adjusted(row, action) for row, action in zip(rows, actions, strict=True)]
+
+    def _adjusted(self, row: int, action: Any) -> Any:
+        if self._teachers:
+            slot = self._slots[row]
+            self.corrections[slot.seed] = self._teachers[row](slot.goal.name if slot.goal else None)
+            if self._randoms[row].random() < self._run.assist:
+                action = self.corrections[slot.seed]
+        return self._perturb[row](action)
+
+
+def _teacher(task: Task, slot: EpisodeSlot) -> Callable[[str | None], Any]:
+    demonstrator = slot.world.demonstrator(task.event, slot.seed)
+    correct: Callable[[str | None], Any] | None = getattr(demonstrator, "correct", None)
+    if correct is None:
+        raise InputError(
+            f"The demonstrator of {task.world} follows a plan of its own, so it cannot correct "
+            "another player. Leave out `corrections`."
+        )
+    return correct

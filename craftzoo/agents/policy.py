@@ -86,8 +86,12 @@ class PolicyAgent:
     def _run(self, frames: Image, first: Tensor | None, goal: Tensor | None) -> Prediction:
         seen = self._observed(frames), first, self._memory
         if goal is not None and self._guidance:
-            return self._policy.guided(*seen, goal=goal, scale=self._guidance)
-        prediction: Prediction = self._policy(*seen, goal)
+            prediction = self._policy.guided(*seen, goal=goal, scale=self._guidance)
+        else:
+            prediction = self._policy(*seen, goal)
+        if (temperature := self._policy.play_temperature) != 1:
+            log_probs = prediction.log_probs
+            log_probs |= {head: (x / temperature).log_softmax(-1) for head, x in log_probs.items()}
         return prediction
 
     def _observed(self, frames: Image) -> Observations:

@@ -33,6 +33,7 @@ def plan_recording(
     size: SizeChoice,
     workers: int | None,
     corrections: bool = False,
+    assist: float = 0.0,
 ) -> tuple[list[Source], SizeChoice, int | None]:
     """Check the settings of `record`, and list its episodes. Each is played when it is opened.
 
@@ -60,8 +61,10 @@ def plan_recording(
         name, settings["task"] = chosen.name, chosen.to_json()
         if make_agent:
             agent, described = make_agent(chosen, task is None)
-            settings |= described | ({"corrections": True} if corrections else {})
-            play = AgentEpisodes(chosen, agent, seed, episodes, style.noise, corrections).open
+            settings |= described | ({"corrections": True, "assist": assist} if corrections else {})
+            play = AgentEpisodes(
+                chosen, agent, seed, episodes, style.noise, corrections, assist
+            ).open
             workers = 1  # PyTorch uses every core itself, and is not safe to fork.
         else:
             play = partial(_demonstrate_task, task=chosen, noise=style.noise)

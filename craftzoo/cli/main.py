@@ -4,6 +4,7 @@ import pkgutil
 import sys
 import threading
 import warnings
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -19,6 +20,7 @@ from craftzoo.errors import InputError, causes, full_disk, is_dead_process
 from craftzoo.stages.process import NOTHING_DONE
 
 INTERRUPTED = 130
+_CHECKPOINTS = ("checkpoint", "idm", "mineclip", "prior", "baseline")  # the options that name one
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -88,7 +90,16 @@ def _dispatch(argv: list[str]) -> int:
     parser = build_parser()
     args = parser.parse_args(argv)
     COMMAND_FLAGS.set(parser.flags_of(argv))
+    _check_checkpoints(args)
     return int(modules[args.command].run(args))
+
+
+def _check_checkpoints(args: Namespace) -> None:
+    """Refuse a checkpoint that is not there, before the command imports PyTorch."""
+    for checkpoint in filter(None, (getattr(args, name, None) for name in _CHECKPOINTS)):
+        from craftzoo.checkpoints.locating import check_exists
+
+        check_exists(checkpoint)
 
 
 def command_modules() -> dict[str, ModuleType]:

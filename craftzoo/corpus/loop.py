@@ -232,6 +232,19 @@ def failure_of(source: Source, error: Exception) -> Failure:
     return Failure(source.name, without_secrets(message))
 
 
+def failures_if_none_opens(sources: Sequence[Source]) -> list[Failure]:
+    """Why each source cannot be opened, or nothing as soon as one can. Ask before a slow start."""
+    failures = []
+    for source in sources:
+        try:
+            source.open()
+        except Exception as error:
+            failures.append(failure_of(source, error))
+        else:
+            return []
+    return failures
+
+
 def _ignore(name: str, share: float) -> None:
     """The `Advance` of a worker process, which cannot reach the progress bar."""
 

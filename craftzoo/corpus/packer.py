@@ -3,10 +3,9 @@
 import filecmp
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
@@ -56,9 +55,6 @@ class Packer(Step[Receipt]):
         if receipt is None or receipt.key != key:
             return None
         return receipt if receipt.duplicate_of or self.folder.is_whole(receipt.entry) else None
-
-    def prepare(self, sources: Sequence[Source]) -> None:
-        import_module("webdataset")  # It takes seconds, and forked workers inherit it.
 
     def run(self, source: Source, advance: Advance) -> Receipt:
         path, location = (

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy  # Its `stats` takes most of a second, and loads at first use.
 from numpy.typing import NDArray
-from scipy import stats
 
 _RESAMPLES = 2_000
 _FEWEST_WORLDS = 10  # Resampling fewer gives an interval that is far too narrow.
@@ -75,7 +75,7 @@ def share_over_seeds(
     margin = 0.0
     if variance := sum(part for part, _ in parts):
         freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-        margin = float(stats.t.ppf(0.975, freedom) * variance**0.5)
+        margin = float(scipy.stats.t.ppf(0.975, freedom) * variance**0.5)
     return result | {"interval": [mean - margin, mean + margin]}
 
 

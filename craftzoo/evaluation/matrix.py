@@ -150,7 +150,7 @@ def _load_tasks(names: Sequence[str]) -> list[Task]:
     tasks = []
     for name in names:
         shipped = [load_task(task) for task in task_names() if task.startswith(f"{name}/")]
-        tasks += [task for task in shipped if not task.ends_on_success] or [load_task(name)]
+        tasks += [task for task in shipped if task.is_atomic] or [load_task(name)]
     if len({task.event for task in tasks}) < max(len(tasks), 2):
         raise InputError(
             "A matrix needs two or more tasks, each with an event of its own, not "

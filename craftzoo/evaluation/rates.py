@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy  # Its `stats` takes most of a second, and loads at first use.
 
 from craftzoo.agents.rollout import Outcome
 from craftzoo.worlds.tasks import Task
@@ -15,7 +15,8 @@ _MOST_EVENTS = 64
 def success_interval(successes: int, episodes: int) -> list[float]:
     """Wilson's interval, which is valid even at rates of 0 and 1."""
     return [
-        float(end) for end in stats.binomtest(successes, episodes).proportion_ci(0.95, "wilson")
+        float(end)
+        for end in scipy.stats.binomtest(successes, episodes).proportion_ci(0.95, "wilson")
     ]
 
 
@@ -25,7 +26,7 @@ def mean_count(counts: Sequence[float], least: float = 0.0) -> dict[str, Any]:
     if len(counts) < 2:
         return {"mean": mean, "interval": None}
     error = np.std(counts, ddof=1) / np.sqrt(len(counts))
-    margin = float(stats.t.ppf(0.975, len(counts) - 1) * error)
+    margin = float(scipy.stats.t.ppf(0.975, len(counts) - 1) * error)
     return {"mean": mean, "interval": [max(mean - margin, least), mean + margin]}
 
 

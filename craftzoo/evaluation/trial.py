@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 import PIL.Image
-from scipy import stats
+import scipy  # Its `stats` takes most of a second, and loads at first use.
 
 from craftzoo.agents.instructed import InstructedAgent, TextInstructedAgent
 from craftzoo.agents.policy import PolicyAgent
@@ -152,7 +152,7 @@ def worse_p(right: Sequence[Outcome], wrong: Sequence[Outcome]) -> float:
     """The chance of losing so many of the same worlds by luck: McNemar's exact test, one-sided."""
     pairs = [(a.events[SUCCESS], b.events[SUCCESS]) for a, b in zip(right, wrong, strict=True)]
     lost, gained = sum(a > b for a, b in pairs), sum(a < b for a, b in pairs)
-    return float(stats.binom.sf(lost - 1, lost + gained, 0.5))
+    return float(scipy.stats.binom.sf(lost - 1, lost + gained, 0.5))
 
 
 def _verdict(outcome: Outcome) -> str:

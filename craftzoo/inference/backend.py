@@ -1,4 +1,4 @@
-"""How a model runs without gradients: its device, precision, compilation and convolutions."""
+"""How a model runs without gradients: its device, precision and compilation."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -12,7 +12,7 @@ from torch import nn
 
 from craftzoo.errors import InputError
 from craftzoo.inference.devices import find_device
-from craftzoo.inference.encoding import CPU_PIXELS, BatchEncoder, WinogradEncoder
+from craftzoo.inference.encoding import CPU_PIXELS, BatchEncoder
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.modes import eval_mode
 
@@ -22,7 +22,12 @@ if TYPE_CHECKING:  # A backbone's features do not need Lightning, which is slow 
 M = TypeVar("M", bound="Model")
 N = TypeVar("N", bound=nn.Module)
 
-_PRECISIONS = {"float32": torch.float32, "float16": torch.float16}
+_PRECISIONS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
+
+
+def has_bfloat16() -> bool:
+    """Whether this CPU multiplies bfloat16 in hardware. Every CPU with AMX has AVX-512 BF16 too."""
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 @dataclass(frozen=True)
@@ -31,26 +36,29 @@ class EncoderBackend:
 
     Attributes:
         device: Where the model runs.
-        precision: The frame encoder's precision: `float32`, or `float16` on a CUDA GPU.
+        precision: The frame encoder's precision: `float32`, `float16` on a CUDA GPU, or
+            `bfloat16` on a CPU that has instructions for it.
         compile: Whether to compile the frame encoder, on a CUDA GPU.
-        winograd: Whether an IMPALA encoder on a CPU uses Winograd's faster convolution.
     """
 
     device: torch.device
     precision: str = "float32"
     compile: bool = False
-    winograd: bool = False
 
     def __post_init__(self) -> None:
-        if self.precision not in (_PRECISIONS if self.on_gpu else ["float32"]):
+        faster = {"cuda": "float16", "cpu": "bfloat16"}.get(self.device.type)
+        if self.precision not in ("float32", faster):
             raise InputError(
                 f"The precision {self.precision} is not available on {self.device}. Use float32, "
-                "or float16 on a CUDA GPU."
+                "float16 on a CUDA GPU, or bfloat16 on a CPU."
+            )
+        if self.precision == "bfloat16" and not has_bfloat16():
+            raise InputError(
+                "This CPU has no bfloat16 instructions (AVX-512 BF16 or AMX), so that precision "
+                "would be slower than the default. Leave out `precision`."
             )
         if self.compile and not self.on_gpu:
             raise InputError(f"`compile` is for a CUDA GPU, not {self.device}. Leave it out.")
-        if self.winograd and self.device.type != "cpu":
-            raise InputError(f"`winograd` is for a CPU, not {self.device}. Leave it out.")
 
     @property
     def on_gpu(self) -> bool:
@@ -60,12 +68,10 @@ class EncoderBackend:
     @property
     def key(self) -> str:
         """Names the settings that change the features, for use in the keys of caches."""
-        return "winograd" if self.winograd else self.precision
+        return self.precision
 
     def batch_encoder(self, encoder: FrameEncoder, cpu_pixels: int = CPU_PIXELS) -> BatchEncoder:
         """A copy of `encoder` with these settings. On a CPU, a batch has about `cpu_pixels`."""
-        if self.winograd:
-            return WinogradEncoder(encoder)
         dtype = _PRECISIONS[self.precision]
         return BatchEncoder(encoder, self.device, dtype, self.compile, cpu_pixels)
 

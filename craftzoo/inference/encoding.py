@@ -1,8 +1,6 @@
 """Running the frame encoder as fast as the device allows."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
 from copy import deepcopy
 
 import torch
@@ -11,6 +9,7 @@ from torch import Tensor
 from craftzoo.errors import InputError
 from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.layers.encoder import FrameEncoder
+from craftzoo.zoo.layers.impala import ImpalaEncoder
 
 _GPU_BATCH = 128
 CPU_PIXELS = 4 * 128 * 128  # On a CPU, a larger batch's activations fall out of the cache.
@@ -41,16 +40,13 @@ class BatchEncoder:
             self._forward = torch.compile(self._module, dynamic=False)
         on_gpu, pixels = device.type == "cuda", encoder.size[0] * encoder.size[1]
         size = _GPU_BATCH if on_gpu else max(1, cpu_pixels // pixels)
+        if device.type == "cpu" and isinstance(encoder, ImpalaEncoder) and encoder.suits_winograd:
+            size *= torch.get_num_threads()  # Each thread takes a batch of its own.
         self._batches = FittingBatches(size, pad=on_gpu)
 
     @property
     def batch(self) -> int:
         return self._batches.size
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """The context in which `start` may be called."""
-        yield
 
     @torch.inference_mode()
     def start(self, frames: Tensor) -> Callable[[], Tensor]:
@@ -79,36 +75,3 @@ class BatchEncoder:
                 f"The encoder could not be compiled ({str(error).splitlines()[0]}). That needs "
                 "Triton and a C compiler. Leave out `compile`."
             ) from error
-
-
-class WinogradEncoder(BatchEncoder):
-    """Uses Winograd's convolution on a CPU. Its kernels use one core, so threads share batches."""
-
-    def __init__(self, encoder: FrameEncoder) -> None:
-        from craftzoo.zoo.layers.winograd import use_winograd  # Numba takes a while to load.
-
-        super().__init__(encoder, torch.device("cpu"), torch.float32, compile=False)
-        if not use_winograd(self._module):
-            raise InputError(
-                f"`winograd` is for IMPALA's convolutions, and this {type(encoder).__name__} has "
-                "none. Leave it out."
-            )
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        threads = torch.get_num_threads()
-        self.ahead = 2 * threads
-        self._pool = ThreadPoolExecutor(threads, initializer=_use_one_core)
-        try:
-            yield
-        finally:
-            self._pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(threads)  # Threads that start later take the last setting.
-
-    def start(self, frames: Tensor) -> Callable[[], Tensor]:
-        return self._pool.submit(self._encode, frames).result
-
-
-def _use_one_core() -> None:
-    torch.get_num_threads()  # PyTorch sets a thread up at first use, which would undo what follows.
-    torch.set_num_threads(1)

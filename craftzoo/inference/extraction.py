@@ -64,6 +64,7 @@ class FeatureExtractor:
         workers: Processes that decode. By default, none on a CPU and the spare cores on a GPU.
         settings: Any JSON value that changes the features but does not show in the weights.
         cpu_pixels: About how many pixels a batch has on a CPU.
+        weights: The encoder's `weights_key`, if it is known.
 
     Attributes:
         weights: A digest of the encoder's weights.
@@ -78,8 +79,9 @@ class FeatureExtractor:
         workers: int | None = None,
         settings: object = None,
         cpu_pixels: int = CPU_PIXELS,
+        weights: str | None = None,
     ) -> None:
-        self.weights = weights_key(encoder)
+        self.weights = weights or weights_key(encoder)
         self.key = digest(self.weights, backend.key, settings)
         self._store = FeatureStore(cache, self.key, encoder.size, encoder.shape)
         self._encoder = backend.batch_encoder(encoder, cpu_pixels)
@@ -91,7 +93,7 @@ class FeatureExtractor:
         """Yield each recording, in any order, once its features are cached or it has failed."""
         decoder = Decoder(sources, plan, self._store, self._encoder.batch)
         messages = decoder.in_background(self._workers, pin=self._on_gpu)
-        with self._encoder.running(), closing(messages):
+        with closing(messages):
             yield from self._write(messages, advance)
 
     def _write(

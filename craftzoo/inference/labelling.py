@@ -12,6 +12,7 @@ import torch
 from craftzoo.actions import names_apart
 from craftzoo.actions.space import ActionSpace
 from craftzoo.checkpoints.loading import load_family
+from craftzoo.checkpoints.locating import file_states, remembered
 from craftzoo.checkpoints.native import ModelClass
 from craftzoo.corpus.inputs import Failure
 from craftzoo.corpus.loop import Advance, CorpusJob, Step
@@ -40,10 +41,10 @@ class Labeller:
         labelled_by: Its `checkpoint`'s name and a digest of its `weights`.
     """
 
-    def __init__(self, idm: IDM, name: str, resample: bool) -> None:
+    def __init__(self, idm: IDM, name: str, weights: str, resample: bool) -> None:
         self._idm, self._resample = idm, resample
         self.space, self.takes_state = idm.action_space, bool(idm.encoder.observations.columns)
-        self.labelled_by = {"checkpoint": name, "weights": weights_key(idm)}
+        self.labelled_by = {"checkpoint": name, "weights": weights}
         self._key = digest(_VERSION, self.labelled_by["weights"], idm.architecture, resample)
 
     def key(self, source: Source) -> str:
@@ -148,8 +149,11 @@ def labelling(
         raise InputError(f"A {type(checkpoint).__name__} cannot label video. Give an IDM.")
     name = "in memory" if isinstance(checkpoint, IDM) else "/".join(Path(checkpoint).parts[-2:])
     load = partial(load_family, family="idm", model_file=model_file, model_class=model_class)
+    files = file_states(checkpoint)
     with evaluating(checkpoint, load, device) as idm:
-        yield Labeller(idm, name, resample)
+        is_plain = not (model_class or model_file) and file_states(checkpoint) == files
+        weights = remembered(is_plain and checkpoint, "weights", lambda: weights_key(idm))
+        yield Labeller(idm, name, weights, resample)
 
 
 def supply_actions(

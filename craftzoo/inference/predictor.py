@@ -34,24 +34,26 @@ class Predictor:
     """Runs online detectors on encoded recordings, with a policy in eval mode on its device.
 
     Attributes:
-        weights: A digest of the policy's weights.
+        weights: A digest of the policy's weights. It is computed unless it is given.
         key: Changes with anything about the policy that changes its losses.
     """
 
-    def __init__(self, policy: Policy, backend: EncoderBackend) -> None:
+    def __init__(self, policy: Policy, backend: EncoderBackend, weights: str | None = None) -> None:
         self._policy, self._backend = policy, backend
-        self.space, self.weights = policy.action_space, weights_key(policy)
+        self.space, self.weights = policy.action_space, weights or weights_key(policy)
         self.observations = policy.observations
         self.is_openais = is_openais(policy)
         temperatures = [m.temperature for m in policy.modules() if isinstance(m, ActionHeads)]
         self.key = digest(self.weights, policy.architecture, temperatures, code_key(type(policy)))
 
-    def extractor(self, cache: Path, workers: int | None) -> FeatureExtractor | None:
+    def extractor(
+        self, cache: Path, workers: int | None, weights: str | None = None
+    ) -> FeatureExtractor | None:
         """What runs the policy's own frame encoder, if it has one."""
         if (encoder := self._policy.encoder.frame_encoder) is None:
             return None
         settings = [self._policy.hparams.get("encoder"), code_key(type(encoder))]
-        return FeatureExtractor(encoder, self._backend, cache, workers, settings)
+        return FeatureExtractor(encoder, self._backend, cache, workers, settings, weights=weights)
 
     def score(self, job: Job) -> Job:
         """`job` with `signals.losses`. It runs alone, so that they do not depend on the batch."""

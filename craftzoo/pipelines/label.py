@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from craftzoo.corpus.inputs import Failure, Inputs, find_sources, mark_output, write_failures
-from craftzoo.corpus.loop import CorpusJob
+from craftzoo.corpus.loop import CorpusJob, failures_if_none_opens
 from craftzoo.corpus.packing import write_shards
 from craftzoo.corpus.process_group import joined
 from craftzoo.corpus.shard_folder import ShardFolder
@@ -75,14 +75,17 @@ def label(
     Raises:
         InputError: The checkpoint or `out` is unusable, or no video could be labelled.
     """
-    from craftzoo.inference.labelling import LabelStep, labelling
-
     folder, sources = Path(out).expanduser(), find_sources(inputs, camera=camera)
     for source in sources:
         if realpath(Path(source.location).parent) == realpath(folder):
             raise InputError(
                 f"{out}: the input {source.name} is here. Give the labels a folder of their own."
             )
+    missing = not any(Path(source.location).exists() for source in sources)
+    if missing and (failures := failures_if_none_opens(sources)):
+        raise InputError(failures[0].error)
+    from craftzoo.inference.labelling import LabelStep, labelling
+
     with (
         joined(distributed) as group,
         labelling(checkpoint, model_file, device, resample, model_class) as labeller,

@@ -49,6 +49,7 @@ def record(
     model_class: str | type | None = None,
     agent: str = "policy",
     corrections: bool = False,
+    assist: float = 0.0,
     device: str = "cpu",
     steps: int | None = None,
     noise: float = Style.noise,
@@ -87,6 +88,8 @@ def record(
             planner's goals are stored as instructions.
         corrections: Whether to store what the demonstrator would have done in each of the agent's
             steps, in place of the agent's action.
+        assist: With `corrections`, the share of steps in which the demonstrator's action is also
+            played, so that a weak agent gets further.
         device: Where the policy runs, as PyTorch names it.
         steps: The most actions in an episode, which has one more frame than actions. By default,
             the task's limit, or else the world's: 150 in Crafter and 4,000 in crafting.
@@ -113,6 +116,10 @@ def record(
     if (corrections or agent != "policy") and not checkpoint:
         setting = "corrections" if corrections else "agent"
         raise InputError(f"`{setting}` is for an agent's own play. Give its `checkpoint` too.")
+    if not 0 <= assist <= corrections:
+        raise InputError(
+            f"`assist` is {assist}. It is a share from 0 to 1, and needs `corrections`."
+        )
     style = Style(
         steps=steps,
         noise=float(noise),
@@ -138,6 +145,7 @@ def record(
         size=size,
         workers=workers,
         corrections=corrections,
+        assist=float(assist),
     )
     folder = Path(out).expanduser()
     write = partial(write_shards, out=out, size=size, workers=workers, note=true_segments)

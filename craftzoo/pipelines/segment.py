@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from craftzoo.corpus.inputs import Failure, Inputs, as_stored, find_sources, input_paths
-from craftzoo.corpus.loop import CorpusJob
+from craftzoo.corpus.loop import CorpusJob, failures_if_none_opens
 from craftzoo.corpus.process_group import joined
 from craftzoo.errors import InputError
 from craftzoo.inference.segmenting import teaching
@@ -111,10 +111,11 @@ def segment(
         report: Whether to write `out/report.html`.
         device: Where the predictor runs. The default is a GPU if there is one, and for a loaded
             policy, where it is.
-        precision: The frame encoder's precision: `float32`, or `float16` on a GPU.
+        precision: The frame encoder's precision: `float32`, `float16` on a GPU, or `bfloat16`
+            on a CPU that has it. The last two are faster, and can move a cut.
         compile: Whether to spend about half a minute compiling the encoder, on a GPU.
-        winograd: Whether an IMPALA encoder on a CPU uses Winograd's faster convolution. Its
-            features differ by rounding, and are cached separately.
+        winograd: It changes nothing. A wide IMPALA encoder on a CPU always uses Winograd's
+            faster convolution.
         workers: Processes that decode. The default is none (one thread) for a predictor on the
             CPU, and the spare cores for one on a GPU.
         distributed: Whether to share the recordings among the ranks of the running process group.
@@ -147,7 +148,7 @@ def segment(
         max_length=max_length,
     )
     models = Models(
-        checkpoint, model_class, model_file, backbone, device, precision, compile, winograd, workers
+        checkpoint, model_class, model_file, backbone, device, precision, compile, workers
     )
     models.check(detector)
     gaps, name = check_sweep(sweep, detector), name_of(detector)
@@ -179,6 +180,9 @@ def segment(
         group = stack.enter_context(joined(distributed))
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         protect_inputs(sources, table, folder := folder.expanduser())
+        if models.loads_network(detector) and (unusable := failures_if_none_opens(sources)):
+            with CorpusJob(folder, group, progress):
+                group.on_first(lambda: give_up(folder, unusable))
         cache = Path(cache).expanduser() if cache else folder / FEATURES_FOLDER
         reader = stack.enter_context(models.serving(SignalReader(detector, marked), cache, group))
         if learnt is not None:

@@ -35,7 +35,7 @@ def resize(image: Image, size: Size) -> Image:
     return np.asarray((mixed[0] + mixed[1] + 2) >> 2, np.uint8).reshape(*size, 3)
 
 
-def _taps(source: int, target: int, *, snap_edges: bool) -> _Tap:
+def taps(source: int, target: int, *, snap_edges: bool) -> _Tap:
     """The two source positions of each target position and their weights, each `(2, target)`."""
     centre = ((np.arange(target) + 0.5) * (1 / (target / source)) - 0.5).astype(np.float32)
     if snap_edges:
@@ -48,12 +48,12 @@ def _taps(source: int, target: int, *, snap_edges: bool) -> _Tap:
 
 @lru_cache(maxsize=32)
 def _row_taps(source: int, target: int) -> _Tap:
-    positions, weights = _taps(source, target, snap_edges=False)
+    positions, weights = taps(source, target, snap_edges=False)
     return positions, weights[..., None]
 
 
 @lru_cache(maxsize=32)
 def _column_taps(source: int, target: int) -> _Tap:
     """Taps into rows whose three channels are interleaved."""
-    positions, weights = _taps(source, target, snap_edges=True)
+    positions, weights = taps(source, target, snap_edges=True)
     return (3 * positions[..., None] + np.arange(3)).reshape(2, -1), weights.repeat(3, axis=1)

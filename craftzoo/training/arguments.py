@@ -11,7 +11,9 @@ from typing import Any
 from craftzoo.errors import InputError
 from craftzoo.io.config_files import find_config
 from craftzoo.io.yaml_files import read_yaml
-from craftzoo.training.config_errors import check_shape
+from craftzoo.suggestions import check_keys
+
+_CLASS_KEYS = ("class_path", "init_args", "dict_kwargs")
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Arguments:
         for path, config in contents.items():
             if "stages" in config:
                 raise InputError(f"{path} is a pipeline of stages. Give it to `craftzoo run`.")
-            check_shape(config, path)
+            _check_shape(config, path)
         return contents
 
     def flag(self, name: str) -> str | None:
@@ -73,6 +75,25 @@ class Arguments:
         """Whether a flag, rather than a file, gives a `setting` of the `model` or the `data`."""
         options = (word.partition("=")[0].replace(".init_args", "") for word in self.flags)
         return any(option.split(".")[:2] == [f"--{section}", setting] for option in options)
+
+
+def _check_shape(config: Mapping[str, Any], path: Path) -> None:
+    """Refuse what jsonargparse would let through, or blame on something else."""
+    for name in ("model", "data", "trainer"):
+        if not isinstance(config.get(name), dict | str | None):
+            raise InputError(f"{path}: `{name}` must be followed by lines of `name: value`.")
+    for mapping in mappings_in(config):
+        if "class_path" in mapping or "init_args" in mapping:
+            check_keys(mapping, _CLASS_KEYS, path)
+
+
+def mappings_in(value: object) -> Iterator[Mapping[Any, Any]]:
+    """Every mapping in a config, however deep."""
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from mappings_in(item)
 
 
 def as_flags(settings: Mapping[str, Any]) -> Iterator[str]:

@@ -15,15 +15,16 @@ from craftzoo import datamodules
 from craftzoo.checkpoints.families import FAMILIES
 from craftzoo.checkpoints.tensors import BUILD_ERRORS
 from craftzoo.errors import InputError
-from craftzoo.suggestions import check_keys, nearest, suggestion
+from craftzoo.suggestions import nearest, suggestion
+from craftzoo.training.arguments import mappings_in
 
-_CLASS_KEYS = ("class_path", "init_args", "dict_kwargs")
 _CLASSES = (
     *(path.replace(":", ".") for path in FAMILIES.values()),
     *(f"craftzoo.datamodules.{name}" for name in datamodules.__all__ if name.endswith("Module")),
     "craftzoo.callbacks.boundaries.SkillBoundaries",
     "craftzoo.callbacks.budget.CoreMinutes",
     "craftzoo.callbacks.kept_features.KeptFeatures",
+    "craftzoo.callbacks.mirroring.Mirror",
     "craftzoo.callbacks.rollout.Rollouts",
 )
 _BASES = ("craftzoo.zoo.model.Model", "lightning.LightningDataModule", "lightning.Callback")
@@ -31,16 +32,6 @@ _NO_SUCH_CLASS = re.compile(r"([\w.]+): (?:module .* has no attr|No module)|.* p
 _TYPES = {"int": "a whole number", "float": "a number", "str": "text", "bool": "true or false"}
 
 Configs = Mapping[Path, Mapping[str, Any]]
-
-
-def check_shape(config: Mapping[str, Any], path: Path) -> None:
-    """Refuse what jsonargparse would let through, or blame on something else."""
-    for name in ("model", "data", "trainer"):
-        if not isinstance(config.get(name), dict | str | None):
-            raise InputError(f"{path}: `{name}` must be followed by lines of `name: value`.")
-    for mapping in _mappings(config):
-        if "class_path" in mapping or "init_args" in mapping:
-            check_keys(mapping, _CLASS_KEYS, path)
 
 
 @contextmanager
@@ -90,7 +81,7 @@ def _unknown(key: str, owner: str, known: Iterable[str], configs: Configs) -> st
 
 def _holder(key: str, configs: Configs) -> str:
     """The start of a message, which names the file that has `key`. Nothing, if a flag gave it."""
-    paths = (path for path, one in configs.items() if any(key in m for m in _mappings(one)))
+    paths = (path for path, one in configs.items() if any(key in m for m in mappings_in(one)))
     return next((f"{path}: " for path in paths), "")
 
 
@@ -108,14 +99,6 @@ def _settings_as_flags(configs: Configs) -> Iterator[str]:
             if isinstance(given := config.get(section), dict):
                 keys = accepted_settings(given.get("class_path", ""))
                 yield from (f"--{section}.{key}" for key in keys)
-
-
-def _mappings(value: object) -> Iterator[Mapping[Any, Any]]:
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        yield from _mappings(item)
 
 
 def _cause(error: Exception) -> str:

@@ -67,6 +67,13 @@ def run_training(command: str, description: str, argv: list[str]) -> int:
     """What each of the four commands' modules calls."""
     if argv in (["--help"], ["-h"]):
         _summary(command, description).parse_args(argv)  # It prints, and exits.
+    from craftzoo.training.arguments import Arguments
+    from craftzoo.training.early_checks import check_early
+
+    flags = [
+        flag for flag, *_ in (*_FROM_LIGHTNING, *own_options(command)) if "SETTING" not in flag
+    ]
+    check_early(Arguments.split(argv), flags, fitting=command == "fit")
     from craftzoo.training.running import run_command
 
     return run_command(command, description, ["--help" if w == TRAINER_HELP else w for w in argv])

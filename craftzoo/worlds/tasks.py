@@ -77,6 +77,11 @@ class Task:
         return fields if self.gymnasium else {k: v for k, v in fields.items() if k != "gymnasium"}
 
     @property
+    def is_atomic(self) -> bool:
+        """Whether it asks for one skill, to be repeated until the steps run out."""
+        return not self.ends_on_success and {*self.any_of} != {*self.world_class.events}
+
+    @property
     def world_class(self) -> type[World]:
         """The class of the task's world, which has its action space, events and frame rate."""
         if self.gymnasium is not None:

@@ -16,7 +16,7 @@ CPU, GPU = torch.device("cpu"), torch.device("cuda")
         (CPU, {"precision": "float16"}, "not available on cpu"),
         (GPU, {"precision": "int8"}, "not available on cuda"),
         (CPU, {"compile": True}, "`compile` is for a CUDA GPU"),
-        (GPU, {"winograd": True}, "`winograd` is for a CPU"),
+        (GPU, {"precision": "bfloat16"}, "not available on cuda"),
     ],
 )
 def test_settings_that_a_device_lacks_are_refused(device, settings, message):
@@ -24,15 +24,21 @@ def test_settings_that_a_device_lacks_are_refused(device, settings, message):
         EncoderBackend(device, **settings)
 
 
+def test_a_cpu_without_bfloat16_says_that_it_would_be_slower(monkeypatch):
+    monkeypatch.setattr("craftzoo.inference.backend.has_bfloat16", lambda: False)
+
+    with pytest.raises(InputError, match="would be slower"):
+        EncoderBackend(CPU, "bfloat16")
+
+
 def test_only_settings_that_change_the_features_change_the_key():
     backends = [
         EncoderBackend(CPU),
         EncoderBackend(GPU, compile=True),
         EncoderBackend(GPU, "float16"),
-        EncoderBackend(CPU, winograd=True),
     ]
 
-    assert [backend.key for backend in backends] == ["float32", "float32", "float16", "winograd"]
+    assert [backend.key for backend in backends] == ["float32", "float32", "float16"]
 
 
 def test_on_a_gpu_tf32_is_off_only_during_inference():

@@ -67,6 +67,7 @@ class GROOT(Policy):
     """
 
     family = "groot"
+    resizes_batches = True
     takes_goal = True
     datamodule_class = "craftzoo.datamodules.SegmentDataModule"
     batch_keys = ("clip_mask", *Policy.batch_keys)

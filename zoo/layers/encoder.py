@@ -11,6 +11,7 @@ from craftzoo.recordings.observations import Observations, ObservationSpace
 from craftzoo.recordings.resize import Size, resize
 from craftzoo.zoo.layers.film import Modulation
 from craftzoo.zoo.layers.gradient_checkpointing import GradientCheckpointing
+from craftzoo.zoo.layers.resizing import resize_frames
 
 
 def checked_frames(frames: Observations) -> Tensor:
@@ -77,10 +78,14 @@ class FrameEncoder(GradientCheckpointing):
     def prepare(self, frames: Observations) -> Observations:
         """Check `(B, T, H, W, 3)` frames, and give them this encoder's size."""
         frames = checked_frames(frames)
-        if frames.shape[2:4] != self.size:
-            images = [resize(image, self.size) for image in frames.flatten(0, 1).cpu().numpy()]
-            frames = torch.from_numpy(np.stack(images)).view(*frames.shape[:2], *images[0].shape)
-        return frames
+        if frames.shape[2:4] == self.size:
+            return frames
+        flat = frames.flatten(0, 1)
+        if frames.is_cpu:  # NumPy's form is the faster there.
+            flat = torch.from_numpy(np.stack([resize(image, self.size) for image in flat.numpy()]))
+        else:
+            flat = resize_frames(flat, self.size)
+        return flat.view(*frames.shape[:2], *flat.shape[1:])
 
     def encode(self, images: Tensor) -> Tensor:
         """Encode `(N, 3, H, W)` in [0, 1] as `(N, *shape)`."""

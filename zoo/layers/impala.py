@@ -11,7 +11,9 @@ from torch.nn import functional
 
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.film import Modulation, modulate
-from craftzoo.zoo.layers.linear import LinearUnit, init_rows
+from craftzoo.zoo.layers.linear import LinearUnit, init_rows, runs_eagerly_on_cpu
+
+_FEWEST_CHANNELS = 32  # With fewer, Winograd's transforms cost more than they save.
 
 
 class MapNorm(nn.GroupNorm):
@@ -87,6 +89,8 @@ class Stack(nn.Module):
 class ImpalaEncoder(FrameEncoder):
     """Stacks of convolutions, then one dense layer.
 
+    On a CPU, when no gradient is needed, wide stacks use Winograd's faster convolution.
+
     Args:
         size: The frames' height and width.
         channels: The width of each stack. VPT 1x has these, and 2x and 3x their multiples.
@@ -117,8 +121,27 @@ class ImpalaEncoder(FrameEncoder):
         self.dense = LinearUnit(channels[-1] * area, features, 1.4)
 
     def encode(self, images: Tensor) -> Tensor:
-        features: Tensor = self.dense(self.stacks(images).flatten(1))
+        if self.suits_winograd and self._may_skip_modules(images):
+            from craftzoo.zoo.kernels.winograd import run_stacks  # Numba takes a while to load.
+
+            maps = run_stacks(list(self.stacks), images)
+        else:
+            maps = self.stacks(images)
+        features: Tensor = self.dense(maps.flatten(1))
         return features
+
+    @property
+    def suits_winograd(self) -> bool:
+        """Whether its widths suit the faster kernels. Nothing is timed, so all runs agree."""
+        return all(count >= _FEWEST_CHANNELS and not count % 16 for count in self.block_channels)
+
+    def _may_skip_modules(self, images: Tensor) -> bool:
+        if not runs_eagerly_on_cpu(images) or images.dtype not in (torch.float32, torch.bfloat16):
+            return False
+        tensors = (images, *self.stacks.parameters())
+        learns = torch.is_grad_enabled() and any(one.requires_grad for one in tensors)
+        is_hooked = any(m._forward_hooks or m._forward_pre_hooks for m in self.stacks.modules())
+        return len(images) > 0 and not learns and not is_hooked
 
     def modulated(self, frames: Tensor, modulation: Modulation) -> Tensor:
         x, films = self.images(frames), iter(modulation)

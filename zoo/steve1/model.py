@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from craftzoo.errors import InputError
 from craftzoo.recordings.observations import Observations, ObservationSpace
 from craftzoo.zoo.attached import check_attachable, frozen
-from craftzoo.zoo.layers.heads import ActionDistribution, mixture_of
+from craftzoo.zoo.layers.heads import ActionDistribution, check_temperature, mixture_of
 from craftzoo.zoo.layers.linear import LinearUnit
 from craftzoo.zoo.layers.readout import Readout
 from craftzoo.zoo.layers.settings import build_component, check_at_least
@@ -32,6 +32,7 @@ class STEVE1(VPT):
             `channels`, output `features` and `focus`. The published model has none.
         freeze_encoder: Whether the encoder's weights stay fixed in training.
         guidance: The scale of guidance to play with, unless another is asked for.
+        play_temperature: Below 1, the likelier actions are sampled more often in play.
         mineclip: The settings of the MineCLIP that it holds. `attach` fills them in.
         prior: The settings of the prior that it holds.
         embedded_by: The fingerprint of the MineCLIP that made its goals. A fit fills it in.
@@ -54,6 +55,7 @@ class STEVE1(VPT):
         film: dict[str, Any] | None = None,
         freeze_encoder: bool = False,
         guidance: float = 6.0,
+        play_temperature: float = 1.0,
         mineclip: dict[str, Any] | None = None,
         prior: dict[str, Any] | None = None,
         embedded_by: str | None = None,
@@ -62,6 +64,7 @@ class STEVE1(VPT):
         super().__init__(**settings)
         check_at_least(1, goal_width=goal_width)
         self.goal_width, self.guidance = goal_width, check_guidance(guidance)
+        self.play_temperature = check_temperature(play_temperature)
         self.encoder.requires_grad_(not freeze_encoder)
         width = self.embed.layer.out_features
         self.film: Readout | None = None

@@ -34,6 +34,7 @@ class VPT(Policy):
     """
 
     family = "vpt"
+    resizes_batches = True
     published = False
     """Whether its weights were read from OpenAI's or MineStudio's files, and not trained since."""
 

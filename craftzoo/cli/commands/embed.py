@@ -23,6 +23,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from craftzoo.datamodules.shards import Shards
+
+    Shards(args.shards)  # A wrong folder is refused before PyTorch loads.
     from craftzoo.pipelines.embed import embed
 
     if (result := run_on_ranks(embed, args)) is None:

@@ -32,6 +32,9 @@ def configure(parser: ArgumentParser) -> None:
         help="store what the demonstrator would have done in the agent's place (default: false)",
     )
     add(
+        "--assist", type=float, metavar="SHARE", help="the share of corrections played (default: 0)"
+    )
+    add(
         "--steps",
         type=positive_int,
         metavar="N",

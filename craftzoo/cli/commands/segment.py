@@ -95,9 +95,13 @@ def configure(parser: CommandParser) -> None:
     add("--device", metavar="D", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
     add("--devices", **_COUNT, default=1, help="GPUs, or CPU processes, on each node (default: 1)")
     add("--num_nodes", **_COUNT, default=1, help="nodes, under torchrun or SLURM (default: 1)")
-    add("--precision", metavar="P", help="the encoder's: float32 (default), or float16 on a GPU")
+    add(
+        "--precision",
+        metavar="P",
+        help="float32 (default); faster: float16 on a GPU, bfloat16 on a CPU",
+    )
     add("--compile", **_SWITCH, help="compile the encoder, on a GPU (default: false)")
-    add("--winograd", **_SWITCH, help="faster convolutions for IMPALA on a CPU (default: false)")
+    add("--winograd", **_SWITCH, help="no effect: a CPU always uses it where it is faster")
     add("--workers", type=int, metavar="N", help="decoding processes (default: to suit the device)")
 
 

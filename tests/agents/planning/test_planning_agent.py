@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ from craftzoo.agents.policy import Controller
 from craftzoo.agents.rollout import EpisodeSlot, rollout
 from craftzoo.cli.main import main
 from craftzoo.worlds.crafter.rules import CrafterRules
+from craftzoo.worlds.crafter.survival import DUSK
+from craftzoo.worlds.rules import Goal
 from craftzoo.worlds.tasks import load_task
 from tests.agents.chat_server import HANG, chatting
 from tests.agents.policies import tiny_groot
@@ -118,9 +121,36 @@ def test_a_fruitless_search_leads_to_a_detour_and_a_blow_to_a_fight():
     assert [plan["step"] for plan in run.plans] == [0, patience]
 
 
+def test_at_dusk_it_shelters_and_sleeps_and_waking_counts_whatever_it_was_told():
+    run, seen, held = tracker(STONE, wood_pickaxe=1), [], WELL | {"wood_pickaxe": 1}
+
+    for _ in range(DUSK + 20):
+        run.observe(held, [])
+        seen.append(run.attempt.recipe.text)
+    run.observe(held | {"health": 7}, [])
+    run.observe(held, ["wake_up"])
+    run.observe(held, ["defeat_zombie"])
+
+    assert [text for text, _ in groupby(seen[DUSK - 1 :])] == ["shelter", "sleep"]
+    assert "shelter" not in seen[: DUSK - 1]
+    assert run.attempt.recipe.text == "shelter"  # That sleep is over, and it is still night.
+
+
+def test_milestones_are_planned_with_the_task_and_met_only_once():
+    rules, goals = CrafterRules(WOOD), [Goal("collect_sapling"), Goal("place_plant")]
+    run = PlanTracker(rules, rules.final(WOOD), WELL, GraphPlanner().propose, bool, goals)
+
+    run.observe(WELL | {"sapling": 1}, ["collect_sapling"])
+    run.observe(WELL, ["place_plant"])
+    for _ in range(run.attempt.recipe.patience):
+        run.observe(WELL, [])
+
+    assert [plan["goals"] for plan in run.plans] == [[*map(str, goals), *PLAN], PLAN]
+
+
 def test_an_errand_that_the_policy_cannot_read_is_skipped_with_one_warning(steve):
     agent = PlanningAgent(steve, prompts=lambda one: [one.text.replace("collect drink", "xyzzy")])
-    thirsty = replace(WOOD, steps=5, start={"inventory": {"drink": 1}})
+    thirsty = replace(WOOD, steps=5, start={"inventory": {"drink": 0}})
 
     outcomes = rollout(thirsty, agent, episodes=2)
 

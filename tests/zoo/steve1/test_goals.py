@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import craftzoo
 from craftzoo.datamodules import GoalDataModule
+from craftzoo.datamodules.goal_sources import ClipGoals
 from craftzoo.datamodules.goals import pruned_segments, random_segments
 from craftzoo.segmentation.table import Segment, write_table
 from tests.datamodules.corpus import LENGTHS, write_corpus, write_segments
@@ -32,7 +33,7 @@ def corpus(tmp_path_factory):
 def module(corpus, table=None, **changes):
     options = {"window": 7, "batch_size": 3, "val_fraction": 0.0, "goal_dropout": 0.0} | changes
     data = GoalDataModule(corpus, "unused", table, **options)
-    data._features = Signposts()
+    data._source = ClipGoals(Signposts())
     return data
 
 
