@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from craftzoo import __version__
 from craftzoo.checkpoints.registry import CONFIG, Entry, entries
 from craftzoo.errors import InputError
 from craftzoo.io.documents import MALFORMED, read_json
@@ -14,6 +13,7 @@ from craftzoo.io.files import digest, write_json
 from craftzoo.suggestions import nearest
 
 _SUFFIXES = (".weights", ".pt", ".pth", ".model", ".safetensors", ".ckpt")
+_VERSION = 1  # Raise it when a remembered value changes its form or its meaning.
 _DIGESTS_FOLDER = ".digests"
 
 
@@ -55,7 +55,7 @@ def remembered(checkpoint: object, settings: object, compute: Callable[[], Any])
 
     if not (before := file_states(checkpoint)):
         return compute()
-    path = cache_folder() / _DIGESTS_FOLDER / f"{digest(__version__, before, settings)}.json"
+    path = cache_folder() / _DIGESTS_FOLDER / f"{digest(_VERSION, before, settings)}.json"
     with suppress(OSError, *MALFORMED):
         return read_json(path)["value"]
     value = compute()

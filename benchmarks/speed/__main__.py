@@ -11,6 +11,7 @@ PARTS = [
     "segmenting",
     "stages",
     "rounding",
+    "refusing",
     "ranks",
     "scaling",
     "resuming",
@@ -28,7 +29,7 @@ def main() -> None:
     add("--parts", nargs="+", choices=PARTS, default=PARTS, help="(default: all)")
     add("--sizes", nargs="+", type=int, default=[1, 3], help="VPT's, to segment with")
     add("--device", default="cpu", help="cpu or cuda, for segmenting, stages and training")
-    add("--modes", nargs="+", help="of default, winograd, float16, compiled (default: all)")
+    add("--modes", nargs="+", help="of default, bfloat16, float16, compiled (default: all)")
     add("--frames", type=int, help="of each recording to segment (default: as it is)")
     add("--copies", type=int, default=1, help="recordings to segment")
     add("--upstream_steps", type=int, default=100, help="to time upstream's method on")

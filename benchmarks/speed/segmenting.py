@@ -1,12 +1,11 @@
 """Segmentation from file to boundaries, beside upstream's method.
 
 Upstream's method is our own network and detector, run as the authors' code runs theirs: one frame
-at a time, in PyTorch's default memory layout and precision, with decoding in between. Both sides
-get the same threads, and neither is charged for loading weights. The gap is set to cut about every
-100 frames.
+at a time, with PyTorch's own layers, and with decoding in between. They only permute each image, so
+the convolutions run channels last. Both sides get the same threads, and neither is charged for
+loading weights. The gap is set to cut about every 100 frames.
 """
 
-import shutil
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,16 +22,16 @@ import craftzoo
 from benchmarks.common import timed
 from benchmarks.speed.shared import build, compared, make_corpus
 from craftzoo.corpus.inputs import find_sources
+from craftzoo.inference.backend import has_bfloat16
 from craftzoo.inference.segmenting.job import JobPlan
-from craftzoo.recordings.contractor.recording import find_log
 from craftzoo.segmentation.detectors.upstream import UpstreamSBD
 from craftzoo.segmentation.settings import Settings
+from craftzoo.zoo.layers.impala import ImpalaEncoder
 from craftzoo.zoo.layers.linear import Linear
 from craftzoo.zoo.vpt import VPT
 
-TOGETHER = 8  # One short recording fills the transformer badly, and pays for hashing the weights.
 MODES: dict[str, dict[str, dict[str, Any]]] = {
-    "cpu": {"default": {}, "winograd": {"winograd": True}},
+    "cpu": {"default": {}, **({"bfloat16": {"precision": "bfloat16"}} if has_bfloat16() else {})},
     "cuda": {
         "default": {},
         "float16": {"precision": "float16"},
@@ -43,6 +42,7 @@ MODES: dict[str, dict[str, dict[str, Any]]] = {
 
 @torch.no_grad()
 @patch.object(Linear, "forward", torch.nn.Linear.forward)  # Theirs are PyTorch's own.
+@patch.object(ImpalaEncoder, "suits_winograd", False)
 def upstream_method(policy: VPT, recording: Path, gap: float, most: int) -> tuple[list[int], int]:
     """The frames of the cuts, and how many frames it went through in `most` scored steps."""
     (source,) = find_sources(recording)
@@ -59,7 +59,7 @@ def upstream_method(policy: VPT, recording: Path, gap: float, most: int) -> tupl
     try:
         while True:
             pixels = torch.from_numpy(next(frames)).to(policy.device)
-            image = (pixels.permute(2, 0, 1) / 255).contiguous()[None]
+            image = (pixels[None] / 255).permute(0, 3, 1, 2)
             features = policy.encoder.encode(image)[None]
             log_probs, _, memory = policy.predict(features, None, None if query.fresh else memory)
             loss = -sum(log_probs[h][0, 0, a[query.start]] for h, a in actions.items())
@@ -82,10 +82,12 @@ def _measure_size(args: Namespace, size: int, folder: Path) -> Iterator[str]:
     if args.frames or args.copies > 1:
         frames = args.frames or len(craftzoo.read(args.recording))
         corpus = make_corpus(args.recording, frames, args.copies, folder)
-    together = [_namesake(corpus[0], folder / f"again-{number}") for number in range(TOGETHER)]
     segment = partial(craftzoo.segment, checkpoint=policy, method="sbd-upstream", events=False)
     fastest = partial(segment, **list(modes.values())[-1])
-    fastest(make_corpus(args.recording, 8, 1, folder / "warm-up"), skip_idle=False)  # compiles
+    warm_up = make_corpus(args.recording, 8, 1, folder / "warm-up")
+    for options in modes.values():
+        segment(warm_up, skip_idle=False, **options)  # compiles
+    upstream_method(policy, corpus[0], 1e9, 2)
     gap = args.gap or fastest(corpus[0], mean_length=100).summary["method"]["gap"]
 
     rates: dict[str, list[float]] = defaultdict(list)
@@ -97,7 +99,6 @@ def _measure_size(args: Namespace, size: int, folder: Path) -> Iterator[str]:
         seconds_a_step = seconds / _scored_before(corpus[0], reached)
         runs = {name: (corpus, options) for name, options in modes.items()}
         runs["cutting again"] = corpus, modes[plainest]
-        runs[f"cutting again, {TOGETHER} recordings"] = together, modes[plainest]
         for name, (inputs, options) in runs.items():
             ours = partial(segment, inputs, gap=gap, cache=folder / str(repeat), **options)
             seconds, result = timed(ours)
@@ -117,13 +118,6 @@ def _measure_size(args: Namespace, size: int, folder: Path) -> Iterator[str]:
         same = len({*found} & {*cuts[plainest]})
         listed = f": {found[:8]}" if name == plainest else f", {same} as with {plainest}"
         yield f"  {name}: {len(found)} cuts{listed}"
-
-
-def _namesake(video: Path, folder: Path) -> Path:
-    """A copy with the same name and times, which therefore has the same kept features."""
-    folder.mkdir()
-    shutil.copy2(find_log(video), folder)
-    return Path(shutil.copy2(video, folder))
 
 
 def _scored_before(recording: Path, frame: int) -> int:

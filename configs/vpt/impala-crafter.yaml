@@ -1,9 +1,9 @@
-# A Crafter predictor with the encoder of VPT, for measuring what --winograd does to boundaries.
+# A Crafter predictor with the encoder of VPT, for measuring what rounding does to boundaries.
 model:
   class_path: craftzoo.zoo.vpt.VPT
   init_args:
     action_space: crafter
-    encoder: {kind: impala, size: [64, 64], channels: [16, 32, 32], features: 128}
+    encoder: {kind: impala, size: [64, 64], channels: [32, 32, 32], features: 128}
     width: 96
     heads: 4
     blocks: 1
@@ -19,6 +19,6 @@ data:
     window: 4
     batch_size: 16
 trainer:
-  max_steps: 1200
+  max_steps: 600
   gradient_clip_val: 5.0
   log_every_n_steps: 25

@@ -83,14 +83,14 @@ class AgentEpisodes:
         task, texts, aims = self.task, [], list[Collection[str]]()
         now = yield
         recorder = Recorder(slot.world, now.frame, now.info, size)
-        happened: dict[int, Sequence[str]] = {}  # Verdicts count here, though they are not stored.
+        happened: dict[int, tuple[str, ...]] = {}  # Verdicts count too, though they are not stored.
         while now.action is not None:
             goal, action = slot.goal, player.corrections.get(slot.seed, now.action)
             texts.append(goal.text if goal else "")
             aims.append([goal.event or goal.name] if goal else task.any_of or [task.event])
             now = yield
             recorder.add(action, now.frame, now.reward, now.info)
-            happened[len(aims)] = now.info["events"]
+            happened[len(aims)] = tuple(now.info["events"])
         self._played[slot.seed] = recorder.episode(
             "", instructions=instructions_of(texts), skills=tuple(successes(aims, happened))
         )

@@ -137,7 +137,7 @@ def _demonstrate_task(
 ) -> Demonstration:
     with task.make_world() as world:
         start = start_episode(world, seed)
-        return record_episode(
+        episode = record_episode(
             name,
             world,
             start,
@@ -147,3 +147,4 @@ def _demonstrate_task(
             ends_on=(task.any_of or [task.event]) if task.ends_on_success else (),
             perturb=noisy(world, noise, seed),
         )
+    return episode

@@ -6,8 +6,9 @@ from typing import Any
 
 
 def is_long(metrics: Mapping[str, Any]) -> bool:
-    """Whether these results of `craftzoo play` are those of a task that ends on a success."""
-    return bool(metrics.get("settings", {}).get("task", {}).get("ends_on_success"))
+    """Whether these results of `craftzoo play` are those of a task that takes many skills."""
+    task = metrics.get("settings", {}).get("task", {})
+    return bool(task.get("ends_on_success")) or "crafter_score" in metrics
 
 
 def section(played: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

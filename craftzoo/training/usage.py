@@ -70,9 +70,8 @@ def run_training(command: str, description: str, argv: list[str]) -> int:
     from craftzoo.training.arguments import Arguments
     from craftzoo.training.early_checks import check_early
 
-    flags = [
-        flag for flag, *_ in (*_FROM_LIGHTNING, *own_options(command)) if "SETTING" not in flag
-    ]
+    flags = [flag for flag, _, _ in _FROM_LIGHTNING if "SETTING" not in flag]
+    flags += [option.flag for option in own_options(command)]
     check_early(Arguments.split(argv), flags, fitting=command == "fit")
     from craftzoo.training.running import run_command
 

@@ -138,6 +138,7 @@ class ConditionedVPT(InstructedPolicy):
         return Prediction(self.heads(latent), latent, memory)
 
     def predict_batch(self, batch: Batch, memory: Memory | None) -> BatchPrediction:
+        """As `follow`, on rows that are already strided, with the labels' losses. Override both."""
         rows = cast(InstructionBatch, batch)
         self._check_stride(rows)
         frames, condition = self.prepare(rows["frames"]), self._condition(rows["instruction"])

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
 LANES = 16
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # It supplies the first argument.
 _FLOATS, _WORDS, _HALVES = (
     ir.VectorType(kind, LANES) for kind in (ir.FloatType(), ir.IntType(32), ir.IntType(16))
 )
@@ -23,7 +24,7 @@ class _VectorType(types.Type):
     pass
 
 
-_VECTOR = _VectorType("craftzoo_vector")
+_VECTOR = _VectorType("craftzoo_vector")  # type: ignore[no-untyped-call]
 
 
 @register_model(_VectorType)

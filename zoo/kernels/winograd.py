@@ -93,18 +93,19 @@ def run_stacks(stacks: Sequence[Any], images: Tensor) -> Tensor:
             maps = _refined(stack, _pooled(_convolved(stack.widen, maps).values) if place else maps)
         return torch.from_numpy(maps.values).permute(0, 3, 1, 2)
 
-    parts = images.split(max(1, _PIXELS_AT_ONCE // images[0, 0].numel()))
+    parts = torch.split(images, max(1, _PIXELS_AT_ONCE // images[0, 0].numel()))
     return torch.cat(_in_threads(run, parts)).to(images.dtype)
 
 
 def _first_pooled(conv: Any, images: Tensor) -> _Maps:
     """The first convolution, one image at a time, since its output is the largest."""
     pooled = []
-    for image in images.split(1):
+    for image in torch.split(images, 1):
         if conv.layer in _KERNELS and conv.layer.bias is None:  # The IDM's has many inputs.
-            maps = _Maps.empty(1, *image.shape[2:], image.shape[1])
+            _, channels, height, width = image.shape
+            maps = _Maps.empty(1, height, width, channels)
             maps.values[:] = _floats(image.permute(0, 2, 3, 1))
-            same = np.ones((1, image.shape[1]), np.float32)
+            same = np.ones((1, channels), np.float32)
             tiles.rescale(maps.values, same, 0 * same, maps.moments)
             pooled.append(_pooled(_convolved(conv, maps).values))
         else:

@@ -1,6 +1,7 @@
 description: Unlock as many of the 22 achievements as possible, in the unmodified game.
 world: crafter
 event: achievements
+text: collect diamond  # for a policy that plays without a planner
 steps: 10000
 any_of:
   [collect_coal, collect_diamond, collect_drink, collect_iron, collect_sapling, collect_stone,

@@ -28,12 +28,14 @@ class Start:
         inventory: Counts that replace the game's, health, food, drink and energy included.
         near: The player starts at a random place where this material, or a cow, is on screen and
             can be reached on foot, but not at once. Enemies close to that place are removed.
+        dig: Whether the way to `near` may lead through rock that the player can mine.
         add: Materials or creatures to put on screen, two or more steps from the player.
         daylight: Whether the morning repeats, so that night never falls.
     """
 
     inventory: Mapping[str, int] = field(default_factory=dict)
     near: str | None = None
+    dig: bool = False
     add: Sequence[str] = ()
     daylight: bool = False
 
@@ -44,6 +46,7 @@ class Start:
         for key, kind, words in (
             ("inventory", Mapping, "a mapping of items to counts"),
             ("add", list | tuple, "a list"),
+            ("dig", bool, "true or false"),
             ("daylight", bool, "true or false"),
         ):
             if not isinstance(getattr(start, key), kind):
@@ -74,14 +77,14 @@ class Start:
         )
 
     def _stage(self, game: Game, random: np.random.Generator) -> bool:
-        if self.near and not _move_near(game, self.near, random):
+        if self.near and not _move_near(game, self.near, self.dig, random):
             return False
         for name in self.add:
             free = [(x, y) for x, y in walkable_places(game.look()) if abs(x) + abs(y) >= 2]
             if not free:
                 return False
             game.put(name, tuple(game.player.pos + free[random.integers(len(free))]))
-        return not self.near or _a_walk_away(game, self.near)
+        return not self.near or _a_walk_away(game, self.near, self.dig)
 
 
 def varied_start(near: str, random: np.random.Generator) -> dict[str, Any]:
@@ -97,7 +100,7 @@ def varied_start(near: str, random: np.random.Generator) -> dict[str, Any]:
     return {"inventory": inventory, "near": near, "add": add}
 
 
-def _move_near(game: Game, target: str, random: np.random.Generator) -> bool:
+def _move_near(game: Game, target: str, dig: bool, random: np.random.Generator) -> bool:
     if target == "cow":
         targets = np.array([thing.pos for thing in game.map.objects if thing.texture == "cow"])
     else:
@@ -109,7 +112,8 @@ def _move_near(game: Game, target: str, random: np.random.Generator) -> bool:
             continue
         game.map.move(game.player, place)
         game.player.facing = list(MOVES)[random.integers(len(MOVES))]
-        if len(walkable_places(game.look())) >= _LEAST_ROOM and _a_walk_away(game, target):
+        has_room = dig or len(walkable_places(game.look())) >= _LEAST_ROOM
+        if has_room and _a_walk_away(game, target, dig):
             for thing in game.map.objects:
                 hostile = thing.texture in ("zombie", "skeleton")
                 if hostile and game.player.distance(thing) <= _SAFE_WITHIN:
@@ -118,9 +122,9 @@ def _move_near(game: Game, target: str, random: np.random.Generator) -> bool:
     return False
 
 
-def _a_walk_away(game: Game, target: str) -> bool:
+def _a_walk_away(game: Game, target: str, dig: bool) -> bool:
     """Whether the player can come to face `target`, and must move first unless it is ground."""
     view = game.look()
     places = places_of(view, [target])
-    action = first_action(view, lambda _, faced: faced in places, "do", dig=False)
+    action = first_action(view, lambda _, faced: faced in places, "do", dig=dig)
     return action is not None and (action != "do" or target in GROUND)
