@@ -46,7 +46,7 @@ stages:
       for task in tasks:
         tokens: >-
           play crafter/{task} --agent tokens --checkpoint {language}/last.ckpt --episodes {worlds}
-          --temperature 0.7 --seed {play_seed} --batch_size 100 --videos 1 --out {here}
+          --seed {play_seed} --batch_size 100 --videos 1 --out {here}
   baseline: >-
     fit --config vpt/crafter --data.root {data} --init_from {predictor}/last.ckpt
     --seed_everything {data_seed} --trainer.max_steps {baseline_steps}

@@ -26,7 +26,7 @@ model:
     turns: 1  # Here the memory and the frame say enough, and earlier turns did not help in play.
     horizon: 8
     thought_length: 4
-    temperature: 0.0
+    temperature: 0.7  # At 0, a wrong code is chosen again and again.
     learning_rate: 3.0e-3
     weight_decay: 0.05
     warmup_steps: 50

@@ -1,4 +1,4 @@
-"""The pipelines `demo` and `minecraft`, at a small size and with their stages in this process."""
+"""The pipelines that ship, at a small size and with their stages in this process."""
 
 import json
 
@@ -37,6 +37,19 @@ def test_the_demo_goes_from_nothing_to_a_report(tmp_path):
     assert page.count("Five frames") == page.count(', playing"') == 12
     for heading in ("Training: predictor", "Training: policy", "Prompt by outcome"):
         assert heading in page
+
+
+@pytest.mark.slow
+def test_the_planners_policy_goes_from_nothing_to_a_score(tmp_path):
+    fits = ("predictor", "mineclip", "prior", "policy", "correction", "success")
+    sizes = {f"{fit}_steps": 2 for fit in fits} | {"episodes": 3, "worlds": 1}
+    sizes |= {f"{kind}_episodes": 3 for kind in ("own", "practice", "success")}
+
+    metrics = run("agents/long_tasks", tmp_path, cuts="sbd", tasks="achievements", **sizes)
+
+    assert metrics["demonstrator-achievements"]["metrics"]["crafter_score"] > 10
+    assert metrics["planner-sbd-achievements"]["metrics"]["settings"]["agent"] == "planner"
+    assert "<br>score" in (tmp_path / "report.html").read_text()
 
 
 def test_the_minecraft_pipeline_runs_on_a_real_recording(samples, tmp_path):

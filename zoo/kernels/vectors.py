@@ -24,13 +24,13 @@ class _VectorType(types.Type):
     pass
 
 
-_VECTOR = _VectorType("craftzoo_vector")  # type: ignore[no-untyped-call]
+_VECTOR = _VectorType("craftzoo_vector")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 def _words(value: int) -> Any:
