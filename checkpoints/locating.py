@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from craftzoo.checkpoints.registry import CONFIG, Entry, entries
+from craftzoo.checkpoints.registry import CONFIG, FILES, Entry, entries
 from craftzoo.errors import InputError
 from craftzoo.io.documents import MALFORMED, read_json
 from craftzoo.io.files import digest, write_json
@@ -73,6 +73,7 @@ def file_states(checkpoint: object) -> list[object]:
         return []
     entry = find_entry(checkpoint)
     path = folder_of(entry) if entry else Path(checkpoint).expanduser()
+    path = path.parent if path.name in FILES else path  # Either file stands for its folder.
     if not path.exists() or (entry and entry.companions):
         return []
     # OpenAI's weights take their sizes from a .model file in their folder.

@@ -5,6 +5,7 @@ from torch import Tensor
 from craftzoo.errors import InputError
 from craftzoo.zoo.crafting.conditioned import ConditionedVPT
 from craftzoo.zoo.groot import GROOT
+from craftzoo.zoo.mineclip import MineCLIP
 from craftzoo.zoo.model import Model
 from craftzoo.zoo.omnijarvis import OmniJARVIS
 from craftzoo.zoo.steve1 import STEVE1
@@ -64,6 +65,8 @@ def start_from(policy: Model, source: Model) -> str:
     policy.load_state_dict(ours | {key: theirs[key] for key in keys})
     if isinstance(policy, STEVE1) and isinstance(source, STEVE1):
         policy.attach(mineclip=source.mineclip, prior=source.prior)
+    if isinstance(policy, MineCLIP) and isinstance(source, MineCLIP):
+        policy.hparams["trained_on"] = source.hparams["trained_on"]
     return taken
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from craftzoo.recordings.episode import Events
 from craftzoo.recordings.resize import Image, Size
 from craftzoo.worlds.demonstration import Demonstration, Recorder, instructions_of
 from craftzoo.worlds.tasks import Task
-from craftzoo.worlds.world import World, WorldLost, world_seeds
+from craftzoo.worlds.world import World, WorldLost, start_episode, world_seeds
 
 _MOST_EPISODES, _MOST_BYTES = 32, 2**31  # in a batch, which is held in memory
 
@@ -54,6 +56,7 @@ class AgentEpisodes:
     noise: float
     corrections: bool
     assist: float
+    has_goal: bool  # If not, the task's event is made up, and nothing is a success.
     _played: dict[int, Demonstration] = field(default_factory=dict)
 
     def open(self, name: str, seed: int, size: Size | None) -> Demonstration:
@@ -64,10 +67,17 @@ class AgentEpisodes:
             raise WorldLost(f"{name}: its game kept crashing.")
         return replace(self._played[seed], name=name)
 
+    @cached_property
+    def _native_size(self) -> tuple[int, ...]:
+        with self.task.make_world() as world:
+            shape: tuple[int, ...] = start_episode(world, 0)[0].shape
+        return shape[:2]
+
     def _play_batch(self, number: int, size: Size | None) -> None:
-        height, width = size or self.task.world_class.recording_size or (64, 64)
-        room = _MOST_BYTES // (3 * height * width * self.task.steps)
-        count = max(1, min(room, self.task.world_class.side_by_side or _MOST_EPISODES))
+        count = min(self.task.world_class.side_by_side or _MOST_EPISODES, _MOST_EPISODES)
+        if count > 1:
+            episode_bytes = 3 * prod(size or self._native_size) * self.task.steps
+            count = max(1, min(count, _MOST_BYTES // max(episode_bytes, 1)))
         first = number - number % count  # So that a resumed run plays the same batches.
         self._played, player = {}, _Player(self)
         rollout(
@@ -81,13 +91,14 @@ class AgentEpisodes:
 
     def _record(self, slot: EpisodeSlot, size: Size | None, player: "_Player") -> Watcher:
         task, texts, aims = self.task, [], list[Collection[str]]()
+        counted = (task.any_of or [task.event]) if self.has_goal else ()
         now = yield
         recorder = Recorder(slot.world, now.frame, now.info, size)
         happened: dict[int, tuple[str, ...]] = {}  # Verdicts count too, though they are not stored.
         while now.action is not None:
             goal, action = slot.goal, player.corrections.get(slot.seed, now.action)
             texts.append(goal.text if goal else "")
-            aims.append([goal.event or goal.name] if goal else task.any_of or [task.event])
+            aims.append([goal.event or goal.name] if goal else counted)
             now = yield
             recorder.add(action, now.frame, now.reward, now.info)
             happened[len(aims)] = tuple(now.info["events"])

@@ -54,6 +54,11 @@ def plan_recording(
         play, first = partial(demonstrate, world_name=name, style=style), free_play[0]
     else:
         settings = _settings(style, name, ("steps", "noise"))
+        has_goal = task is not None or len(world.events) == 1
+        if corrections and not has_goal:
+            raise InputError(
+                f"`corrections` need a goal. Give a task in place of the world {name}."
+            )
         if corrections or not make_agent:
             world.check_demonstrator()
         chosen = task or Task(name=name, world=name, event=world.events[0], steps=steps)
@@ -63,7 +68,7 @@ def plan_recording(
             agent, described = make_agent(chosen, task is None)
             settings |= described | ({"corrections": True, "assist": assist} if corrections else {})
             play = AgentEpisodes(
-                chosen, agent, seed, episodes, style.noise, corrections, assist
+                chosen, agent, seed, episodes, style.noise, corrections, assist, has_goal
             ).open
             workers = 1  # PyTorch uses every core itself, and is not safe to fork.
         else:

@@ -152,7 +152,7 @@ def record(
     refuse_other_episodes(folder, sources, write)
     packed = write(sources, progress=progress, phase="Recording")
     truth = {name: list(map(Segment.from_json, rows)) for name, rows in packed.notes.items()}
-    if annotations and not corrections:
+    if annotations and not corrections and (not checkpoint or any(truth.values())):
         shards = Shards(folder)
         identities = {name: identify(shards.read(name)) for name in truth}
         write_table(folder / (SUCCESSES_NAME if checkpoint else TRUTH_NAME), truth, identities)

@@ -97,8 +97,11 @@ class Rules:
         """Goals that must come first to stay alive, given the inventory now and a step ago."""
         return ()
 
-    def routine(self, held: Inventory, step: int) -> Sequence[Goal]:
-        """Goals that the time of day calls for, to try in turn when nothing is urgent."""
+    def routine(self, held: Inventory, step: int) -> Iterable[Sequence[Goal]]:
+        """What to do when nothing is urgent but the time of day calls for it, the best first.
+
+        Each entry is goals to try in turn. The first entry that the player has learnt is taken.
+        """
         return ()
 
     def milestones(self, task: Task) -> Sequence[Goal]:

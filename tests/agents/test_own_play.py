@@ -110,6 +110,7 @@ def test_a_fit_on_successes_starts_from_the_policy_and_keeps_its_text_models(pla
     [
         (f"{TASK} --corrections true", "Give its --checkpoint too"),
         (f"{TASK} --checkpoint {STEVE} --assist 0.5", "needs --corrections"),
+        ("crafter --checkpoint crafter-vpt --corrections true", "need a goal"),
         (f"crafter --checkpoint {STEVE} --agent planner", "needs a task"),
         ("crafting/task1 --checkpoint crafting-task1 --corrections true", "cannot correct"),
     ],

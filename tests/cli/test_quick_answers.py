@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import craftzoo
+from craftzoo.checkpoints.locating import file_states
 from craftzoo.checkpoints.registry import BUNDLED
 from craftzoo.pipelines.record import record
 
@@ -90,3 +91,6 @@ def test_weights_are_hashed_again_only_when_their_file_changes(tmp_path, monkeyp
     craftzoo.segment(tmp_path / "data", checkpoint=weights.parent, gap=1)
 
     assert len(hashed) == 2
+    before = file_states(weights.with_name("config.json"))
+    weights.touch()
+    assert file_states(weights.with_name("config.json")) != before

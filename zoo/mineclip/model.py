@@ -183,7 +183,8 @@ class MineCLIP(Model):
         data = self.trainer.datamodule  # type: ignore[attr-defined]
         self.tokenizer.learn(getattr(data, "texts", ()))
         if isinstance(self.tokenizer, WordTokenizer):  # Other tokenizers read any wording.
-            self.hparams["trained_on"] = getattr(data, "texts_by_event", None)
+            earlier = self.hparams["trained_on"] or {}
+            self.hparams["trained_on"] = earlier | getattr(data, "texts_by_event", {})
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         super().optimizer_step(*args, **kwargs)

@@ -80,6 +80,8 @@ class PlanningAgent:
             for goal in self._rules.milestones(task)
             if self._able(self._rules.recipes[goal.recipe])
         ]
+        if task.any_of and self._milestones and not self._able(self._final):
+            self._final = self._rules.recipes[self._milestones.pop().recipe]  # Any goal counts.
         self._episodes: dict[int, _Episode] = {}
         if self._controller:
             self._controller.begin(task, slots)
@@ -129,7 +131,7 @@ class PlanningAgent:
                 self._rules,
                 self._final,
                 held,
-                lambda situation: self._propose(situation, episode.frame),
+                lambda now: _with_milestones(now, self._propose(now, episode.frame)),
                 self._able,
                 self._milestones,
             )
@@ -210,8 +212,24 @@ class PlanningAgent:
     def _goals_of(self, recipe: Recipe, optional: bool = False) -> "Tensor | None":
         if self._controller and recipe.name not in self._goals:
             prompts = self._prompts(recipe)
-            texts = [prompt for prompt in prompts if isinstance(prompt, str)]
-            if optional and self._policy and not all(map(self._policy.knows, texts)):
-                raise InputError(f"the policy has not learnt {texts[0]!r}.")
+            for text in (prompt for prompt in prompts if isinstance(prompt, str)):
+                # The nearest caption would be another skill. Only a user's own wording may differ.
+                if (
+                    (optional or text == recipe.text)
+                    and self._policy
+                    and not self._policy.knows(text)
+                ):
+                    raise InputError(f"The policy has not learnt {text!r}. Use one that has.")
             self._goals[recipe.name] = self._controller.encode(prompts) if prompts else None
         return self._goals.get(recipe.name)
+
+
+def _with_milestones(situation: Situation, proposal: Proposal) -> Proposal:
+    """A language model and the memory plan for the task alone, so add what they left out."""
+    planned = {goal.recipe for goal in proposal.plan}
+    if all(goal.recipe in planned for goal in situation.milestones):
+        return proposal
+    wanted = {goal.recipe for goal in situation.milestones}
+    rest = [goal for goal in proposal.plan[:-1] if goal.recipe not in wanted]
+    goals = [*situation.milestones, *rest, proposal.plan[-1]]
+    return proposal._replace(plan=repair(situation.rules, goals, situation.held, situation.failed))

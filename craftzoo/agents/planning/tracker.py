@@ -161,10 +161,16 @@ class PlanTracker:
             if self._may_try(goal):
                 self._urgent.append(Attempt(goal, self._rules.recipes[goal.recipe]))
                 return
-        routine = () if self._urgent else self._rules.routine(self._inventory, self._step)
+        routine = () if self._urgent else self._routine()
         if all(map(self._may_try, routine)):
             recipes = self._rules.recipes
             self._urgent += [Attempt(goal, recipes[goal.recipe]) for goal in reversed(routine)]
+
+    def _routine(self) -> Sequence[Goal]:
+        for goals in self._rules.routine(self._inventory, self._step):
+            if all(self._able(self._rules.recipes[goal.recipe]) for goal in goals):
+                return goals
+        return ()
 
     def _may_try(self, goal: Goal) -> bool:
         is_due = self._postponed.get(goal.recipe, 0) <= self._step
@@ -175,7 +181,7 @@ class PlanTracker:
         if self._urgent:
             self._urgent.pop()
             held = self._inventory
-            lasting = [*self._rules.urgent(held, held), *self._rules.routine(held, self._step)[-1:]]
+            lasting = [*self._rules.urgent(held, held), *self._routine()[-1:]]
             if attempt.goal in lasting:
                 self._postponed[recipe.name] = self._step + _PAUSE
             return

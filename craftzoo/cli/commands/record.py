@@ -95,7 +95,7 @@ def run(args: Namespace) -> int:
     reused = f" ({done.reused} from an earlier run)" if done.reused else ""
     print(f"{len(done.truth)} episodes{reused}, {done.frames:,} frames: {args.out}")
     segments = sum(map(len, done.truth.values()))
-    if args.checkpoint and not args.corrections:
+    if args.checkpoint and segments and not args.corrections:
         print(f"{segments:,} successes: {Path(args.out, SUCCESSES_NAME)}")
     elif segments and not args.checkpoint:
         print(f"{segments:,} true segments: {Path(args.out, TRUTH_NAME)}")

@@ -42,11 +42,12 @@ class CrafterRules(Rules):
         if held["drink"] == 0:
             yield Goal("collect_drink", 9)
 
-    def routine(self, held: Inventory, step: int) -> Sequence[Goal]:
-        need = survival.need(held, step)
-        if need == SLEEP:
-            return [Goal(SHELTER, _MOST_WALLS), Goal(SLEEP)]
-        return [Goal(need, 9 if need == "collect_drink" else 1)] if need else []
+    def routine(self, held: Inventory, step: int) -> Iterator[Sequence[Goal]]:
+        for need in survival.needs(held, step):
+            if need == SLEEP:
+                yield Goal(SHELTER, _MOST_WALLS), Goal(SLEEP)
+            else:
+                yield (Goal(need, 9 if need == "collect_drink" else 1),)
 
 
 def _recipes() -> Iterator[Recipe]:

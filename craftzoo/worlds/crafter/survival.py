@@ -1,6 +1,6 @@
 """When to drink, eat and sleep, and a demonstrator that lives by that and tries everything."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from craftzoo.actions.crafter import NAMES
 from craftzoo.worlds.crafter.demonstrator import Script
@@ -27,13 +27,12 @@ DAY, EVENING, DUSK, DAWN = 300, 135, 170, 265  # steps
 _LOW = {"collect_drink": ("drink", 3), "eat_cow": ("food", 2)}
 
 
-def need(held: Mapping[str, int], step: int) -> str | None:
-    """The skill that the player's levels and the time of day call for."""
+def needs(held: Mapping[str, int], step: int) -> Iterator[str]:
+    """The skills that the player's levels and the time of day call for, the most pressing first."""
     is_night, is_evening = DUSK <= step % DAY < DAWN, EVENING <= step % DAY < DUSK
     if held.get("wood_pickaxe") and (is_night or held.get("energy") == 0):
-        return SLEEP
-    low = (skill for skill, (item, level) in _LOW.items() if held[item] <= level + is_evening)
-    return next(low, None)
+        yield SLEEP
+    yield from (skill for skill, (item, level) in _LOW.items() if held[item] <= level + is_evening)
 
 
 class Survivor(Script):
@@ -56,7 +55,7 @@ class Survivor(Script):
             return "defeat_zombie"
         if held["drink"] == 0 or (self.skill == "collect_drink" and held["drink"] < 9):
             return "collect_drink"
-        if (needed := need(held, self._step)) == SLEEP:
+        if (needed := next(needs(held, self._step), None)) == SLEEP:
             return SLEEP if is_sheltered(view) else SHELTER
         if needed or (is_near(view, "skeleton", 3) and held["stone_sword"]):
             return needed or "defeat_skeleton"

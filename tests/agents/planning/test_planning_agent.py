@@ -148,6 +148,29 @@ def test_milestones_are_planned_with_the_task_and_met_only_once():
     assert [plan["goals"] for plan in run.plans] == [[*map(str, goals), *PLAN], PLAN]
 
 
+def test_a_policy_that_cannot_shelter_still_eats_when_it_is_worn_out():
+    rules, held = CrafterRules(STONE), WELL | {"wood_pickaxe": 1, "energy": 0, "food": 1}
+    run = PlanTracker(
+        rules, rules.final(STONE), held, GraphPlanner().propose, lambda one: one.name != "shelter"
+    )
+
+    run.observe(held, [])
+
+    assert run.attempt.recipe.name == "eat_cow"
+
+
+def test_a_models_plan_keeps_the_milestones_and_unlearnt_ones_are_left_out(steve):
+    task = replace(load_task("crafter/achievements"), steps=1)
+    with chatting("collect_diamond 1") as server:
+        planner = LanguagePlanner(language_model("m", endpoint=server.url))
+        (outcome,) = rollout(task, PlanningAgent(steve, planner=planner), episodes=1)
+
+    goals = outcome.notes["plans"][0]["goals"]
+    assert {"collect_sapling 1", "make_stone_sword 1"} <= {*goals}
+    assert goals[-1] == "collect_diamond 1"
+    assert not {"place_plant 1", "defeat_skeleton 1"} & {*goals}
+
+
 def test_an_errand_that_the_policy_cannot_read_is_skipped_with_one_warning(steve):
     agent = PlanningAgent(steve, prompts=lambda one: [one.text.replace("collect drink", "xyzzy")])
     thirsty = replace(WOOD, steps=5, start={"inventory": {"drink": 0}})

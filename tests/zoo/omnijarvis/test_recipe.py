@@ -22,7 +22,9 @@ def test_the_bundled_agent_makes_the_tool_that_it_is_told_to():
 def test_the_recipe_goes_from_nothing_to_a_table(tmp_path):
     steps = {f"{fit}_steps": 2 for fit in ("predictor", "behaviour", "language", "baseline")}
 
-    metrics = run("agents/tokens", tmp_path, episodes=8, worlds=1, tasks="wood_pickaxe", seeds=0, **steps)
+    metrics = run(
+        "agents/tokens", tmp_path, episodes=8, worlds=1, tasks="wood_pickaxe", seeds=0, **steps
+    )
 
     for cut in ("sbd", "fixed"):
         assert metrics[f"tokens-0-{cut}-wood_pickaxe"]["metrics"]["settings"]["agent"] == "tokens"
