@@ -13,7 +13,7 @@ from tests.paths import STORED
 KEYS = {
     "crafter-groot": "230ce64e817cdcc58a82babfbd023b27",
     "crafter-steve1": "eaec118089516366a6103c5757af5530",
-    "crafter-steve1-long": "935848cec61fe401041f2ac372a9be99",
+    "crafter-steve1-long": "ba5ce7c9e390e664d431df58cfb6cd68",
     "crafter-tokens": "d9fe5cb0e777bffd4e54975681c8b073",
     "crafter-vpt": "04732e17bb4c7ef56a6170dbbe91b60b",
     "crafting-task1": "3b51515d47e155677c3112105c795ee3",
