@@ -1,6 +1,6 @@
 # The planner's policy for Crafter, from nothing, on a CPU (docs/agents.md). It learns from a script's
 # recordings, then from corrections of its own play, then from its own successes. All of that is done
-# twice: on discovered segments, and on fixed windows of their length.
+# twice: on discovered segments, and on fixed windows of about their length.
 independent: true
 values:
   accelerator: cpu
@@ -11,7 +11,7 @@ values:
   own_episodes: 512  # in each round of corrections
   practice_episodes: 1500
   success_episodes: 128
-  window: 11  # the mean length of the discovered segments
+  window: 11  # near the discovered segments, which average 9.1 frames
   predictor_steps: 1000
   mineclip_steps: 1500
   prior_steps: 800

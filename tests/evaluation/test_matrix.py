@@ -90,7 +90,7 @@ def test_what_cannot_be_played_is_refused_before_any_of_it_is(matrix, tmp_path, 
 
 
 def test_it_needs_two_tasks(craftzoo, tmp_path):
-    line = "matrix", "crafter/eat_cow", "--checkpoint", "none.ckpt", "--out", tmp_path
+    line = "matrix", "crafter/eat_cow", "--checkpoint", "crafter-groot", "--out", tmp_path
 
     assert "two or more tasks" in craftzoo(*line, status=2)
 

@@ -8,7 +8,7 @@ from craftzoo.worlds.crafter.routes import MOVES, places_of, walkable_places
 from craftzoo.worlds.tasks import load_task, task_names
 
 CRAFTER = [name for name in task_names() if name.startswith("crafter/")]
-ATOMIC = [name for name in CRAFTER if not load_task(name).ends_on_success]
+ATOMIC = [name for name in CRAFTER if load_task(name).is_atomic]
 GOOD = "world: crafter\nevent: collect_wood\nsteps: 5\n"
 
 

@@ -45,7 +45,7 @@ class _Kernels:
     """A convolution's weights, evaluated at Winograd's points."""
 
     def __init__(self, weight: Tensor) -> None:
-        self._source = _bits(weight).copy()
+        self._source = _bits(weight).copy(order="K")
         spread = torch.from_numpy(np.kron(tiles.evaluation(3), tiles.evaluation(3))).float()
         outputs, inputs = weight.shape[:2]
         points = spread @ weight.detach().float().permute(2, 3, 0, 1).reshape(9, -1)

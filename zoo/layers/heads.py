@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from craftzoo.errors import InputError
+from craftzoo.zoo.layers.linear import Linear
 from craftzoo.zoo.layers.mixture import Mixture, MixtureHead
 
 _NUMBERS = "numbers"
@@ -48,7 +49,7 @@ class ActionHeads(nn.ModuleDict):
         keys = {
             head: f"of_{quote(head).replace('.', '%2E')}" if any_names else head for head in heads
         }
-        super().__init__({keys[head]: nn.Linear(width, choices) for head, choices in heads.items()})
+        super().__init__({keys[head]: Linear(width, choices) for head, choices in heads.items()})
         self.update({} if numbers is None else {_NUMBERS: numbers})
         self._keys = keys
         self.temperature = check_temperature(temperature)
