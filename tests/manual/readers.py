@@ -25,6 +25,7 @@ NOT_RUN = {
     r"craftzoo review ": "serves until it is stopped",
     r"(srun|torchrun) ": "needs a cluster",
     r"craftzoo segment .*--(precision float16|compile)": "needs a GPU",
+    r"craftzoo segment .*--precision bfloat16": "needs a CPU with bfloat16",
     r"craftzoo .*--language_model Qwen/": "downloads 15 GB",
     r"python -m benchmarks\.": "is a long benchmark",
     r"make test|pytest ": "runs tests, as this does",

@@ -42,7 +42,8 @@ def test_the_demo_goes_from_nothing_to_a_report(tmp_path):
 @pytest.mark.slow
 def test_the_planners_policy_goes_from_nothing_to_a_score(tmp_path):
     fits = ("predictor", "mineclip", "prior", "policy", "correction", "success")
-    sizes = {f"{fit}_steps": 2 for fit in fits} | {"episodes": 3, "worlds": 1}
+    sizes = {f"{fit}_steps": 2 for fit in fits} | {"worlds": 1}
+    sizes["episodes"] = 6  # The sixth finds a diamond, which the policy must have heard of.
     sizes |= {f"{kind}_episodes": 3 for kind in ("own", "practice", "success")}
 
     metrics = run("agents/long_tasks", tmp_path, cuts="sbd", tasks="achievements", **sizes)
