@@ -4,6 +4,7 @@ These checks refuse only what is sure to be wrong. The parser finds the rest.
 """
 
 import ast
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -62,6 +63,7 @@ def _has_begun(arguments: Arguments) -> bool:
     return Path(str(folder or "runs")).expanduser().exists()
 
 
+@cache
 def _keys(section: str) -> list[str]:
     """The arguments of every class that `section` could name, read from their source."""
     spec = find_spec(_PACKAGES.get(section, "lightning"))
