@@ -10,6 +10,7 @@ from craftzoo.errors import InputError
 from craftzoo.zoo.layers.batching import FittingBatches
 from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.impala import ImpalaEncoder
+from craftzoo.zoo.layers.resizing import resize_frames
 
 _GPU_BATCH = 128
 CPU_PIXELS = 4 * 128 * 128  # On a CPU, a larger batch's activations fall out of the cache.
@@ -50,7 +51,7 @@ class BatchEncoder:
 
     @torch.inference_mode()
     def start(self, frames: Tensor) -> Callable[[], Tensor]:
-        """Begin to encode `frames`. The result waits for their float32 features, on the CPU."""
+        """Begin to resize and encode `frames`. The result waits for float32 features on the CPU."""
         if self._device.type != "cuda":
             features = self._encode(frames.to(self._device)).cpu()
             return lambda: features
@@ -68,8 +69,12 @@ class BatchEncoder:
 
     @torch.inference_mode()
     def _encode(self, frames: Tensor) -> Tensor:
+        def encode(batch: Tensor) -> Tensor:
+            size = self._module.size
+            return self._forward(batch if batch.shape[1:3] == size else resize_frames(batch, size))
+
         try:
-            return self._batches.map(self._forward, frames).float()
+            return self._batches.map(encode, frames).float()
         except torch._dynamo.exc.BackendCompilerFailed as error:
             raise InputError(
                 f"The encoder could not be compiled ({str(error).splitlines()[0]}). That needs "

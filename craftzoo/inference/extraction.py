@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from typing import BinaryIO, Generic, NamedTuple, TypeVar
 
@@ -91,7 +92,7 @@ class FeatureExtractor:
         self, sources: Sequence[Source], plan: Plan[J], advance: Advance
     ) -> Generator[Ready[J] | Failure]:
         """Yield each recording, in any order, once its features are cached or it has failed."""
-        decoder = Decoder(sources, plan, self._store, self._encoder.batch)
+        decoder = Decoder(sources, plan, self._store, self._encoder.batch, self._on_gpu)
         messages = decoder.in_background(self._workers, pin=self._on_gpu)
         with closing(messages):
             yield from self._write(messages, advance)
@@ -138,12 +139,22 @@ class _AbandonedError(Exception):
 
 
 class Decoder(IterableDataset[Pixels | Ready[J] | Failure]):
-    """Yields each recording's `Pixels` if they are not cached, then a `Ready` or a `Failure`."""
+    """Yields each recording's `Pixels` if they are not cached, then a `Ready` or a `Failure`.
+
+    For a GPU, frames that are smaller than the encoder's stay small, and the GPU enlarges them.
+    Larger ones shrink here, which takes less time than sending them whole.
+    """
 
     def __init__(
-        self, sources: Sequence[Source], plan: Plan[J], store: FeatureStore, batch: int
+        self,
+        sources: Sequence[Source],
+        plan: Plan[J],
+        store: FeatureStore,
+        batch: int,
+        for_gpu: bool = False,
     ) -> None:
         self._sources, self._plan, self._store, self._batch = sources, plan, store, batch
+        self._for_gpu = for_gpu
 
     def __iter__(self) -> Generator[Pixels | Ready[J] | Failure]:
         worker = get_worker_info()
@@ -162,10 +173,11 @@ class Decoder(IterableDataset[Pixels | Ready[J] | Failure]):
             return
         file, size = self._store.file(episode.frames, steps), self._store.size
         if not file.is_whole():
-            frames = episode.frames.read(steps.tolist(), size)
+            sent = min(size, episode.frames.size, key=prod) if self._for_gpu else size
+            frames = episode.frames.read(steps.tolist(), sent)
             for start in range(0, len(steps), self._batch):
                 count = min(self._batch, len(steps) - start)
-                batch = torch.empty(count, *size, 3, dtype=torch.uint8)
+                batch = torch.empty(count, *sent, 3, dtype=torch.uint8)
                 for row in batch.numpy():
                     row[...] = next(frames)
                 yield Pixels(source.name, file, batch)

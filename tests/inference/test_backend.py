@@ -1,13 +1,18 @@
+import numpy as np
 import pytest
 import torch
 
 from craftzoo.errors import InputError
 from craftzoo.inference.backbone import Thumbnails
 from craftzoo.inference.backend import EncoderBackend
-from craftzoo.inference.extraction import FeatureExtractor
+from craftzoo.inference.extraction import Decoder, FeatureExtractor
+from craftzoo.inference.features import FeatureStore
+from craftzoo.recordings.episode import Episode, Source
+from craftzoo.recordings.frames import ArrayFrames
 from tests.datamodules.corpus import source
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
+WITH_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
 @pytest.mark.parametrize(
@@ -69,3 +74,21 @@ def test_features_are_the_encoders_and_are_computed_once(tmp_path):
     torch.testing.assert_close(torch.tensor(ready.file.read(0, 21)), encoder(frames[::2]))
     assert (failure.file, ready.job, batches) == ("play-001.npz", 41, [good.name] * 2)
     assert encode([good]) == ([ready], [])
+
+
+@pytest.mark.parametrize("device", [CPU, pytest.param(GPU, marks=WITH_GPU)])
+@pytest.mark.parametrize(("stored", "sent"), [((20, 30), (20, 30)), ((90, 160), (64, 64))])
+def test_a_gpu_is_sent_the_smaller_frames_and_gives_the_same_features(
+    tmp_path, device, stored, sent
+):
+    pixels = np.random.default_rng(0).integers(256, size=(5, *stored, 3), dtype=np.uint8)
+    episode, encoder = Episode("noise", ArrayFrames(pixels), 20), Thumbnails()
+    sources = [Source("noise", "noise", "", 5, lambda: episode)]
+    store = FeatureStore(tmp_path, "key", encoder.size, encoder.shape)
+
+    batch, _ = Decoder(sources, lambda *_: (None, np.arange(5)), store, 8, for_gpu=True)
+    features = EncoderBackend(device).batch_encoder(encoder).start(batch.frames)()
+
+    assert batch.frames.shape[1:3] == sent
+    expected = encoder(torch.tensor(episode.frames.stack(range(5), encoder.size)))
+    torch.testing.assert_close(features, expected)
