@@ -65,6 +65,21 @@ def remembered(checkpoint: object, settings: object, compute: Callable[[], Any])
     return value
 
 
+def remembering(checkpoint: object, *overrides: object) -> Callable[[str, Callable[[], str]], str]:
+    """`remembered`, for digests of a model that is about to be loaded from `checkpoint`.
+
+    Nothing is reused if the files change meanwhile, or if any of the `overrides` is given: a class
+    or a `.model` file of the user's changes the model, and the checkpoint's files do not show it.
+    """
+    before = file_states(checkpoint)
+
+    def recall(name: str, compute: Callable[[], str]) -> str:
+        is_plain = not any(overrides) and file_states(checkpoint) == before
+        return str(remembered(is_plain and checkpoint, name, compute))
+
+    return recall
+
+
 def file_states(checkpoint: object) -> list[object]:
     """What changes when any file of the checkpoint does, even if its size and date are kept."""
     from craftzoo.checkpoints.cache import folder_of

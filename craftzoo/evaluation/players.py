@@ -5,12 +5,14 @@ Models are imported inside the functions, so that the demonstrator plays without
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from craftzoo.agents.prompts import Prompt, goal_kind, task_text
 from craftzoo.agents.rollout import Agent, DemonstratorAgent
 from craftzoo.errors import InputError, blamed_on
 from craftzoo.evaluation.clips import event_clips, policy_prompts
+from craftzoo.recordings.reading import read
 from craftzoo.suggestions import check_keys
 from craftzoo.worlds.rules import Recipe, find_rules
 from craftzoo.worlds.tasks import Task
@@ -47,6 +49,9 @@ def make_player(
         raise InputError(
             f"The {agent} agent takes no `{unused[0]}`. Leave it out, or choose another `agent`."
         )
+    for path in given.get("prompts", ()):
+        if not Path(path).expanduser().exists():
+            read(Path(path))  # It says what is wrong, and a policy takes seconds to load.
     return make(_Request(task, seed, device, given))
 
 
@@ -55,15 +60,18 @@ def policy_to_record(
 ) -> Player:
     """One of `AGENTS`, and what its recordings depend on. In `free_play`, `task` is made up."""
     from craftzoo.checkpoints.loading import load
+    from craftzoo.checkpoints.locating import remembering
     from craftzoo.inference.devices import weights_key
     from craftzoo.zoo.crafting import InstructedPolicy
 
+    checkpoint, model_class = options["checkpoint"], options["model_class"]
+    recall = remembering(checkpoint, model_class)
     if agent != "policy":
         if free_play:
             raise InputError(f"The {agent} agent needs a task, such as crafter/achievements.")
         player = make_player(agent, task, seed=seed, device=device, **options)[0]
-        model = load(options["checkpoint"], model_class=options["model_class"])
-        return player, {"agent": agent, "weights": weights_key(model)}
+        weights = recall("weights", lambda: weights_key(load(checkpoint, model_class=model_class)))
+        return player, {"agent": agent, "weights": weights}
     request = _Request(task, seed, device, options)
     policy = _load(request)
     if free_play and policy.takes_goal and not isinstance(policy, InstructedPolicy):
@@ -71,7 +79,8 @@ def policy_to_record(
             f"{type(policy).__name__} takes a goal. Record a task with it, such as "
             "crafter/collect_wood, in place of a whole world."
         )
-    return _policy_player(policy, request)[0], {"weights": weights_key(policy)}
+    weights = recall("player", lambda: weights_key(policy))
+    return _policy_player(policy, request)[0], {"weights": weights}
 
 
 def load_policy_for(

@@ -25,11 +25,11 @@ class EmbedStep(Step[set[str]]):
 
     phase = "Embedding"
 
-    def __init__(self, model: MineCLIP, folder: Path, batch_size: int) -> None:
+    def __init__(self, model: MineCLIP, weights: str, folder: Path, batch_size: int) -> None:
         if batch_size < 1:
             raise InputError(f"`batch_size` is {batch_size}. Make it 1 or more.")
         self._model, self._folder, self._batch_size = model, folder, batch_size
-        self.weights = model.fingerprint()
+        self.weights = weights
 
     def key(self, source: Source) -> str:
         return source.stamp  # The weights are in the file's path.

@@ -12,7 +12,7 @@ import torch
 from craftzoo.actions import names_apart
 from craftzoo.actions.space import ActionSpace
 from craftzoo.checkpoints.loading import load_family
-from craftzoo.checkpoints.locating import file_states, remembered
+from craftzoo.checkpoints.locating import remembering
 from craftzoo.checkpoints.native import ModelClass
 from craftzoo.corpus.inputs import Failure
 from craftzoo.corpus.loop import Advance, CorpusJob, Step
@@ -149,11 +149,9 @@ def labelling(
         raise InputError(f"A {type(checkpoint).__name__} cannot label video. Give an IDM.")
     name = "in memory" if isinstance(checkpoint, IDM) else "/".join(Path(checkpoint).parts[-2:])
     load = partial(load_family, family="idm", model_file=model_file, model_class=model_class)
-    files = file_states(checkpoint)
+    recall = remembering(checkpoint, model_class, model_file)
     with evaluating(checkpoint, load, device) as idm:
-        is_plain = not (model_class or model_file) and file_states(checkpoint) == files
-        weights = remembered(is_plain and checkpoint, "weights", lambda: weights_key(idm))
-        yield Labeller(idm, name, weights, resample)
+        yield Labeller(idm, name, recall("weights", lambda: weights_key(idm)), resample)
 
 
 def supply_actions(

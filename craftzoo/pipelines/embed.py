@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from craftzoo.checkpoints.loading import load
+from craftzoo.checkpoints.locating import remembering
 from craftzoo.checkpoints.native import ModelClass
 from craftzoo.corpus.inputs import Failure
 from craftzoo.corpus.loop import CorpusJob
@@ -80,8 +81,9 @@ def embed(
         raise InputError(f"{corpus.root}: these shards hold no recordings. Pack some first.")
     segments = (s for found in (read_table(table) if table else {}).values() for s in found)
     given = {*filter(None, map(given_name, segments))}
+    recall = remembering(checkpoint, model_class)
     model = _load(checkpoint, model_class)
-    step = EmbedStep(model, folder, batch_size)
+    step = EmbedStep(model, recall("mineclip", model.fingerprint), folder, batch_size)
     EncoderBackend(find_device(device)).place(model)
     with (
         joined(distributed) as group,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from craftzoo.checkpoints.loading import load
+from craftzoo.checkpoints.locating import remembering
 from craftzoo.datamodules.clips import clip_steps
 from craftzoo.errors import InputError
 from craftzoo.inference.backbone import pretrained_encoder
@@ -49,12 +50,13 @@ class ModelDescriber(Describer):
         if checkpoint and backbone:
             raise InputError("Give either `checkpoint` or `backbone`, not both.")
         self._backend = EncoderBackend(find_device(device))
+        recall = remembering(checkpoint, model_class)
         model = _load(checkpoint, model_class) if checkpoint else pretrained_encoder(backbone)
         model = self._backend.place(model)
         self._model: GROOT | MineCLIP | FrameEncoder = model
         self._seen = (model if isinstance(model, FrameEncoder) else model.encoder).observations
         self.settings = self._seen.size, getattr(model, "architecture", None)
-        self.key = digest(_VERSION, weights_key(model))
+        self.key = digest(_VERSION, recall("describer", lambda: weights_key(model)))
 
     def __call__(self, episode: Episode, segments: Sequence[Segment]) -> NDArray[np.float32]:
         wanted = [self._steps(segment, len(episode)) for segment in segments]
