@@ -75,7 +75,7 @@ def search_together(
 
 def chunk_length(device: torch.device, rows: int) -> int:
     """Steps for each pass. More use the matrix units better, but those after a cut are wasted."""
-    return max(64, 128 // rows) if device.type == "cuda" else max(16, 48 // rows)
+    return max(64, 128 // rows) if device.type == "cuda" else max(16, 64 // rows)
 
 
 def _advance(policy: Policy, lanes: Sequence[_Lane], memory: Memory | None) -> Memory:

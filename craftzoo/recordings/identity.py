@@ -3,7 +3,7 @@
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import prod, sqrt
+from math import gcd, prod, sqrt
 from typing import Any
 
 import numpy as np
@@ -131,9 +131,10 @@ def default_size(native: Size) -> Size:
 
 
 def _thumbnail(frame: Image) -> bytes:
-    """Each pixel is first repeated, so that the cells are equal whatever the frame's size."""
-    height, width, _ = frame.shape
-    rows = frame.repeat(_GRID, 0).repeat(_GRID, 1).reshape(_GRID, height, _GRID, width, 3)
+    """Where the grid does not divide a side, pixels are repeated, so that all cells are equal."""
+    for axis in (0, 1):
+        frame = frame.repeat(_GRID // gcd(_GRID, frame.shape[axis]), axis)
+    rows = frame.reshape(_GRID, len(frame) // _GRID, _GRID, -1, 3)
     cells = rows.transpose(0, 2, 4, 1, 3).reshape(_GRID * _GRID, 3, -1)
     values = np.column_stack([cells.mean(axis=2), cells.std(axis=2).max(axis=1)])
     return bytes(np.rint(values).astype(np.uint8).tobytes())
