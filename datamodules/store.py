@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import fsspec
 from filelock import FileLock
 
 from craftzoo.datamodules.local_copies import copies_folder, local_copy
@@ -87,6 +86,8 @@ class Store:
 
     def _read_once(self, name: str, start: int | None, end: int | None) -> bytes:
         """A back end's own errors repeat the password or the signature, so none is passed on."""
+        import fsspec
+
         filesystem, folder = _filesystem(self._address, self._copies, os.getpid())
         path = _path(folder, name)
         try:
@@ -115,6 +116,8 @@ class Store:
 
 def _temporary_caches(address: str) -> list[str]:
     """The caches in a chained URL for which the user's fsspec settings name no lasting folder."""
+    import fsspec
+
     caches = (link for link in address.split("::")[:-1] if link in _CACHES)
     return [name for name in caches if "cache_storage" not in fsspec.config.conf.get(name, {})]
 
@@ -122,6 +125,8 @@ def _temporary_caches(address: str) -> list[str]:
 @cache
 def _filesystem(address: str, copies: Path | None, process: int) -> tuple[Any, str]:
     """A file system and a path in it. Each process has its own, as a fork breaks connections."""
+    import fsspec
+
     if not is_url(address):  # so that `::` and the like mean nothing in a folder's name
         return fsspec.filesystem("file"), address
     options: dict[str, Any] = {  # for a cache of an archive, as in `zip://::filecache::https://`

@@ -17,6 +17,10 @@ MISTAKES = {
     "A missing checkpoint": "play crafter/diamond --checkpoint lost.ckpt --out played",
     "Missing shards": "fit --config vpt/crafter --data.root lost",
     "A bad game.yaml": "segment bad --checkpoint crafter-vpt --out cuts",
+    "A missing table": "skills build bad --table lost --out library",
+    "A missing prompt": "play crafter/eat_cow --checkpoint crafter-groot --prompt x.mp4 --out o",
+    "A missing run": "review lost",
+    "A mistyped pipeline": "run demp --out demo",
 }
 
 

@@ -1,11 +1,18 @@
-"""Tuning glibc's allocator, so that it keeps freed memory for the next batch."""
+"""Tuning glibc's allocator and Python's garbage collector, for a command's own process."""
 
 import ctypes
+import gc
 import os
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 _MIB = 2**20
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
+
+def collect_less_often() -> None:
+    """By default, Python searches the objects of PyTorch's thousands of modules again and again."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def keep_freed_memory() -> None:

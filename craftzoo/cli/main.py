@@ -8,12 +8,13 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 from craftzoo import __version__
 from craftzoo.child_processes import is_started_rank, tying_ranks
 from craftzoo.cli import commands
-from craftzoo.cli.allocator import keep_freed_memory
+from craftzoo.cli.allocator import collect_less_often, keep_freed_memory
 from craftzoo.cli.flags import COMMAND_FLAGS, TRAINING_FLAGS, for_terminal
 from craftzoo.cli.options import CommandParser
 from craftzoo.errors import InputError, causes, full_disk, is_dead_process
@@ -26,6 +27,7 @@ _CHECKPOINTS = ("checkpoint", "idm", "mineclip", "prior", "baseline")  # the opt
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0 if it is done, 1 if some inputs failed, 2 if nothing was done."""
     keep_freed_memory()
+    collect_less_often()
     try:
         with _plain_messages(), tying_ranks():
             return _dispatch(list(sys.argv[1:] if argv is None else argv))
@@ -100,6 +102,8 @@ def _check_checkpoints(args: Namespace) -> None:
         from craftzoo.checkpoints.locating import check_exists
 
         check_exists(checkpoint)
+    if (sizes := getattr(args, "model_file", None)) and not Path(sizes).expanduser().is_file():
+        raise InputError(f"{sizes}: no such file. Give OpenAI's .model file as `model_file`.")
 
 
 def command_modules() -> dict[str, ModuleType]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from craftzoo.agents.policy import PolicyAgent, check_prompted, guidance_of
 from craftzoo.agents.prompts import Prompt, goal_kind
 from craftzoo.agents.rollout import DemonstratorAgent, Outcome, rollout
 from craftzoo.errors import InputError, blamed_on
@@ -23,7 +22,9 @@ from craftzoo.reports import following
 from craftzoo.reports.page import write_report
 from craftzoo.reports.pictures import animation
 from craftzoo.worlds.tasks import Task, load_task, task_names
-from craftzoo.zoo.policy import Policy
+
+if TYPE_CHECKING:  # A mistake is refused before PyTorch loads.
+    from craftzoo.zoo.policy import Policy
 
 
 def matrix(
@@ -74,12 +75,12 @@ def matrix(
         device: Where the policies run, as PyTorch names it.
         progress: Called after each task and prompt.
     """
-    loaded, out = _load_tasks(tasks), Path(out).expanduser()
+    loaded, out = check_tasks(tasks, prompts), Path(out).expanduser()
     check_numbers(episodes=episodes, seed=seed)
-    if prompts and not Path(prompts).expanduser().is_dir():
-        raise InputError(f"{prompts}: not a folder. Give one from `craftzoo record`.")
     if trained_on and not prompts:
         raise InputError("`trained_on` only serves to check `prompts`. Give both or neither.")
+    from craftzoo.agents.policy import check_prompted, guidance_of
+
     files = {"model_file": model_file, "mineclip": mineclip, "prior": prior}
     policy = load_policy_for(loaded, checkpoint, device, model_class=model_class, **files)
     with blamed_on(checkpoint):
@@ -146,7 +147,10 @@ def matrix(
     return metrics
 
 
-def _load_tasks(names: Sequence[str]) -> list[Task]:
+def check_tasks(names: Sequence[str], prompts: str | None) -> list[Task]:
+    """The tasks of a matrix, if they suit one and the folder of their `prompts` is there."""
+    if prompts and not Path(prompts).expanduser().is_dir():
+        raise InputError(f"{prompts}: not a folder. Give one from `craftzoo record`.")
     tasks = []
     for name in names:
         shipped = [load_task(task) for task in task_names() if task.startswith(f"{name}/")]
@@ -173,7 +177,7 @@ def _by_world(
 
 
 def _play_mixed(
-    policy: Policy,
+    policy: "Policy",
     tasks: Sequence[Task],
     prompts: Mapping[str, Sequence[Prompt]],
     *,
@@ -201,12 +205,14 @@ def _play_mixed(
 
 
 def _own_counts(
-    policy: Policy,
+    policy: "Policy",
     task: Task,
     prompts: Sequence[Prompt] | None,
     guidance: float | None,
     same: Mapping[str, Any],
 ) -> list[float]:
+    from craftzoo.agents.policy import PolicyAgent
+
     agent = PolicyAgent(policy, prompts=prompts, guidance=guidance)
     return _counts(task, rollout(task, agent, **same))
 

@@ -5,14 +5,12 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import PIL.Image
 import scipy  # Its `stats` takes most of a second, and loads at first use.
 
-from craftzoo.agents.instructed import InstructedAgent, TextInstructedAgent
-from craftzoo.agents.policy import PolicyAgent
 from craftzoo.agents.prompts import default_prompts, goal_kind
 from craftzoo.agents.rollout import Agent, EpisodeSlot, Outcome, Watcher, rollout
 from craftzoo.agents.wrong_instructions import CHANGES, WrongInstructions
@@ -29,8 +27,9 @@ from craftzoo.reports.success_table import film_paths
 from craftzoo.worlds.crafting.scoring import FAILURES, OUT_OF_TIME, PARTIAL, SUCCESS
 from craftzoo.worlds.crafting.world import CraftingWorld
 from craftzoo.worlds.tasks import Task, load_task
-from craftzoo.zoo.crafting import InstructedPolicy
-from craftzoo.zoo.policy import Policy
+
+if TYPE_CHECKING:  # A mistake is refused before PyTorch loads.
+    from craftzoo.zoo.policy import Policy
 
 
 def trial(
@@ -68,6 +67,8 @@ def trial(
     """
     loaded, out = _load_tasks(tasks, control), Path(out).expanduser()
     check_numbers(episodes=groups * episodes, seed=seed)
+    from craftzoo.zoo.crafting import InstructedPolicy
+
     policy = load_policy_for(loaded, checkpoint, device, model_class=model_class)
     if isinstance(policy, InstructedPolicy):
         temperature = policy.play_temperature if temperature is None else temperature
@@ -112,12 +113,16 @@ def trial(
 
 
 def _agent(
-    policy: Policy,
+    policy: "Policy",
     seed: int,
     temperature: float | None,
     task: Task,
     instruct: WrongInstructions | None = None,
 ) -> Agent:
+    from craftzoo.agents.instructed import InstructedAgent, TextInstructedAgent
+    from craftzoo.agents.policy import PolicyAgent
+    from craftzoo.zoo.crafting import InstructedPolicy
+
     if isinstance(policy, InstructedPolicy):
         return InstructedAgent(policy, temperature=temperature, instruct=instruct)
     if policy.takes_text:

@@ -3,16 +3,19 @@
 import base64
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from craftzoo.recordings.episode import Episode
 from craftzoo.recordings.resize import Image, Size
+
+if TYPE_CHECKING:  # Matplotlib takes half a second to load, so it waits for the first chart.
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a8f98", "#22262b"
 _THUMBNAIL = (160, 160)
@@ -95,8 +98,10 @@ def animation(
     return content.getvalue()
 
 
-def new_chart(width: float, height: float) -> tuple[Figure, Axes]:
+def new_chart(width: float, height: float) -> tuple["Figure", "Axes"]:
     """A figure in the reports' style, measured in inches. Users' text stays out of charts."""
+    from matplotlib.figure import Figure
+
     figure = Figure((width, height), layout="constrained")
     axes = figure.add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
@@ -105,7 +110,7 @@ def new_chart(width: float, height: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def chart_uri(figure: Figure) -> str:
+def chart_uri(figure: "Figure") -> str:
     """A PNG, whose size does not grow with the points that it shows."""
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=150)

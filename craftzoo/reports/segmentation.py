@@ -5,14 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import (
-    FixedLocator,
-    FuncFormatter,
-    LogLocator,
-    MaxNLocator,
-    NullFormatter,
-    NullLocator,
-)
 from numpy.typing import NDArray
 
 from craftzoo.errors import folded
@@ -100,6 +92,8 @@ def section(
 
 def histogram(lengths: Sequence[int]) -> str:
     """Segment lengths on a logarithmic axis, since they span orders of magnitude."""
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
     figure, axes = new_chart(6.4, 2.6)
     low, high = max(1, min(lengths) // 2), 2 * max(lengths)
     edges = np.unique(np.geomspace(low, high, 32).round()) - 0.5
@@ -114,6 +108,8 @@ def histogram(lengths: Sequence[int]) -> str:
 
 def sweep_chart(rows: Sequence[Mapping[str, float]], used: float) -> str:
     """Lengths against the gap, with the one in use marked."""
+    from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
+
     figure, axes = new_chart(6.4, 2.6)
     gaps, low, high = ([row[name] for row in rows] for name in ("gap", "p10", "p90"))
     axes.fill_between(gaps, low, high, color=BLUE, alpha=0.15, linewidth=0, label="p10 to p90")

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.metrics import pairwise_distances
 
 from craftzoo.corpus.loop import Advance, Step
 from craftzoo.errors import InputError
@@ -163,6 +161,9 @@ def group_into_skills(
     settings: dict[str, Any],
 ) -> Library:
     """Cluster the segments of all recordings into `count` skills, using the signals in `by`."""
+    from scipy import sparse
+    from sklearn.metrics import pairwise_distances
+
     parts = described.values()
     rows: list[Row] = [(name, s) for name, part in described.items() for s in part.segments]
     signals = next(iter(parts)).paths

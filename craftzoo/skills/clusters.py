@@ -9,12 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction import FeatureHasher
-from sklearn.metrics import pairwise_distances, silhouette_score
-from sklearn.preprocessing import normalize
 
 from craftzoo.segmentation.names import UNNAMED
 from craftzoo.segmentation.table import Segment
@@ -31,12 +25,17 @@ Rows = Any
 
 def bags(counts: Iterable[Mapping[str, float]]) -> Rows:
     """Unit rows whose products are the Bhattacharyya coefficients of the `counts`."""
+    from sklearn.feature_extraction import FeatureHasher
+    from sklearn.preprocessing import normalize
+
     hasher = FeatureHasher(_BAG_WIDTH, dtype=np.float32, alternate_sign=False)
     return normalize(hasher.transform(counts).sqrt())
 
 
 def joined(blocks: Sequence[Rows]) -> Rows:
     """`blocks` side by side, without the columns that are all zero."""
+    from scipy import sparse
+
     rows = sparse.hstack([sparse.csr_matrix(block) for block in blocks], "csr", np.float32)
     return rows[:, np.union1d(rows.indices, [0])]
 
@@ -48,6 +47,9 @@ def cluster(
 
     Clusters are numbered from the largest. Without `count`, the silhouette score chooses it.
     """
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
     rows = joined(blocks)
     order = np.random.default_rng(seed).permutation(rows.shape[0])
     with warnings.catch_warnings():
@@ -85,6 +87,9 @@ def event_shares(segments: Sequence[Segment]) -> dict[str, float]:
 
 
 def _best_count(rows: NDArray[np.float32], seed: int) -> int:
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import pairwise_distances, silhouette_score
+
     silhouettes, distances = {1: -1.0}, pairwise_distances(rows)
     for count in (count for count in _COUNTS if 2 * count <= len(rows)):
         labels = KMeans(count, n_init=2, random_state=seed).fit_predict(rows)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import pairwise_distances_argmin
 
 from craftzoo.errors import InputError
 from craftzoo.io.files import owning
@@ -29,6 +28,8 @@ def spread_names(segments: Sequence[Segment], rows: Rows, clusters: NDArray[np.i
     A segment keeps a given name. Any other takes that of the nearest named segment in its cluster.
     A cluster that has no named segment is named after its events, or numbered.
     """
+    from sklearn.metrics import pairwise_distances_argmin
+
     found = list(map(given_name, segments))
     is_named, nameless = np.array(list(map(bool, found))), []
     for cluster in range(clusters.max() + 1):

@@ -6,8 +6,6 @@ from itertools import pairwise
 from math import log, prod
 from typing import NamedTuple
 
-from scipy.special import pdtrc
-
 from craftzoo.segmentation.table import Segment, Table
 
 _LENGTHS = range(2, 6)
@@ -32,6 +30,8 @@ def recurring(table: Table) -> list[Recurring]:
     Adjacent segments with the same label count as one, and a gap between segments ends a run. The
     null model draws each next skill by its frequency, from all skills but the current one.
     """
+    from scipy.special import pdtrc
+
     times: Counter[tuple[str, ...]] = Counter()
     recordings: Counter[tuple[str, ...]] = Counter()
     places: Counter[int] = Counter()

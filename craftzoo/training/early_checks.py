@@ -37,6 +37,11 @@ def check_early(arguments: Arguments, flags: list[str], *, fitting: bool) -> Non
             from craftzoo.datamodules.shards import Shards
 
             Shards(root)  # It says what to do.
+    table = arguments.flag("data.table")
+    if table and _is_ours(arguments, "data") and not Path(table).expanduser().exists():
+        from craftzoo.segmentation.table import read_table
+
+        read_table(table)
 
 
 def _check_flag(flag: str, flags: list[str], arguments: Arguments) -> None:

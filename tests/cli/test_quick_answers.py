@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import craftzoo
-from craftzoo.checkpoints.locating import file_states
+from craftzoo.checkpoints.locating import file_states, remembering
 from craftzoo.checkpoints.registry import BUNDLED
 from craftzoo.pipelines.record import record
 
@@ -17,7 +17,8 @@ import sys
 from craftzoo.cli.main import main
 for line in sys.argv[1:]:
     status = main(line.split())
-    assert not {"torch", "lightning"} & sys.modules.keys(), line
+    heavy = {"matplotlib", "sklearn", "scipy.stats", "httpx"} if status == 2 else set()
+    assert not {"torch", "lightning", *heavy} & sys.modules.keys(), line
     print("status", status)
 """
 MISTAKES = {
@@ -34,6 +35,17 @@ MISTAKES = {
     "test --config vpt/crafter --trainer.max_stpes 3": "Did you mean '--trainer.max_steps'",
     "fit --config vpt/crafter --data.root nowhere": "no manifest.json",
     "fit --config vpt/crafter --init_from lost.ckpt": "lost.ckpt: no such checkpoint",
+    "fit --config groot/crafter --data.table nowhere": "no such segment table",
+    "segment good --checkpoint crafter-vpt --model_file x.model --out o": "x.model: no such file",
+    "play crafter/eat_cow --checkpoint crafter-groot --prompt x.mp4 --out o": "x.mp4: No such file",
+    "matrix crafter --checkpoint crafter-groot --prompts nowhere --out o": "nowhere: not a folder",
+    "matrix lost --checkpoint crafter-groot --prompts good --out o": "lost: no such task",
+    "trial lost --checkpoint crafter-groot --out o": "lost: no such task",
+    "skills build good --table nowhere --out o": "no such segment table",
+    "score nowhere --truth nowhere": "no such segment table",
+    "table nowhere": "metrics.json: cannot be read",
+    "review nowhere": "it has no segments.jsonl",
+    "run nowhere --out o": "nowhere: no such config",
 }
 
 
@@ -94,3 +106,19 @@ def test_weights_are_hashed_again_only_when_their_file_changes(tmp_path, monkeyp
     before = file_states(weights.with_name("config.json"))
     weights.touch()
     assert file_states(weights.with_name("config.json")) != before
+
+
+@pytest.mark.parametrize("change", ["nothing", "the file", "the file while loading", "the class"])
+def test_a_digest_is_reused_only_for_the_same_model(tmp_path, change):
+    (weights := tmp_path / "last.ckpt").write_bytes(b"1")
+    assert remembering(weights)("weights", lambda: "old") == "old"
+
+    if change == "the file":
+        weights.write_bytes(b"22")
+    recall = remembering(weights, "mine.Reflex" if change == "the class" else None)
+    if change == "the file while loading":
+        weights.write_bytes(b"22")
+
+    assert recall("weights", lambda: "new") == ("old" if change == "nothing" else "new")
+    if change == "the file while loading":  # Which version was loaded is unknown.
+        assert remembering(weights)("weights", lambda: "newer") == "newer"

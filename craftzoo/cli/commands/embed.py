@@ -24,8 +24,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from craftzoo.datamodules.shards import Shards
+    from craftzoo.segmentation.table import read_table
 
-    Shards(args.shards)  # A wrong folder is refused before PyTorch loads.
+    Shards(args.shards)  # A wrong folder or table is refused before PyTorch loads.
+    if getattr(args, "table", None):
+        read_table(args.table)
     from craftzoo.pipelines.embed import embed
 
     if (result := run_on_ranks(embed, args)) is None:

@@ -58,13 +58,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from craftzoo.evaluation.matrix import matrix
+    from craftzoo.evaluation.matrix import check_tasks, matrix
     from craftzoo.reports.following import score_text
     from craftzoo.reports.page import REPORT_NAME
-    from craftzoo.training.fitted_shards import fitted_shards
 
     options = keywords(args)
     if args.prompts and not args.trained_on:
+        check_tasks(args.tasks, args.prompts)  # before PyTorch loads
+        from craftzoo.training.fitted_shards import fitted_shards
+
         options["trained_on"] = fitted_shards(args.checkpoint, [args.prompts])
     with progress_bars() as progress:
         metrics = matrix(**options, progress=progress)

@@ -5,14 +5,15 @@ import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
-
-import httpx
 
 from craftzoo.errors import InputError, causes
 from craftzoo.io.downloads.retries import RetryableError
 from craftzoo.io.urls import escape_login, without_secrets
+
+if TYPE_CHECKING:  # Most commands make no request, and need not wait for it to load.
+    import httpx
 
 OFFLINE = "CRAFTZOO_OFFLINE"
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -54,13 +55,15 @@ def check_allowed(url: str) -> None:
 
 
 @contextmanager
-def request(method: str, url: str, **options: Any) -> Iterator[httpx.Response]:
+def request(method: str, url: str, **options: Any) -> Iterator["httpx.Response"]:
     """A response whose body is yet to be read. `options` are those of `httpx.Client.stream`.
 
     Raises:
         RetryableError: The connection failed, before the response or within its body.
         DownloadError: Another attempt would fail in the same way.
     """
+    import httpx
+
     check_allowed(url := escape_login(url))
     try:
         with _client(url) as client, client.stream(method, url, **options) as response:
@@ -79,7 +82,9 @@ def request(method: str, url: str, **options: Any) -> Iterator[httpx.Response]:
         raise RetryableError(f"no answer, or only part of one ({type(error).__name__})") from None
 
 
-def _client(url: str) -> httpx.Client:
+def _client(url: str) -> "httpx.Client":
+    import httpx
+
     try:
         return httpx.Client(
             headers={"User-Agent": "craftzoo", "Accept-Encoding": "identity"},

@@ -12,8 +12,6 @@ from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import jensenshannon
-from scipy.stats import entropy
 
 from craftzoo.errors import InputError
 from craftzoo.suggestions import check_keys
@@ -61,6 +59,9 @@ def measure_split(
 def measure(
     train: Sequence[Scene], test: Sequence[Scene], *, alpha: float = 1.0, beta: float = 1.0
 ) -> CG:
+    from scipy.spatial.distance import jensenshannon
+    from scipy.stats import entropy
+
     ours, theirs = _counts(_compounds(train), _compounds(test)) + _SMOOTHING
     instructions = float(entropy(ours, theirs, base=2))
     components, states = (
