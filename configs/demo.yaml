@@ -4,7 +4,6 @@ values:
   devices: 1
   seed: 0  # of the training recordings and of both fits
   episodes: 1000
-  loaders: 1  # processes that read batches while another core trains
   method: sbd-plus
   mean_length: 8
   predictor_steps: 2500
@@ -24,7 +23,7 @@ stages:
     --out {here}
   predictor: >-
     fit --config vpt/crafter --data.root {data} --seed_everything {seed} --data.seed {seed}
-    --data.num_workers {loaders} --trainer.max_steps {predictor_steps}
+    --trainer.max_steps {predictor_steps}
     --trainer.accelerator {accelerator} --trainer.devices {devices}
     --trainer.callbacks+ craftzoo.callbacks.boundaries.SkillBoundaries
     --trainer.callbacks.method {method} --trainer.callbacks.mean_length {mean_length}
@@ -32,7 +31,7 @@ stages:
   policy: >-
     fit --config groot/crafter --data.root {data} --data.table {predictor}/segments
     --init_from {predictor}/last.ckpt --seed_everything {seed} --data.seed {seed}
-    --data.num_workers {loaders} --trainer.max_steps {policy_steps}
+    --trainer.max_steps {policy_steps}
     --trainer.accelerator {accelerator} --trainer.devices {devices}
     --trainer.default_root_dir {here}
   play: >-

@@ -1,7 +1,9 @@
 """A frame encoder cheap enough to train on a CPU."""
 
 from collections.abc import Sequence
+from math import prod
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -10,6 +12,7 @@ from craftzoo.zoo.layers.encoder import FrameEncoder
 from craftzoo.zoo.layers.readout import Readout
 
 _CENTRE, _SPREAD = 96.0, 64.0  # roughly the mean and standard deviation of a game's pixels
+_PIXELS_AT_ONCE = 2**18  # On a CPU, more fall out of the cache between conversion and use.
 
 
 class PatchEncoder(FrameEncoder):
@@ -59,9 +62,19 @@ class PatchEncoder(FrameEncoder):
         weight = self.pixels.weight / _SPREAD
         bias = self.pixels.bias - _CENTRE * weight.sum(dim=1)
         kernel = weight.view(-1, self.patch, self.patch, 3).permute(0, 3, 1, 2)
-        images = frames.reshape(-1, *frames.shape[-3:]).permute(0, 3, 1, 2).to(weight.dtype)
-        hidden = functional.conv2d(images, kernel, bias, stride=self.patch).permute(0, 2, 3, 1)
-        features: Tensor = self.embed(functional.relu(hidden)).permute(0, 3, 1, 2)
+
+        def embedded(some: Tensor) -> Tensor:
+            images = some.permute(0, 3, 1, 2).to(weight.dtype)
+            hidden = functional.conv2d(images, kernel, bias, stride=self.patch).permute(0, 2, 3, 1)
+            patches: Tensor = self.embed(functional.relu(hidden))
+            return patches
+
+        flat = frames.reshape(-1, *frames.shape[-3:])
+        if flat.is_cpu and not weight.requires_grad:
+            parts = torch.split(flat, max(1, _PIXELS_AT_ONCE // prod(self.size)))
+            features = torch.cat([embedded(part) for part in parts]).permute(0, 3, 1, 2)
+        else:
+            features = embedded(flat).permute(0, 3, 1, 2)
         if self.readout is not None:
             features = self.readout(features)
         return features.reshape(*frames.shape[:-3], *self.shape)
