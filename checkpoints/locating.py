@@ -84,7 +84,7 @@ def file_states(checkpoint: object) -> list[object]:
     """What changes when any file of the checkpoint does, even if its size and date are kept."""
     from craftzoo.checkpoints.cache import folder_of
 
-    if not isinstance(checkpoint, str | Path):
+    if not (checkpoint and isinstance(checkpoint, str | Path)):
         return []
     entry = find_entry(checkpoint)
     path = folder_of(entry) if entry else Path(checkpoint).expanduser()

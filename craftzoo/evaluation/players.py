@@ -49,7 +49,7 @@ def make_player(
         raise InputError(
             f"The {agent} agent takes no `{unused[0]}`. Leave it out, or choose another `agent`."
         )
-    for path in given.get("prompts", ()):
+    for path in given.get("prompts", ()) if agent == "policy" else ():
         if not Path(path).expanduser().exists():
             read(Path(path))  # It says what is wrong, and a policy takes seconds to load.
     return make(_Request(task, seed, device, given))

@@ -122,3 +122,10 @@ def test_a_digest_is_reused_only_for_the_same_model(tmp_path, change):
     assert recall("weights", lambda: "new") == ("old" if change == "nothing" else "new")
     if change == "the file while loading":  # Which version was loaded is unknown.
         assert remembering(weights)("weights", lambda: "newer") == "newer"
+
+
+def test_an_empty_name_is_not_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "notes.txt").touch()
+    monkeypatch.chdir(tmp_path)
+
+    assert [remembering("")("weights", name.lower) for name in "AB"] == ["a", "b"]
