@@ -7,6 +7,8 @@ from functools import cache as once
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from threadpoolctl import ThreadpoolController
+
 from craftzoo.actions import find_space
 from craftzoo.checkpoints.locating import file_states, remembered
 from craftzoo.corpus.process_group import ProcessGroup
@@ -25,6 +27,16 @@ if TYPE_CHECKING:
 
 NO_BACKBONE = "none"
 _KNOWN = ("weights", "key", "is_openais")  # attributes of a `Predictor`
+
+
+@contextmanager
+def _one_numpy_thread() -> Iterator[None]:
+    """A detector and a network take turns, and NumPy's idle threads would spin on PyTorch's cores.
+
+    The prefix is that of NumPy's and SciPy's own OpenBLAS, so that PyTorch's is left alone.
+    """
+    with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
+        yield
 
 
 @dataclass(frozen=True)
@@ -74,7 +86,7 @@ class Models:
         """Yield `reader` with the model that its detector reads, if any. Features go to `cache`."""
         reader = replace(reader, cache=cache)
         if self.checkpoint is not None and self._has_predictor(reader.detector):
-            with ExitStack() as stack:
+            with ExitStack() as stack, _one_numpy_thread():
                 yield self._with_predictor(reader, self.checkpoint, cache, stack)
         elif self._has_backbone(reader.detector):
             from craftzoo.inference.backbone import DEFAULT_BACKBONE, backbone_extractor
@@ -85,7 +97,8 @@ class Models:
             backend = EncoderBackend(find_device(self.device), self.precision, self.compile)
             extractor = backbone_extractor(name, backend, cache, self.workers, group)
             models = {"backbone": {"name": name, "weights": extractor.weights}}
-            yield replace(reader, extractor=extractor, models=models)
+            with _one_numpy_thread():
+                yield replace(reader, extractor=extractor, models=models)
         else:
             yield reader
 
